@@ -1,0 +1,1 @@
+//! Internal to tensorlint, with no stable API: file readers and writers.

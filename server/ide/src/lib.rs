@@ -1,0 +1,1 @@
+//! Internal to tensorlint, with no stable API: editor features as plain data.
