@@ -1,0 +1,70 @@
+//! What every reader gives: a model, the problems met in reading it, and the way between places and offsets.
+//!
+//! All offsets are bytes in the text of the whole file. For a binary model, that is its text view.
+
+use std::ops::Range;
+
+use tensorlint_graph::{Edit, ItemId, Model, Place};
+
+/// How bad a report is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Severity {
+    /// Proved: the graph is invalid, or fails for every input.
+    Error,
+    /// It runs, but there is evidence of a wrong or lossy result.
+    Warning,
+    Info,
+    Hint,
+}
+
+/// A replacement of a range of text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TextEdit {
+    pub range: Range<usize>,
+    pub text: String,
+}
+
+/// A repair.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TextFix {
+    pub title: String,
+    /// Whether it leaves what the graph computes unchanged.
+    pub safe: bool,
+    /// Sorted and not overlapping.
+    pub edits: Vec<TextEdit>,
+}
+
+/// Something wrong with the file as a file, such as a syntax error.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    /// The diagnostic code, such as `syntax-error`.
+    pub code: &'static str,
+    pub severity: Severity,
+    pub message: String,
+    pub range: Range<usize>,
+    pub fixes: Vec<TextFix>,
+}
+
+/// One model in a file. Most files hold one; Python and C++ files hold any number.
+pub trait Source: Send + Sync {
+    /// The model, as much of it as could be read.
+    fn model(&self) -> &Model;
+
+    /// The stretch of the file that holds the model.
+    fn extent(&self) -> Range<usize>;
+
+    /// The problems, in the order of the file.
+    fn problems(&self) -> Vec<Problem>;
+
+    /// Where `place` is. For a part that the item lacks, a larger piece; `None` only for an unknown item.
+    fn locate(&self, place: Place) -> Option<Range<usize>>;
+
+    /// The smallest place that holds or touches `offset`.
+    fn place_at(&self, offset: usize) -> Option<Place>;
+
+    /// The nodes and declarations, at any depth, that overlap `range`, in the order of the file.
+    fn items_in(&self, range: Range<usize>) -> Vec<ItemId>;
+
+    /// The text edits that make `edits`, sorted and not overlapping. `None` if this syntax cannot spell one of them.
+    fn spell(&self, edits: &[Edit]) -> Option<Vec<TextEdit>>;
+}

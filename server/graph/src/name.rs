@@ -1,0 +1,92 @@
+//! Interned names.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::ops::Deref;
+
+/// The name of a value, operator, attribute or domain: one word to copy, compare and hash.
+///
+/// Names are interned for the life of the process, which costs a few dozen bytes for each distinct one.
+/// The empty name stands for an operand that is left out.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
+pub struct Name(Option<ustr::Ustr>);
+
+impl Name {
+    /// The name of an operand that is left out, and of the default domain.
+    pub const EMPTY: Name = Name(None);
+
+    /// Interns `text`.
+    pub fn new(text: &str) -> Name {
+        Name((!text.is_empty()).then(|| ustr::ustr(text)))
+    }
+
+    /// The name as written, without quotes.
+    pub fn as_str(self) -> &'static str {
+        self.0.map_or("", |name| name.as_str())
+    }
+
+    /// Whether this is [`Name::EMPTY`].
+    pub fn is_empty(self) -> bool {
+        self.0.is_none()
+    }
+
+    /// A hash of the text, computed once.
+    pub fn key(self) -> u64 {
+        self.0.map_or(0, |name| name.precomputed_hash())
+    }
+
+    /// The name in backquotes for a message, cut short if it is very long and with control characters escaped.
+    pub fn quoted(self) -> String {
+        const SHOWN: usize = 120;
+        let mut shown = String::from("`");
+        for (count, character) in self.chars().enumerate() {
+            if count == SHOWN {
+                shown.push('…');
+                break;
+            } else if character.is_control() {
+                shown.extend(character.escape_default());
+            } else {
+                shown.push(character);
+            }
+        }
+        shown + "`"
+    }
+}
+
+impl Hash for Name {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.key());
+    }
+}
+
+impl Deref for Name {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        self.as_str()
+    }
+}
+
+impl From<&str> for Name {
+    fn from(text: &str) -> Name {
+        Name::new(text)
+    }
+}
+
+impl PartialEq<&str> for Name {
+    fn eq(&self, other: &&str) -> bool {
+        self.as_str() == *other
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl fmt::Debug for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_str().fmt(f)
+    }
+}

@@ -1,0 +1,84 @@
+//! Nodes.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::{AttrValue, Attribute, Graph, ItemId, Name};
+
+/// A node's operands or results.
+pub type Names = SmallVec<[Name; 2]>;
+
+/// One application of an operator.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Node {
+    pub id: ItemId,
+    /// The label; often empty.
+    pub name: Name,
+    /// As written: the default domain may be empty or `ai.onnx`.
+    pub domain: Name,
+    pub op: Name,
+    pub overload: Name,
+    /// An empty name is an operand that is left out.
+    pub inputs: Names,
+    pub outputs: Names,
+    pub attributes: Vec<Attribute>,
+    /// It has a syntax error, which the reader reports. It defines its outputs, of unknown type, and is not checked.
+    pub broken: bool,
+}
+
+impl Node {
+    /// A node of the default domain that is in no file yet.
+    pub fn new(op: &str, inputs: &[Name], outputs: &[Name]) -> Node {
+        Node { op: op.into(), inputs: inputs.into(), outputs: outputs.into(), ..Node::default() }
+    }
+
+    /// This node with one more attribute.
+    pub fn with(mut self, name: &str, value: impl Into<AttrValue>) -> Node {
+        self.attributes.push(Attribute::new(name, value));
+        self
+    }
+
+    /// The domain, with both spellings of the default one as the empty name.
+    pub fn canonical_domain(&self) -> Name {
+        if self.domain == "ai.onnx" { Name::EMPTY } else { self.domain }
+    }
+
+    /// Whether this is `op` of the default domain.
+    pub fn is(&self, op: &str) -> bool {
+        self.op == op && self.canonical_domain().is_empty()
+    }
+
+    /// The operand at `index`, unless it is left out.
+    pub fn input(&self, index: usize) -> Option<Name> {
+        self.inputs.get(index).copied().filter(|name| !name.is_empty())
+    }
+
+    /// The result at `index`, unless it is left out.
+    pub fn output(&self, index: usize) -> Option<Name> {
+        self.outputs.get(index).copied().filter(|name| !name.is_empty())
+    }
+
+    /// What to call the node: its label, or else its first result.
+    pub fn label(&self) -> Name {
+        [self.name].iter().chain(&self.outputs).copied().find(|name| !name.is_empty()).unwrap_or(self.op)
+    }
+
+    /// The position of the attribute called `name`.
+    pub fn attribute_index(&self, name: &str) -> Option<usize> {
+        self.attributes.iter().position(|attribute| attribute.name == name)
+    }
+
+    /// The value of the attribute called `name`.
+    pub fn attribute(&self, name: &str) -> Option<&AttrValue> {
+        self.attribute_index(name).map(|index| &self.attributes[index].value)
+    }
+
+    /// The graphs among the attributes.
+    pub fn subgraphs(&self) -> impl Iterator<Item = &Arc<Graph>> {
+        self.attributes.iter().filter_map(|attribute| match &attribute.value {
+            AttrValue::Graph(graph) => Some(graph),
+            _ => None,
+        })
+    }
+}
