@@ -1,0 +1,135 @@
+//! Dims as Python expressions, arranged as a person would write them.
+
+use std::fmt;
+
+use crate::Dim;
+use crate::atom::{Atom, Function};
+use crate::polynomial::{Term, from_atom};
+
+impl fmt::Display for Dim {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.as_i64() {
+            Some(value) => fmt::Display::fmt(&value, out),
+            None if self.is_printable() => out.pad(&sum(self).text),
+            None => out.pad("?"),
+        }
+    }
+}
+
+/// Unlike `Display`, this tells unnamed and opaque symbols apart.
+impl fmt::Debug for Dim {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&sum(self).text)
+    }
+}
+
+/// How tightly a piece of text holds together, loosest first.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Binding {
+    Sum,
+    Division,
+    Product,
+    Word,
+}
+
+struct Piece {
+    text: String,
+    binding: Binding,
+}
+
+impl Piece {
+    fn word(text: String) -> Self {
+        Self { text, binding: Binding::Word }
+    }
+
+    /// The text, in brackets unless it binds at least as tightly as `needed`.
+    fn within(self, needed: Binding) -> String {
+        if self.binding >= needed { self.text } else { format!("({})", self.text) }
+    }
+}
+
+fn sum(dim: &Dim) -> Piece {
+    let (mut addends, rest) = remainders(dim);
+    let Some((terms, mut constant)) = rest.parts() else { return Piece::word("?".into()) };
+    for (index, term) in terms.iter().enumerate() {
+        // `(H-1)//2` reads better than `(H+1)//2-1`.
+        let folded = (terms.len() == 1 && constant < 0).then(|| with_constant_inside(term, constant)).flatten();
+        if folded.is_some() {
+            constant = 0;
+        }
+        let factors = folded.map_or_else(|| term.factors.iter().map(atom).collect(), |piece| vec![piece]);
+        addends.insert(index, (term.coefficient, factors));
+    }
+    if constant != 0 || addends.is_empty() {
+        addends.push((constant, Vec::new()));
+    }
+    if let Some(positive) = addends.iter().position(|(coefficient, _)| *coefficient > 0) {
+        addends[..=positive].rotate_right(1);
+    }
+    let alone = addends.len() == 1;
+    let mut text = String::new();
+    for (coefficient, factors) in addends {
+        let piece = product(coefficient.unsigned_abs(), factors);
+        match (coefficient < 0, text.is_empty()) {
+            (false, true) if alone => return piece,
+            (false, true) => text = piece.text,
+            // Python reads `-H//2` as `(-H)//2`.
+            (true, true) => text = format!("-{}", piece.within(Binding::Product)),
+            (negative, false) => text.extend([if negative { "-" } else { "+" }, &piece.text]),
+        }
+    }
+    Piece { text, binding: Binding::Sum }
+}
+
+fn with_constant_inside(term: &Term, constant: i64) -> Option<Piece> {
+    let (dividend, divisor) = term.lone_atom().filter(|_| term.coefficient == 1)?.as_constant_quotient()?;
+    let shifted = dividend + constant.checked_mul(divisor)?;
+    (!shifted.is_unknown()).then(|| division(&shifted, "//", &divisor.into()))
+}
+
+/// Takes each multiple of `x - c*(x//c)` out of `dim`, as a coefficient and the factor `x%c`.
+fn remainders(dim: &Dim) -> (Vec<(i64, Vec<Piece>)>, Dim) {
+    let (mut found, mut rest) = (Vec::new(), dim.clone());
+    for term in dim.terms() {
+        let Some(quotient) = term.lone_atom() else { continue };
+        let Some((dividend, divisor)) = quotient.as_constant_quotient() else { continue };
+        let multiple = -(term.coefficient / divisor);
+        let without = &rest - (dividend - from_atom(quotient.clone()) * divisor) * multiple;
+        if !without.is_unknown() && without.terms().len() + dividend.terms().len() < rest.terms().len() {
+            found.push((multiple, vec![division(dividend, "%", &divisor.into())]));
+            rest = without;
+        }
+    }
+    (found, rest)
+}
+
+fn product(coefficient: u64, mut factors: Vec<Piece>) -> Piece {
+    if coefficient != 1 || factors.is_empty() {
+        factors.insert(0, Piece::word(coefficient.to_string()));
+    }
+    if factors.len() == 1 {
+        return factors.swap_remove(0);
+    }
+    let texts: Vec<String> = factors.into_iter().map(|factor| factor.within(Binding::Product)).collect();
+    Piece { text: texts.join("*"), binding: Binding::Product }
+}
+
+fn division(dividend: &Dim, operator: &str, divisor: &Dim) -> Piece {
+    let text = format!("{}{operator}{}", sum(dividend).within(Binding::Product), sum(divisor).within(Binding::Word));
+    Piece { text, binding: Binding::Division }
+}
+
+fn atom(atom: &Atom) -> Piece {
+    let call = match atom {
+        Atom::Symbol(symbol) => return Piece::word(format!("{symbol:?}")),
+        Atom::Call(call) => call,
+    };
+    match (call.function, call.arguments.as_slice()) {
+        (Function::Quotient, [dividend, divisor]) => division(dividend, "//", divisor),
+        (Function::Remainder, [dividend, divisor]) => division(dividend, "%", divisor),
+        (function, arguments) => {
+            let texts: Vec<String> = arguments.iter().map(|argument| sum(argument).text).collect();
+            Piece::word(format!("{}({})", if function == Function::Min { "min" } else { "max" }, texts.join(",")))
+        }
+    }
+}
