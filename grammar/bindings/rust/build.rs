@@ -1,0 +1,6 @@
+//! Compiles the generated parser, which needs only a C compiler.
+
+fn main() {
+    println!("cargo:rerun-if-changed=src/parser.c");
+    cc::Build::new().std("c11").include("src").file("src/parser.c").warnings(false).compile("tree-sitter-onnx");
+}

@@ -1,0 +1,8 @@
+[
+  (header)
+  (graph)
+  (function)
+  (declarations)
+  (attributes)
+  (tensor_data)
+] @fold
