@@ -12,6 +12,7 @@ mod parse;
 mod polynomial;
 mod print;
 mod proof;
+mod requirements;
 mod substitute;
 mod symbol;
 
@@ -19,4 +20,5 @@ pub use bounds::Bounds;
 pub use condition::Condition;
 pub use dim::Dim;
 pub use proof::Comparison;
+pub use requirements::{Described, Requirements, Verdict};
 pub use symbol::{Symbol, SymbolKind};

@@ -1,0 +1,151 @@
+//! The sizes at which a condition on one symbol holds.
+//!
+//! Three methods cover what graphs produce: bisection where the two sides draw steadily apart, a table of remainders
+//! where they are linear but for divisions by constants, and a split into cases at each min, max or broadcast.
+
+use super::size_set::{LARGE, SizeSet, common_period};
+use crate::atom::{Atom, Function};
+use crate::{Condition, Dim};
+
+/// How many case splits one condition may cost.
+const BUDGET: u32 = 24;
+
+/// A set that holds every solution, or `None` if the condition is too hard. It holds no others, but for sizes at
+/// which a broadcast inside the condition is itself impossible.
+pub(super) fn solutions(condition: &Condition) -> Option<SizeSet> {
+    let mut budget = BUDGET;
+    let mut equal = |left: &Dim, right: &Dim| solve(&(left - right), Sign::Zero, &mut budget);
+    match condition {
+        Condition::Equal(left, right) => equal(left, right),
+        Condition::AtMost(left, right) => solve(&(right - left), Sign::NotNegative, &mut budget),
+        Condition::BroadcastsTo(left, right) => equal(left, right)?.union(&equal(left, &Dim::ONE)?),
+        Condition::Broadcasts(left, right) => {
+            equal(left, right)?.union(&equal(left, &Dim::ONE)?)?.union(&equal(right, &Dim::ONE)?)
+        }
+    }
+}
+
+/// What an expression must be.
+#[derive(Clone, Copy, PartialEq)]
+enum Sign {
+    Zero,
+    NotNegative,
+}
+
+fn solve(dim: &Dim, sign: Sign, budget: &mut u32) -> Option<SizeSet> {
+    if dim.is_unknown() {
+        return None;
+    }
+    if is_rising(dim) {
+        let first = first_above(dim, -1)?;
+        return Some(SizeSet::between(first, if sign == Sign::Zero { first_above(dim, 0)? - 1 } else { LARGE }));
+    }
+    let opposite = -dim;
+    if is_rising(&opposite) {
+        let first = if sign == Sign::Zero { first_above(&opposite, -1)? } else { 0 };
+        return Some(SizeSet::between(first, first_above(&opposite, 0)? - 1));
+    }
+    match innermost_choice(dim) {
+        Some(choice) => by_cases(dim, sign, choice, budget),
+        None => by_remainders(dim, sign),
+    }
+}
+
+fn value_at(dim: &Dim, size: i64) -> Option<i64> {
+    dim.evaluate(&|_| Some(size))
+}
+
+/// Whether the value never falls as the symbol grows.
+fn is_rising(dim: &Dim) -> bool {
+    let rises = |atom: &Atom| match (atom, atom.as_constant_quotient()) {
+        (Atom::Symbol(_), _) => true,
+        (_, Some((dividend, _))) => is_rising(dividend),
+        (Atom::Call(call), None) => {
+            matches!(call.function, Function::Min | Function::Max) && call.arguments.iter().all(is_rising)
+        }
+    };
+    !dim.is_unknown()
+        && dim.terms().iter().all(|term| {
+            let signs_agree = term.factors.len() == 1 || term.factors.iter().all(|atom| atom.bounds().at_least(0));
+            term.coefficient > 0 && signs_agree && term.factors.iter().all(rises)
+        })
+}
+
+/// The least size at which a rising `dim` exceeds `limit`; past `LARGE` if there is none.
+fn first_above(dim: &Dim, limit: i64) -> Option<i64> {
+    let (mut low, mut high) = (0, 1);
+    while high <= LARGE && value_at(dim, high - 1)? <= limit {
+        (low, high) = (high, high * 2);
+    }
+    while low < high {
+        let middle = low + (high - low) / 2;
+        if value_at(dim, middle)? > limit {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    Some(low)
+}
+
+/// A min, max or broadcast that has no other inside it.
+fn innermost_choice(dim: &Dim) -> Option<&Atom> {
+    dim.atoms().find_map(|atom| {
+        let call = atom.as_call()?;
+        let chooses = !matches!(call.function, Function::Quotient | Function::Remainder);
+        call.arguments.iter().find_map(innermost_choice).or(chooses.then_some(atom))
+    })
+}
+
+fn by_cases(dim: &Dim, sign: Sign, choice: &Atom, budget: &mut u32) -> Option<SizeSet> {
+    *budget = budget.checked_sub(1)?;
+    let call = choice.as_call()?;
+    let mut found = SizeSet::between(0, -1);
+    for picked in &call.arguments {
+        let mut case = solve(&dim.rewrite(&|atom| (atom == choice).then(|| picked.clone())), sign, budget)?;
+        for other in call.arguments.iter().filter(|other| *other != picked) {
+            let wins = match call.function {
+                Function::Min => solve(&(other - picked), Sign::NotNegative, budget)?,
+                Function::Max => solve(&(picked - other), Sign::NotNegative, budget)?,
+                _ => solve(&(other - picked), Sign::Zero, budget)?.union(&solve(&(other - 1), Sign::Zero, budget)?)?,
+            };
+            case = case.intersection(&wins)?;
+        }
+        found = found.union(&case)?;
+    }
+    Some(found)
+}
+
+/// A step in the symbol that always changes `dim` by the same amount.
+fn period(dim: &Dim) -> Option<i64> {
+    dim.terms().iter().try_fold(1, |common, term| match term.lone_atom()? {
+        Atom::Symbol(_) => Some(common),
+        call => {
+            let (dividend, divisor) = call.as_constant_quotient()?;
+            common_period(common, period(dividend)?.checked_mul(divisor)?)
+        }
+    })
+}
+
+fn by_remainders(dim: &Dim, sign: Sign) -> Option<SizeSet> {
+    const NOTHING: (i64, i64) = (0, -1);
+    let period = period(dim)?;
+    let slope = value_at(dim, period)?.checked_sub(value_at(dim, 0)?)?;
+    let class = |remainder: i64| {
+        // After `steps` periods the value is `start + slope * steps`.
+        let start = value_at(dim, remainder)?;
+        let size = |steps: i64| steps.saturating_mul(period).saturating_add(remainder);
+        Some(match (sign, slope.signum()) {
+            (_, 0) if start == 0 || (start > 0 && sign == Sign::NotNegative) => (0, LARGE),
+            (_, 0) => NOTHING,
+            (Sign::Zero, _) if start.checked_rem(slope)? != 0 => NOTHING,
+            (Sign::Zero, _) => {
+                let only = size((start / slope).checked_neg()?);
+                (only, only)
+            }
+            (Sign::NotNegative, 1) => (size(start.div_euclid(slope).checked_neg()?), LARGE),
+            (Sign::NotNegative, _) => (0, size(start.div_euclid(slope.checked_neg()?))),
+        })
+    };
+    Some(SizeSet::from_classes(&(0..period).map(class).collect::<Option<Vec<_>>>()?))
+}
