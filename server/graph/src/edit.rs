@@ -12,13 +12,27 @@ pub enum Edit {
     /// Removes a node or a declaration.
     Remove(ItemId),
     /// Moves a node, with its comments, to just before another. Moves to one place keep their order.
-    MoveBefore { node: ItemId, before: ItemId },
+    MoveBefore {
+        node: ItemId,
+        before: ItemId,
+    },
     /// Changes a node's operator.
-    SetOp { node: ItemId, domain: Name, op: Name },
+    SetOp {
+        node: ItemId,
+        domain: Name,
+        op: Name,
+    },
     /// Changes an operand. An index past the last adds it, leaving out any between.
-    SetInput { node: ItemId, index: usize, name: Name },
+    SetInput {
+        node: ItemId,
+        index: usize,
+        name: Name,
+    },
     /// Drops the operands from `index` on.
-    TruncateInputs { node: ItemId, index: usize },
+    TruncateInputs {
+        node: ItemId,
+        index: usize,
+    },
     /// Spells another name at a place that holds one: a result, an operand, an attribute, a declaration or a dim.
     Rename(Place, Name),
     /// Replaces the attribute of that name, or adds it.
@@ -29,10 +43,20 @@ pub enum Edit {
     /// Changes an initializer's type and data.
     SetData(ItemId, Tensor),
     /// Adds a declaration at the end of its list.
-    AddDecl { graph: ItemId, role: Role, decl: Decl },
+    AddDecl {
+        graph: ItemId,
+        role: Role,
+        decl: Decl,
+    },
     /// Imports a domain, or changes its version. [`ItemId::NONE`] adds a header to a model that has none.
-    SetOpset { header: ItemId, opset: Opset },
-    SetIrVersion { header: ItemId, version: i64 },
+    SetOpset {
+        header: ItemId,
+        opset: Opset,
+    },
+    SetIrVersion {
+        header: ItemId,
+        version: i64,
+    },
     /// Replaces a piece with text in the file's own syntax.
     Replace(Place, String),
 }

@@ -62,7 +62,10 @@ impl Fact {
     /// The fact of an initializer or a Constant. Large data is not touched.
     pub fn of_literal(literal: &Arc<Literal>) -> Fact {
         let small = (literal.count() <= limits::FOLDED_ELEMENTS).then(|| literal.tensor().ok()).flatten();
-        Fact { ty: literal.ty(), value: small.map_or_else(|| Value::Stored(literal.clone()), |t| Value::Const(t.clone())) }
+        Fact {
+            ty: literal.ty(),
+            value: small.map_or_else(|| Value::Stored(literal.clone()), |t| Value::Const(t.clone())),
+        }
     }
 
     pub fn dtype(&self) -> Option<DType> {

@@ -91,7 +91,9 @@ impl<T> List<T> {
         let (head, tail) = (self.range(start..range.start).cloned(), self.range(range.end..end).cloned());
         let middle = List::cut(head.chain(items).chain(tail).collect());
         let keep = |chunk: &Chunk<T>| chunk.items.clone();
-        *self = List::of_chunks(self.chunks[..first].iter().map(keep).chain(middle).chain(self.chunks[last..].iter().map(keep)));
+        *self = List::of_chunks(
+            self.chunks[..first].iter().map(keep).chain(middle).chain(self.chunks[last..].iter().map(keep)),
+        );
     }
 
     /// Whether the two are one and the same version.

@@ -179,7 +179,8 @@ impl Tensor {
 
     /// The elements at the flat `positions`, which must be in range, as a tensor of `shape`.
     pub fn pick(&self, shape: &[usize], positions: &[usize]) -> Tensor {
-        let data = with_data!(self.data(), |items, wrap| wrap(positions.iter().map(|&at| items[at].to_owned()).collect()));
+        let data =
+            with_data!(self.data(), |items, wrap| wrap(positions.iter().map(|&at| items[at].to_owned()).collect()));
         Tensor::new(self.dtype, shape, data)
     }
 

@@ -1,0 +1,137 @@
+//! Evaluating one node.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use tensorlint_dims::Dim;
+use tensorlint_graph::{Fact, Graph, Name, Node, limits};
+
+use crate::rules::{Frame, Marks};
+use crate::{Blame, Event, Fault, Requirement, Resolved, Target};
+
+/// How far to go with values.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Settings {
+    /// Whether the graph is being run rather than inferred: large constants are decoded, random ops draw, and loops
+    /// iterate. Some operands may still be unknown, such as absent weights.
+    pub executing: bool,
+    /// The most elements in a result that a kernel computes.
+    pub most_elements: usize,
+    pub seed: u64,
+    /// The framework whose behaviour to follow where it differs from ONNX's.
+    pub target: Option<Target>,
+}
+
+impl Settings {
+    /// Inference with constant folding.
+    pub const INFER: Settings =
+        Settings { executing: false, most_elements: limits::FOLDED_ELEMENTS, seed: 0, target: None };
+    /// Execution.
+    pub const EXECUTE: Settings = Settings { executing: true, most_elements: limits::ELEMENTS, ..Settings::INFER };
+}
+
+/// Whether a subgraph runs when its node does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    Always,
+    /// Its failures are no errors of the model, and its requirements are not the model's.
+    Maybe,
+    /// It is looked at only for its validity and its types.
+    Never,
+}
+
+/// What a node needs from the engine around it.
+pub trait Host {
+    /// Evaluates the subgraph in attribute `name` on `inputs`, and gives the facts of its outputs.
+    ///
+    /// It may be called again and again, to iterate or to reach a fixed point; only what changed is evaluated anew.
+    /// The last call is the one that hovers and diagnostics show. Unknown dims of `inputs` become symbols of the body.
+    fn body(&mut self, name: Name, graph: &Arc<Graph>, inputs: &[Fact], reach: Reach) -> Vec<Fact>;
+
+    /// Takes `work`, in elements touched, from the budget. False if it is used up or the analysis is cancelled.
+    fn spend(&mut self, work: u64) -> bool;
+}
+
+/// A host for which every subgraph gives unknowns, and work is free.
+pub struct NoBodies;
+
+impl Host for NoBodies {
+    fn body(&mut self, _: Name, graph: &Arc<Graph>, _: &[Fact], _: Reach) -> Vec<Fact> {
+        vec![Fact::UNKNOWN; graph.outputs.len()]
+    }
+
+    fn spend(&mut self, _: u64) -> bool {
+        true
+    }
+}
+
+/// A node in its surroundings.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    /// With its attribute references already replaced.
+    pub node: &'a Node,
+    pub resolved: Resolved,
+    /// One for each operand; `None` where it is left out.
+    pub inputs: &'a [Option<&'a Fact>],
+    /// What sets the names of this scope's symbols apart from those of other scopes. Empty in the main graph.
+    pub scope: &'a str,
+    pub settings: Settings,
+}
+
+/// Everything that evaluating a node gives.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// One for each of the node's results. After a fault, the best guess.
+    pub outputs: SmallVec<[Fact; 1]>,
+    pub faults: Vec<Fault>,
+    pub requirements: Vec<Requirement>,
+    pub events: Vec<Event>,
+    /// Known when executing or tracing.
+    pub multiply_adds: Option<Dim>,
+}
+
+impl Outcome {
+    /// Whether the node is invalid or fails.
+    pub fn has_error(&self) -> bool {
+        self.faults.iter().any(|fault| fault.level.is_error())
+    }
+}
+
+/// An outcome whose dims and symbolic elements know which operands they came from.
+pub struct Trace {
+    /// Small integer results are held as `Value::Sizes` where that keeps their origins.
+    pub outcome: Outcome,
+    marks: Marks,
+}
+
+impl Trace {
+    /// What `dim`, which is part of this trace's outcome, was computed from. Nothing if the node made it up.
+    pub fn sources(&self, dim: &Dim) -> Vec<Blame> {
+        self.marks.sources(dim)
+    }
+}
+
+/// Checks, infers and, where it can, computes one node.
+pub fn evaluate(site: &Site<'_>, host: &mut dyn Host) -> Outcome {
+    let mut outcome = Outcome::default();
+    outcome.outputs = Frame::new(site, None).evaluate(&mut outcome, host);
+    // Naming the culprits costs a copy of every operand's type, so it is done only when there is something to say.
+    if outcome.faults.iter().any(|fault| fault.blames.is_empty()) && site.node.subgraphs().next().is_none() {
+        let traced = trace(site, &mut NoBodies).outcome.faults;
+        if traced.iter().map(|fault| fault.code).eq(outcome.faults.iter().map(|fault| fault.code)) {
+            outcome.faults = traced;
+        }
+    }
+    outcome
+}
+
+/// As [`evaluate`], but following where each size comes from, and wording each requirement.
+pub fn trace(site: &Site<'_>, host: &mut dyn Host) -> Trace {
+    let (marks, marked) = Marks::of(site.inputs);
+    let inputs: Vec<_> = marked.iter().map(Option::as_ref).collect();
+    let site =
+        Site { inputs: &inputs, settings: Settings { target: site.settings.target, ..Settings::INFER }, ..*site };
+    let mut outcome = Outcome::default();
+    outcome.outputs = Frame::new(&site, Some(&marks)).evaluate(&mut outcome, host);
+    Trace { outcome, marks }
+}

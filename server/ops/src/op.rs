@@ -1,0 +1,110 @@
+//! An operator's entry in the registry.
+
+use tensorlint_graph::Tensor;
+
+use crate::{Cx, Fault, Run};
+
+/// What a rule returns. `None` stops it early, so that `?` on any unknown fact ends it quietly; what it has set stays.
+pub type Inferred = Option<()>;
+
+/// What a kernel returns: the node's results in order. Those past the node's last result are ignored.
+pub type Computed = Result<Vec<Tensor>, Refusal>;
+
+/// Why a kernel gave no result.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Refusal {
+    /// The graph fails on these values, as with an index out of range.
+    Fails(Fault),
+    /// We cannot compute this case. Never return a plausible number instead.
+    Unsupported(String),
+}
+
+impl Refusal {
+    pub fn unsupported(what: impl Into<String>) -> Refusal {
+        Refusal::Unsupported(what.into())
+    }
+}
+
+/// The operands whose elements an op only moves about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moved {
+    None,
+    All,
+    Only(&'static [usize]),
+}
+
+impl Moved {
+    pub const FIRST: Moved = Moved::Only(&[0]);
+
+    pub fn includes(self, operand: usize) -> bool {
+        match self {
+            Moved::None => false,
+            Moved::All => true,
+            Moved::Only(operands) => operands.contains(&operand),
+        }
+    }
+}
+
+/// One operator at all its versions: rule and kernel ask [`crate::Call::version`] where those differ.
+#[derive(Clone, Copy)]
+pub struct Op {
+    pub domain: &'static str,
+    pub name: &'static str,
+    pub(crate) rule: fn(&mut Cx) -> Inferred,
+    pub(crate) kernel: Option<fn(&mut Run) -> Computed>,
+    pub(crate) flow: Option<fn(&mut Cx) -> Inferred>,
+    pub moved: Moved,
+    /// Its results differ from run to run, so they are never folded.
+    pub is_random: bool,
+    rule_computes: bool,
+}
+
+impl Op {
+    /// An op of the default domain.
+    pub const fn new(name: &'static str, rule: fn(&mut Cx) -> Inferred) -> Op {
+        Op {
+            domain: "",
+            name,
+            rule,
+            kernel: None,
+            flow: None,
+            moved: Moved::None,
+            is_random: false,
+            rule_computes: false,
+        }
+    }
+
+    pub const fn domain(self, domain: &'static str) -> Op {
+        Op { domain, ..self }
+    }
+
+    pub const fn kernel(self, kernel: fn(&mut Run) -> Computed) -> Op {
+        Op { kernel: Some(kernel), ..self }
+    }
+
+    /// The rule itself gives the results' values whenever the operands have values, so no kernel is needed: control
+    /// flow, sequences, `Shape`, and ops written in terms of others with [`Cx::apply`].
+    pub const fn computed_by_rule(self) -> Op {
+        Op { rule_computes: true, ..self }
+    }
+
+    /// A second rule, which gives the results symbolic elements. It runs when the kernel could not.
+    pub const fn flow(self, flow: fn(&mut Cx) -> Inferred) -> Op {
+        Op { flow: Some(flow), ..self }
+    }
+
+    /// Each element of each result is a copy of an element of the `moved` operands (or zero), chosen by the other
+    /// operands alone. Symbolic elements and their origins then flow for free: the kernel is run on their positions.
+    pub const fn moves(self, moved: Moved) -> Op {
+        Op { moved, ..self }
+    }
+
+    pub const fn random(self) -> Op {
+        Op { is_random: true, ..self }
+    }
+
+    /// Whether `tensorlint run` can compute it.
+    pub fn is_runnable(&self) -> bool {
+        self.kernel.is_some() || self.rule_computes
+    }
+}

@@ -1,0 +1,17 @@
+//! What rules and kernels are written with, and the steps that surround them.
+
+mod call;
+mod check;
+mod cx;
+mod frame;
+mod marks;
+mod moved;
+mod require;
+mod run;
+
+pub use call::Call;
+pub(crate) use check::conforms;
+pub use cx::{Cx, Given};
+pub(crate) use frame::Frame;
+pub(crate) use marks::Marks;
+pub use run::Run;
