@@ -33,6 +33,7 @@ pub mod schema;
 mod evaluate;
 mod families;
 mod fault;
+mod numeric;
 mod op;
 mod registry;
 mod rules;

@@ -2,13 +2,28 @@
 
 use crate::Op;
 
+pub(crate) mod binary;
+pub(crate) mod cast;
 mod constant;
+pub(crate) mod integer;
+pub(crate) mod lanes;
+pub(crate) mod matmul;
+pub(crate) mod reduce;
+pub(crate) mod select;
+pub(crate) mod unary;
 
 pub(crate) const FAMILIES: &[&[Op]] = &[
     // Sources
     constant::OPS,
     // Shapes and data movement
     // Arithmetic
+    unary::OPS,
+    binary::OPS,
+    select::OPS,
+    cast::OPS,
+    reduce::OPS,
+    lanes::OPS,
+    matmul::OPS,
     // Neural network layers
     // Control flow, sequences, strings and classical machine learning
     // com.microsoft

@@ -1,0 +1,114 @@
+//! Ops that rewrite each lane along one axis: the softmax family and running totals.
+
+use tensorlint_graph::{Data, Tensor};
+
+use super::reduce::log_sum_exp;
+use super::unary::same_shape;
+use crate::numeric::{fast, first_or, require_single, times, walk, wrapped};
+use crate::{At, Computed, Cx, Inferred, Op, Run};
+
+pub(super) const OPS: &[Op] = &[
+    Op::new("Softmax", softmax).kernel(softmax_kernel),
+    Op::new("LogSoftmax", softmax).kernel(softmax_kernel),
+    Op::new("Hardmax", softmax).kernel(softmax_kernel),
+    Op::new("CumSum", cumulative).kernel(cumulative_kernel),
+    Op::new("CumProd", cumulative).kernel(cumulative_kernel),
+    Op::new("LogCumSumExp", cumulative).kernel(cumulative_kernel),
+];
+
+fn softmax(cx: &mut Cx) -> Inferred {
+    same_shape(cx)?;
+    cx.axis_attribute("axis", cx.rank(0)?).map(drop)
+}
+
+fn from_start(axis: i64, rank: usize) -> usize {
+    axis.rem_euclid(rank.max(1) as i64) as usize
+}
+
+/// Replaces a lane by its softmax.
+pub(crate) fn softmax_lane(lane: &mut [f32]) {
+    let greatest = fast::greatest(lane);
+    lane.iter_mut().for_each(|x| *x = fast::exp(*x - greatest));
+    let scale = (1.0 / fast::sum(lane)) as f32;
+    lane.iter_mut().for_each(|x| *x *= scale);
+}
+
+/// Replaces a lane by the logarithm of its softmax.
+pub(super) fn log_softmax_lane(lane: &mut [f64]) {
+    let greatest = lane.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    lane.iter_mut().for_each(|x| *x -= greatest);
+    let total = lane.iter().map(|x| x.exp()).sum::<f64>().ln();
+    lane.iter_mut().for_each(|x| *x -= total);
+}
+
+fn softmax_kernel(run: &mut Run) -> Computed {
+    let x = run.input(0)?;
+    let axis = from_start(run.int("axis").unwrap_or(-1), x.rank());
+    let mut shape = x.shape().to_vec();
+    // Before opset 13, a lane spans the axis and all that follow it.
+    if run.version() < 13 {
+        let length = Tensor::count(&shape.split_off(axis));
+        shape.push(length.unwrap_or(0));
+    }
+    if let (Data::F32(items), "Softmax") = (x.data(), run.op()) {
+        let mut items = items.clone();
+        walk::change_lanes(&mut items, &shape, axis, &mut softmax_lane);
+        return Ok(vec![Tensor::from_f32(x.dtype(), x.shape(), items)]);
+    }
+    let mut items = x.to_f64().into_owned();
+    walk::change_lanes(&mut items, &shape, axis, &mut |lane| match run.op() {
+        "Hardmax" => {
+            let best = (0..lane.len()).fold(0, |best, at| if lane[at] > lane[best] { at } else { best });
+            lane.fill(0.0);
+            lane[best] = 1.0;
+        }
+        "Softmax" => {
+            log_softmax_lane(lane);
+            lane.iter_mut().for_each(|x| *x = x.exp());
+        }
+        _ => log_softmax_lane(lane),
+    });
+    Ok(vec![Tensor::from_f64(x.dtype(), x.shape(), items)])
+}
+
+fn cumulative(cx: &mut Cx) -> Inferred {
+    require_single(cx, 1, "axis");
+    same_shape(cx)?;
+    let rank = cx.shape_of_rank_at_least(0, 1)?.len();
+    cx.axis(*cx.known_ints(1)?.first()?, rank, At::Input(1)).map(drop)
+}
+
+fn accumulate<T: Copy>(run: &Run, x: &Tensor, items: &mut [T], start: T, step: &dyn Fn(T, T) -> T) {
+    let axis = from_start(first_or(run.optional(1), 0.0) as i64, x.rank());
+    let (exclusive, reverse) = (run.flag("exclusive"), run.flag("reverse"));
+    walk::change_lanes(items, x.shape(), axis, &mut |lane| {
+        let mut total = start;
+        for index in 0..lane.len() {
+            let item = &mut lane[if reverse { lane.len() - 1 - index } else { index }];
+            let next = step(total, *item);
+            (*item, total) = (if exclusive { total } else { next }, next);
+        }
+    });
+}
+
+fn cumulative_kernel(run: &mut Run) -> Computed {
+    let x = run.input(0)?;
+    let dtype = x.dtype();
+    if let Some(items) = x.ints() {
+        let mut exact: Vec<i128> = items.iter().map(|&item| dtype.widen(item)).collect();
+        match run.op() {
+            "CumProd" => accumulate(run, x, &mut exact, 1, &times),
+            _ => accumulate(run, x, &mut exact, 0, &|total, x| total + x),
+        }
+        return Ok(vec![wrapped(run, dtype, x.shape(), &exact)]);
+    }
+    let mut items = x.to_f64().into_owned();
+    // Runtimes keep the total of narrow floats in single precision.
+    let kept = |total: f64| if dtype.bits() < 64 { f64::from(total as f32) } else { total };
+    match run.op() {
+        "CumProd" => accumulate(run, x, &mut items, 1.0, &|total, x| kept(total * x)),
+        "CumSum" => accumulate(run, x, &mut items, 0.0, &|total, x| kept(total + x)),
+        _ => accumulate(run, x, &mut items, f64::NEG_INFINITY, &|total, x| log_sum_exp(&[total, x])),
+    }
+    Ok(vec![Tensor::from_f64(dtype, x.shape(), items)])
+}

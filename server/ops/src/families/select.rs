@@ -1,0 +1,98 @@
+//! Ops that choose between elements: Where, Clip and Dropout.
+
+use tensorlint_graph::{DType, Data, Tensor};
+
+use super::binary::{broadcast_all, combine};
+use super::unary::same_shape;
+use crate::numeric::{first_or, require_single, walk};
+use crate::{Computed, Cx, Inferred, Moved, Op, Refusal, Run, code};
+
+pub(super) const OPS: &[Op] = &[
+    Op::new("Where", broadcast_all).kernel(where_kernel).moves(Moved::Only(&[1, 2])),
+    Op::new("Clip", clip).kernel(clip_kernel),
+    Op::new("Dropout", dropout).kernel(dropout_kernel),
+];
+
+fn where_kernel(run: &mut Run) -> Computed {
+    fn choose<T: Clone>(condition: &[i64], a: (&[T], &[usize]), b: (&[T], &[usize]), shape: &[usize]) -> Vec<T> {
+        let (a, b) = (walk::expand(a.0, a.1, shape), walk::expand(b.0, b.1, shape));
+        condition
+            .iter()
+            .zip(a.iter().zip(b.iter()))
+            .map(|(&holds, (a, b))| if holds != 0 { a } else { b }.clone())
+            .collect()
+    }
+    let (condition, a, b, shape) = (run.input(0)?, run.input(1)?, run.input(2)?, run.shape(0)?);
+    let flags = condition.ints().ok_or_else(|| Refusal::unsupported("its condition is not bool"))?;
+    let flags = walk::expand(flags, condition.shape(), &shape);
+    let (p, q) = (a.shape(), b.shape());
+    let data = match (a.data(), b.data()) {
+        (Data::F32(x), Data::F32(y)) => Data::F32(choose(&flags, (x, p), (y, q), &shape)),
+        (Data::F64(x), Data::F64(y)) => Data::F64(choose(&flags, (x, p), (y, q), &shape)),
+        (Data::Int(x), Data::Int(y)) => Data::Int(choose(&flags, (x, p), (y, q), &shape)),
+        (Data::Str(x), Data::Str(y)) => Data::Str(choose(&flags, (x, p), (y, q), &shape)),
+        (Data::Complex(x), Data::Complex(y)) => Data::Complex(choose(&flags, (x, p), (y, q), &shape)),
+        _ => return Err(Refusal::unsupported("its operands differ in type")),
+    };
+    Ok(vec![Tensor::new(a.dtype(), &shape, data)])
+}
+
+fn clip(cx: &mut Cx) -> Inferred {
+    require_single(cx, 1, "minimum");
+    require_single(cx, 2, "maximum");
+    same_shape(cx)
+}
+
+fn clip_kernel(run: &mut Run) -> Computed {
+    let x = run.input(0)?;
+    let bound = |name, operand| match run.float(name) {
+        Some(value) => Some(Tensor::scalar(x.dtype(), value.into())),
+        None => run.optional(operand).map(|bound| bound.reshaped(&[])),
+    };
+    let (least, greatest) = (bound("min", 1), bound("max", 2));
+    if x.dtype().is_float() {
+        let (least, greatest) = (first_or(least.as_ref(), -f64::INFINITY), first_or(greatest.as_ref(), f64::INFINITY));
+        let clipped = x
+            .to_f64()
+            .iter()
+            .map(|&x| if x < least { least } else { x })
+            .map(|x| if x > greatest { greatest } else { x })
+            .collect();
+        return Ok(vec![Tensor::from_f64(x.dtype(), x.shape(), clipped)]);
+    }
+    let mut result = x.clone();
+    for (op, bound) in [("Max", least), ("Min", greatest)] {
+        if let Some(bound) = bound {
+            result = combine(run, op, &result, &bound)?;
+        }
+    }
+    Ok(vec![result])
+}
+
+fn dropout(cx: &mut Cx) -> Inferred {
+    require_single(cx, 1, "ratio");
+    require_single(cx, 2, "training mode");
+    let shape = cx.shape(0)?;
+    cx.set_shape(1, shape.to_vec());
+    if cx.has(2) && cx.known_ints(2).is_none_or(|training| training.contains(&1)) {
+        return cx.set_shape(0, shape.to_vec());
+    }
+    cx.set(0, cx.whole(0))
+}
+
+fn dropout_kernel(run: &mut Run) -> Computed {
+    let x = run.input(0)?;
+    let ratio = if first_or(run.optional(2), 0.0) == 0.0 { 0.0 } else { first_or(run.optional(1), 0.5) };
+    let mask = |kept: Vec<i64>| Tensor::from_i64(run.dtype(1).unwrap_or(DType::Bool), x.shape(), kept);
+    if ratio == 0.0 {
+        return Ok(vec![x.clone(), mask(vec![1; x.len()])]);
+    } else if !(0.0..1.0).contains(&ratio) {
+        return Err(run.fails(code::INVALID_OPERAND, 1, format!("needs a ratio from 0 up to 1, not {ratio}")));
+    } else if !run.settings().executing {
+        return Err(Refusal::unsupported("it is random in training mode"));
+    }
+    let mut random = run.random();
+    let kept: Vec<i64> = (0..x.len()).map(|_| (random.f64() >= ratio).into()).collect();
+    let scaled = x.to_f64().iter().zip(&kept).map(|(x, &kept)| x * kept as f64 / (1.0 - ratio)).collect();
+    Ok(vec![Tensor::from_f64(x.dtype(), x.shape(), scaled), mask(kept)])
+}

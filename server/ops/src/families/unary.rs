@@ -1,0 +1,158 @@
+//! Functions of one element: arithmetic, activations, rounding and tests.
+
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
+
+use tensorlint_graph::{DType, Data, Tensor};
+
+use crate::numeric::{fast, wrapped};
+use crate::{Call, Computed, Cx, Inferred, Op, Refusal, Run};
+
+const fn unary(name: &'static str) -> Op {
+    Op::new(name, same_shape).kernel(unary_kernel)
+}
+
+#[rustfmt::skip]
+pub(super) const OPS: &[Op] = &[
+    unary("Abs"), unary("Neg"), unary("Sign"), unary("Floor"), unary("Ceil"), unary("Round"), unary("Relu"),
+    unary("Reciprocal"), unary("Sqrt"), unary("Exp"), unary("Expm1"), unary("Log"), unary("Log1p"), unary("Erf"),
+    unary("Sin"), unary("Cos"), unary("Tan"), unary("Asin"), unary("Acos"), unary("Atan"),
+    unary("Sinh"), unary("Cosh"), unary("Tanh"), unary("Asinh"), unary("Acosh"), unary("Atanh"),
+    unary("Sigmoid"), unary("HardSigmoid"), unary("HardSwish"), unary("Swish"), unary("Mish"), unary("Gelu"),
+    unary("LeakyRelu"), unary("ThresholdedRelu"), unary("Elu"), unary("Selu"), unary("Celu"), unary("Shrink"),
+    unary("Softplus"), unary("Softsign"), unary("Not"), unary("BitwiseNot"),
+    Op::new("IsNaN", same_shape).kernel(test_kernel),
+    Op::new("IsInf", same_shape).kernel(test_kernel),
+];
+
+/// The first result has the first operand's shape.
+pub(crate) fn same_shape(cx: &mut Cx) -> Inferred {
+    cx.set_shape(0, cx.shape(0)?.to_vec())
+}
+
+fn unary_kernel(run: &mut Run) -> Computed {
+    let x = run.input(0)?;
+    let (dtype, shape) = (x.dtype(), x.shape());
+    if let Data::F32(items) = x.data()
+        && let Some(results) = in_single_precision(run, items)
+    {
+        return Ok(vec![Tensor::from_f32(dtype, shape, results)]);
+    }
+    if let Some((items, function)) = x.ints().zip(integer_function(run.op())) {
+        let exact: Vec<i128> = items.iter().map(|&x| function(dtype.widen(x))).collect();
+        return Ok(vec![wrapped(run, dtype, shape, &exact)]);
+    }
+    if let Some(items) = x.ints().filter(|_| run.op() == "BitwiseNot") {
+        return Ok(vec![Tensor::from_i64(dtype, shape, items.iter().map(|x| !x).collect())]);
+    }
+    let function = real_function(run).ok_or_else(|| Refusal::unsupported(format!("it is not defined on {dtype}")))?;
+    Ok(vec![Tensor::from_f64(dtype, shape, x.to_f64().iter().map(|&x| function(x)).collect())])
+}
+
+fn integer_function(op: &str) -> Option<fn(i128) -> i128> {
+    Some(match op {
+        "Abs" => i128::abs,
+        "Neg" => |x| -x,
+        "Sign" => i128::signum,
+        "Relu" => |x| x.max(0),
+        "Not" => |x| (x == 0).into(),
+        "Floor" | "Ceil" | "Round" => |x| x,
+        _ => return None,
+    })
+}
+
+/// The ops that models spend their time in, as loops that vectorise.
+fn in_single_precision(call: &Call, items: &[f32]) -> Option<Vec<f32>> {
+    fn map(items: &[f32], function: impl Fn(f32) -> f32) -> Vec<f32> {
+        items.iter().map(|&x| function(x)).collect()
+    }
+    let alpha = call.float("alpha").unwrap_or(1.0);
+    Some(match call.op() {
+        "Neg" => map(items, |x| -x),
+        "Sqrt" => map(items, f32::sqrt),
+        "Relu" => map(items, |x| if x < 0.0 { 0.0 } else { x }),
+        "LeakyRelu" => map(items, |x| if x < 0.0 { alpha * x } else { x }),
+        "Exp" => map(items, fast::exp),
+        "Erf" => map(items, fast::erf),
+        "Tanh" => map(items, fast::tanh),
+        "Sigmoid" => map(items, fast::sigmoid),
+        "Swish" => map(items, |x| x * fast::sigmoid(alpha * x)),
+        "Gelu" if call.string("approximate") != Some("tanh") => {
+            map(items, |x| 0.5 * x * (1.0 + fast::erf(x * FRAC_1_SQRT_2 as f32)))
+        }
+        _ => return None,
+    })
+}
+
+fn sigmoid(x: f64) -> f64 {
+    1.0 / (1.0 + (-x).exp())
+}
+
+fn softplus(x: f64) -> f64 {
+    if x > 0.0 { x + (-x).exp().ln_1p() } else { x.exp().ln_1p() }
+}
+
+/// Each op's definition. Comparisons are written so that NaN passes through.
+fn real_function(call: &Call) -> Option<Box<dyn Fn(f64) -> f64>> {
+    let attribute = |name| call.float(name).map_or(1.0, f64::from);
+    let [alpha, beta, gamma, bias, lambd] = ["alpha", "beta", "gamma", "bias", "lambd"].map(attribute);
+    let plain: fn(f64) -> f64 = match call.op() {
+        "LeakyRelu" => return Some(Box::new(move |x| if x < 0.0 { alpha * x } else { x })),
+        "ThresholdedRelu" => return Some(Box::new(move |x| if x > alpha { x } else { 0.0 })),
+        "Elu" => return Some(Box::new(move |x| if x < 0.0 { alpha * x.exp_m1() } else { x })),
+        "Selu" => return Some(Box::new(move |x| gamma * if x > 0.0 { x } else { alpha * x.exp_m1() })),
+        "Celu" => return Some(Box::new(move |x| if x > 0.0 { x } else { alpha * (x / alpha).exp_m1() })),
+        "HardSigmoid" => return Some(Box::new(move |x| (alpha * x + beta).clamp(0.0, 1.0))),
+        "Swish" => return Some(Box::new(move |x| x * sigmoid(alpha * x))),
+        "Shrink" => {
+            return Some(Box::new(move |x| match x {
+                _ if x < -lambd => x + bias,
+                _ if x > lambd => x - bias,
+                _ => 0.0,
+            }));
+        }
+        "Abs" => f64::abs,
+        "Neg" => |x| -x,
+        "Sign" => |x| if x == 0.0 { 0.0 } else { x.signum() },
+        "Floor" => f64::floor,
+        "Ceil" => f64::ceil,
+        "Round" => f64::round_ties_even,
+        "Relu" => |x| if x < 0.0 { 0.0 } else { x },
+        "Reciprocal" => f64::recip,
+        "Sqrt" => f64::sqrt,
+        "Exp" => f64::exp,
+        "Expm1" => f64::exp_m1,
+        "Log" => f64::ln,
+        "Log1p" => f64::ln_1p,
+        "Erf" => libm::erf,
+        "Sin" => f64::sin,
+        "Cos" => f64::cos,
+        "Tan" => f64::tan,
+        "Asin" => f64::asin,
+        "Acos" => f64::acos,
+        "Atan" => f64::atan,
+        "Sinh" => f64::sinh,
+        "Cosh" => f64::cosh,
+        "Tanh" => f64::tanh,
+        "Asinh" => libm::asinh,
+        "Acosh" => libm::acosh,
+        "Atanh" => libm::atanh,
+        "Sigmoid" => sigmoid,
+        "HardSwish" => |x| x * (x / 6.0 + 0.5).clamp(0.0, 1.0),
+        "Mish" => |x| x * softplus(x).tanh(),
+        "Softplus" => softplus,
+        "Softsign" => |x| x / (1.0 + x.abs()),
+        "Gelu" if call.string("approximate") == Some("tanh") => {
+            |x| 0.5 * x * (1.0 + (FRAC_2_PI.sqrt() * (x + 0.044715 * x.powi(3))).tanh())
+        }
+        "Gelu" => |x| 0.5 * x * libm::erfc(-x * FRAC_1_SQRT_2),
+        _ => return None,
+    };
+    Some(Box::new(plain))
+}
+
+fn test_kernel(run: &mut Run) -> Computed {
+    let x = run.input(0)?;
+    let (nan, negative, positive) = (run.op() == "IsNaN", run.flag("detect_negative"), run.flag("detect_positive"));
+    let test = |&x: &f64| if nan { x.is_nan() } else { x.is_infinite() && if x < 0.0 { negative } else { positive } };
+    Ok(vec![Tensor::from_i64(DType::Bool, x.shape(), x.to_f64().iter().map(|x| test(x).into()).collect())])
+}

@@ -1,0 +1,36 @@
+//! The loops that arithmetic kernels share: broadcasting, lanes along axes, matrix products and fast functions.
+
+pub(crate) mod fast;
+pub(crate) mod gemm;
+pub(crate) mod walk;
+
+use tensorlint_graph::{DType, Data, Tensor};
+
+use crate::{Cx, Run, code};
+
+/// The first element of a tensor as a double, or `default` if there is none.
+pub(crate) fn first_or(tensor: Option<&Tensor>, default: f64) -> f64 {
+    tensor.and_then(|tensor| tensor.to_f64().first().copied()).unwrap_or(default)
+}
+
+/// Requires that an operand, if it is given and its rank is known, holds exactly one element.
+pub(crate) fn require_single(cx: &mut Cx, operand: usize, role: &str) {
+    for dim in cx.shape(operand).unwrap_or_default() {
+        cx.require_equal(dim, &1.into(), &format!("needs a single value as its {role}"));
+    }
+}
+
+/// Exact integer results wrapped to `dtype`. The first that does not fit is noted as an overflow.
+pub(crate) fn wrapped(run: &mut Run, dtype: DType, shape: &[usize], exact: &[i128]) -> Tensor {
+    let stored: Vec<i64> = exact.iter().map(|&value| dtype.wrap(value)).collect();
+    if let Some(at) = exact.iter().zip(&stored).position(|(&exact, &stored)| exact != dtype.widen(stored)) {
+        run.note(code::INTEGER_OVERFLOW, at, || format!("{} becomes {}", exact[at], dtype.widen(stored[at])));
+    }
+    Tensor::new(dtype, shape, Data::Int(stored))
+}
+
+/// `a * b`. Past the range of `i128`, a value that fits no dtype and has the product's low 64 bits.
+pub(crate) fn times(a: i128, b: i128) -> i128 {
+    let beyond = || i128::from(a.wrapping_mul(b) as u64) + (1 << 100);
+    a.checked_mul(b).filter(|product| product.unsigned_abs() < 1 << 100).unwrap_or_else(beyond)
+}
