@@ -1,0 +1,110 @@
+//! What a tensor's `external_data` entries mean.
+
+use std::fmt;
+use std::ops::Range;
+
+use tensorlint_graph::{DType, Name, Tensor};
+
+use crate::mapped::Digest;
+
+/// A `checksum` entry of our own making. Any other is left alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Checksum {
+    /// Of the elements, laid out as raw data.
+    Dense(Digest),
+    /// Of a sparse tensor's values and indices.
+    Sparse(Digest),
+}
+
+impl Checksum {
+    fn parse(text: &str) -> Option<Checksum> {
+        match text.split_once(':')? {
+            ("blake3", hex) => Digest::parse(hex).map(Checksum::Dense),
+            ("sparse", hex) => Digest::parse(hex).map(Checksum::Sparse),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Checksum {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Checksum::Dense(digest) => write!(f, "blake3:{digest}"),
+            Checksum::Sparse(digest) => write!(f, "sparse:{digest}"),
+        }
+    }
+}
+
+/// Where a tensor's elements are.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Reference<'a> {
+    pub location: &'a str,
+    pub offset: Option<u64>,
+    pub length: Option<u64>,
+    pub checksum: Option<Checksum>,
+}
+
+impl<'a> Reference<'a> {
+    /// Of a repeated key the last counts, as in onnx.
+    pub fn parse(entries: &'a [(String, String)]) -> Result<Reference<'a>, String> {
+        let mut reference = Reference::default();
+        for (key, value) in entries {
+            let complain = |_| format!("its {key} is {}, which is not a number of bytes", Name::new(value).quoted());
+            match key.as_str() {
+                "location" => reference.location = value,
+                "offset" => reference.offset = Some(value.trim().parse().map_err(complain)?),
+                "length" => reference.length = Some(value.trim().parse().map_err(complain)?),
+                "checksum" => reference.checksum = Checksum::parse(value),
+                _ => {}
+            }
+        }
+        if reference.location.is_empty() { Err("it names no location".into()) } else { Ok(reference) }
+    }
+
+    pub fn entries(&self) -> Vec<(String, String)> {
+        let entries = [
+            ("location", Some(self.location.to_owned())),
+            ("offset", self.offset.map(|offset| offset.to_string())),
+            ("length", self.length.map(|length| length.to_string())),
+            ("checksum", self.checksum.map(|checksum| checksum.to_string())),
+        ];
+        entries.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect()
+    }
+
+    /// The checksum by which to look the tensor up, if the location is a model that holds it somewhere.
+    pub fn within_model(&self) -> Option<Checksum> {
+        self.checksum.filter(|_| self.offset.is_none())
+    }
+
+    /// The bytes that a tensor takes in a file of `available` bytes.
+    pub fn range(&self, dtype: DType, shape: &[usize], available: u64) -> Result<Range<usize>, String> {
+        if dtype == DType::String {
+            return Err("strings cannot be stored as external data".into());
+        }
+        let needed = Tensor::count(shape).and_then(|count| dtype.raw_length(count));
+        let needed = needed.ok_or("its size in bytes overflows")?;
+        // ONNX Runtime takes a length of 0 as none.
+        if let Some(length) = self.length.filter(|&length| length != 0 && length != needed as u64) {
+            return Err(format!("its length is given as {length} bytes, but its type takes {needed}"));
+        }
+        let start = usize::try_from(self.offset.unwrap_or(0)).unwrap_or(usize::MAX);
+        match start.checked_add(needed) {
+            Some(end) if end as u64 <= available => Ok(start..end),
+            _ => {
+                let shown = Name::new(self.location).quoted();
+                Err(format!("it takes {needed} bytes from offset {start}, but {shown} has only {available}"))
+            }
+        }
+    }
+
+    /// Compares our checksum, if there is one, with the digest of the bytes that were found.
+    pub fn verify(&self, found: impl FnOnce() -> Digest) -> Result<(), String> {
+        match self.checksum {
+            Some(Checksum::Dense(expected)) if expected != found() => {
+                let shown = Name::new(self.location).quoted();
+                Err(format!("the weights in {shown} have changed or moved since this text was written"))
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Files that may be too large to read: mapped into memory, and stamped so that a change can be noticed.
+
+use std::fs;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use bytes::Bytes;
+use memmap2::Mmap;
+
+/// Smaller files are read, which is as fast and immune to their being truncated meanwhile.
+const MAPPED_FROM: u64 = 1 << 20;
+/// How much of a mapped file is resident at once while it is streamed.
+const STREAMED_CHUNK: usize = 4 << 20;
+
+/// What changes when a file is written or replaced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    pub length: u64,
+    nanoseconds: u128,
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> io::Result<Stamp> {
+        fs::metadata(path).map(|metadata| Stamp::from(&metadata))
+    }
+
+    /// The stamp in a form that is the same in every process.
+    pub fn bytes(self) -> Vec<u8> {
+        [&self.length.to_le_bytes()[..], &self.nanoseconds.to_le_bytes()].concat()
+    }
+}
+
+impl From<&fs::Metadata> for Stamp {
+    fn from(metadata: &fs::Metadata) -> Stamp {
+        let age = metadata.modified().ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
+        Stamp { length: metadata.len(), nanoseconds: age.map_or(0, |age| age.as_nanos()) }
+    }
+}
+
+/// The contents of a regular file.
+#[derive(Clone)]
+pub(crate) struct Mapped {
+    pub bytes: Bytes,
+    pub stamp: Stamp,
+    #[cfg_attr(not(unix), expect(dead_code))]
+    map: Option<Arc<Mmap>>,
+}
+
+struct Shared(Arc<Mmap>);
+
+impl AsRef<[u8]> for Shared {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl Mapped {
+    pub fn open(path: &Path) -> io::Result<Mapped> {
+        // Checked before opening, which on a named pipe would wait for a writer.
+        if !fs::metadata(path)?.is_file() {
+            return Err(io::Error::other("it is not a regular file"));
+        }
+        let mut file = fs::File::open(path)?;
+        let stamp = Stamp::from(&file.metadata()?);
+        // Windows cannot replace a file that is mapped, so there only what could not be a model is.
+        if stamp.length < if cfg!(windows) { 1 << 31 } else { MAPPED_FROM } {
+            let mut bytes = Vec::new();
+            file.read_to_end(&mut bytes)?;
+            return Ok(Mapped { bytes: bytes.into(), stamp, map: None });
+        }
+        // SAFETY: the map is only read, and only as untrusted bytes. We replace files by renaming, which leaves a
+        // map whole, and the long-lived server keeps none between requests.
+        #[expect(unsafe_code)]
+        let map = Arc::new(unsafe { Mmap::map(&file)? });
+        Ok(Mapped { bytes: Bytes::from_owner(Shared(map.clone())), stamp, map: Some(map) })
+    }
+
+    /// Where `part` lies in the file, if it is a slice of it.
+    pub fn range_of(&self, part: &[u8]) -> Option<Range<usize>> {
+        let start = part.as_ptr().addr().checked_sub(self.bytes.as_ptr().addr())?;
+        (start + part.len() <= self.bytes.len()).then(|| start..start + part.len())
+    }
+
+    /// Hands `bytes` to `take` in pieces. Those that lie in this file leave memory as soon as they are taken.
+    pub fn stream(&self, bytes: &[u8], take: &mut dyn FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+        for chunk in bytes.chunks(STREAMED_CHUNK) {
+            take(chunk)?;
+            #[cfg(unix)]
+            if chunk.len() >= 1 << 16
+                && let (Some(map), Some(range)) = (&self.map, self.range_of(chunk))
+            {
+                // SAFETY: the map is shared and read-only, so dropped pages come back from the file unchanged.
+                #[expect(unsafe_code)]
+                let _ =
+                    unsafe { map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, range.start, range.len()) };
+            }
+        }
+        Ok(())
+    }
+
+    /// The digest of `bytes`, streamed.
+    pub fn digest(&self, bytes: &[u8]) -> Digest {
+        let mut hasher = blake3::Hasher::new();
+        let _ = self.stream(bytes, &mut |chunk| {
+            hasher.update(chunk);
+            Ok(())
+        });
+        hasher.finalize().into()
+    }
+}
+
+/// The first 64 bits of a BLAKE3 hash: enough to notice accidents, and short enough to read past.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Digest(pub u64);
+
+impl Digest {
+    pub fn of(bytes: &[u8]) -> Digest {
+        blake3::hash(bytes).into()
+    }
+
+    pub fn parse(hex: &str) -> Option<Digest> {
+        u64::from_str_radix(hex, 16).ok().filter(|_| hex.len() == 16).map(Digest)
+    }
+}
+
+impl From<blake3::Hash> for Digest {
+    fn from(hash: blake3::Hash) -> Digest {
+        Digest(u64::from_be_bytes(hash.as_bytes().as_chunks().0[0]))
+    }
+}
+
+impl std::fmt::Display for Digest {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}

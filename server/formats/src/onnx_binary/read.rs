@@ -1,0 +1,316 @@
+//! Reading `ModelProto` straight to a [`Model`].
+//!
+//! Each list of the model has one item for each entry of its repeated field, in order, which saving relies on.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use rayon::prelude::*;
+use tensorlint_graph::{
+    AttrKind, AttrValue, Attribute, Decl, Function, Graph, Header, ItemId, List, Literal, Model, Name, Node, Opset,
+    Type, limits,
+};
+
+use super::tensor::{read_entry, read_sparse, read_tensor};
+use super::types::{read_type, too_deep};
+use crate::print;
+use crate::protobuf::Parsed;
+use crate::protobuf::schema::{attribute, function, graph, model, node, opset, value_info};
+
+/// Fewer nodes than this are not worth waking other threads for.
+const PARALLEL_NODES: usize = 4096;
+
+/// A model, and the header fields that [`Header`] has no place for, as text.
+pub struct Read {
+    pub model: Model,
+    pub header_fields: Vec<String>,
+}
+
+/// Reads a model whose external data is in `folder`.
+pub fn read_model(bytes: &Bytes, folder: Option<&Path>) -> Parsed<Read> {
+    let mut header = Header { id: ItemId(1), ..Header::default() };
+    let (mut graphs, mut functions, mut header_fields, mut metadata) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for field in model::SCHEMA.read(bytes) {
+        let field = field?;
+        let mut show = |key: &str| -> Parsed<()> {
+            let text = field.text()?;
+            header_fields.extend((!text.is_empty()).then(|| format!("{key}: {}", print::string(&text))));
+            Ok(())
+        };
+        match field.number {
+            model::IR_VERSION => header.ir_version = Some(field.integer()?),
+            model::OPSET_IMPORT => header.opsets.push(read_opset(field.bytes()?)?),
+            model::GRAPH => graphs.push(field.bytes()?),
+            model::FUNCTIONS => functions.push(field.bytes()?),
+            model::PRODUCER_NAME => {
+                header.producer = Some(field.text()?.into());
+                show("producer_name")?;
+            }
+            model::PRODUCER_VERSION => show("producer_version")?,
+            model::DOMAIN => show("domain")?,
+            model::DOC_STRING => show("doc_string")?,
+            model::MODEL_VERSION if field.integer()? != 0 => {
+                header_fields.push(format!("model_version: {}", field.integer()?));
+            }
+            model::METADATA_PROPS => {
+                let (key, value) = read_entry(field.bytes()?)?;
+                metadata.push(format!("\n    {}: {}", print::string(&key), print::string(&value)));
+            }
+            _ => {}
+        }
+    }
+    if graphs.is_empty() {
+        return Err("it holds no graph".to_owned().into());
+    }
+    if !metadata.is_empty() {
+        header_fields.push(format!("metadata_props: [{}\n  ]", metadata.join(",")));
+    }
+    let mut reader = Reader { file: File { bytes, folder }, next_id: 2, nodes: 0, depth: 0 };
+    let graph = reader.graph(&graphs)?;
+    let functions = functions.into_iter().map(|bytes| reader.function(bytes)).collect::<Parsed<Vec<_>>>()?;
+    let model = Model { header: Arc::new(header), graph, functions: functions.into(), ..Model::default() };
+    Ok(Read { model, header_fields })
+}
+
+fn read_opset(bytes: &[u8]) -> Parsed<Opset> {
+    let mut read = Opset { domain: Name::EMPTY, version: 0 };
+    for field in opset::SCHEMA.read(bytes) {
+        let field = field?;
+        match field.number {
+            opset::DOMAIN => read.domain = field.name()?,
+            opset::VERSION => read.version = field.integer()?,
+            _ => {}
+        }
+    }
+    Ok(read)
+}
+
+/// Reads what needs ids, in order, so that they are the same on every run.
+struct Reader<'a> {
+    file: File<'a>,
+    next_id: usize,
+    nodes: usize,
+    depth: usize,
+}
+
+/// Reads what any thread can.
+#[derive(Clone, Copy)]
+struct File<'a> {
+    bytes: &'a Bytes,
+    folder: Option<&'a Path>,
+}
+
+/// The graph attributes of a node that are still to be read: the index and message of each.
+type Subgraphs<'a> = Vec<(usize, &'a [u8])>;
+
+impl<'a> Reader<'a> {
+    fn id(&mut self) -> Parsed<ItemId> {
+        self.next_id += 1;
+        if self.next_id > 3 * limits::NODES {
+            return Err(
+                format!("it has more than {} nodes and declarations, which is the limit", 3 * limits::NODES).into()
+            );
+        }
+        Ok(ItemId(self.next_id as u32 - 1))
+    }
+
+    /// A message that is written in several pieces is their concatenation.
+    fn graph(&mut self, pieces: &[&'a [u8]]) -> Parsed<Arc<Graph>> {
+        if self.depth >= limits::NESTING {
+            return Err(too_deep("graphs"));
+        }
+        self.depth += 1;
+        let (id, mut name, mut nodes) = (self.id()?, Name::EMPTY, Vec::new());
+        let [mut inputs, mut outputs, mut dense, mut sparse, mut infos] = [const { Vec::new() }; 5];
+        for field in pieces.iter().flat_map(|piece| graph::SCHEMA.read(piece)) {
+            let field = field?;
+            match field.number {
+                graph::NODE => nodes.push((self.node_id()?, field.bytes()?)),
+                graph::NAME => name = field.name()?,
+                graph::INPUT => inputs.push(self.value_info(field.bytes()?)?),
+                graph::OUTPUT => outputs.push(self.value_info(field.bytes()?)?),
+                graph::VALUE_INFO => infos.push(self.value_info(field.bytes()?)?),
+                graph::INITIALIZER => dense.push(self.initializer(self.file.tensor(field.bytes()?)?)?),
+                graph::SPARSE_INITIALIZER => sparse.push(self.initializer(self.file.sparse(field.bytes()?)?)?),
+                _ => {}
+            }
+        }
+        let locals = dense.into_iter().chain(sparse).chain(infos).map(Arc::new).collect();
+        let nodes = self.nodes(nodes)?;
+        self.depth -= 1;
+        Ok(Arc::new(Graph { id, name, inputs: inputs.into(), outputs: outputs.into(), locals, nodes }))
+    }
+
+    fn function(&mut self, bytes: &'a [u8]) -> Parsed<Function> {
+        let mut read = Function { header: Header { id: self.id()?, ..Header::default() }, ..Function::default() };
+        let (id, mut name, mut nodes, mut defaults) = (self.id()?, Name::EMPTY, Vec::new(), Vec::new());
+        let [mut inputs, mut outputs, mut infos] = [const { Vec::new() }; 3];
+        for field in function::SCHEMA.read(bytes) {
+            let field = field?;
+            match field.number {
+                function::NAME => name = field.name()?,
+                function::DOMAIN => read.domain = field.name()?,
+                function::OVERLOAD => read.overload = field.name()?,
+                function::OPSET_IMPORT => read.header.opsets.push(read_opset(field.bytes()?)?),
+                function::INPUT => inputs.push(Decl { id: self.id()?, name: field.name()?, ..Decl::default() }),
+                function::OUTPUT => outputs.push(Decl { id: self.id()?, name: field.name()?, ..Decl::default() }),
+                function::VALUE_INFO => infos.push(self.value_info(field.bytes()?)?),
+                function::NODE => nodes.push((self.node_id()?, field.bytes()?)),
+                function::ATTRIBUTE => read.attributes.push((field.name()?, None)),
+                function::ATTRIBUTE_PROTO => defaults.push(match self.file.attribute(field.bytes()?)? {
+                    (default, None) => (default.name, Some(default.value)),
+                    (default, Some(graph)) => (default.name, Some(AttrValue::Graph(self.graph(&[graph])?))),
+                }),
+                _ => {}
+            }
+        }
+        read.attributes.extend(defaults);
+        let (inputs, outputs, locals) = (inputs.into(), outputs.into(), infos.into());
+        read.body = Arc::new(Graph { id, name, inputs, outputs, locals, nodes: self.nodes(nodes)? });
+        Ok(read)
+    }
+
+    fn node_id(&mut self) -> Parsed<ItemId> {
+        self.nodes += 1;
+        if self.nodes > limits::NODES {
+            return Err(format!("it has more than {} nodes, which is the limit", limits::NODES).into());
+        }
+        self.id()
+    }
+
+    fn nodes(&mut self, messages: Vec<(ItemId, &'a [u8])>) -> Parsed<List<Node>> {
+        let file = self.file;
+        let read_one = |&(id, bytes): &(ItemId, &'a [u8])| file.node(id, bytes);
+        let read: Vec<_> = if messages.len() < PARALLEL_NODES {
+            messages.iter().map(read_one).collect()
+        } else {
+            messages.par_iter().with_min_len(PARALLEL_NODES / 4).map(read_one).collect()
+        };
+        let finish = |read: Parsed<(Arc<Node>, Subgraphs<'a>)>| {
+            let (mut node, subgraphs) = read?;
+            for (index, bytes) in subgraphs {
+                Arc::make_mut(&mut node).attributes[index].value = AttrValue::Graph(self.graph(&[bytes])?);
+            }
+            Ok(node)
+        };
+        read.into_iter().map(finish).collect()
+    }
+
+    fn value_info(&mut self, bytes: &[u8]) -> Parsed<Decl> {
+        let mut decl = Decl { id: self.id()?, ..Decl::default() };
+        for field in value_info::SCHEMA.read(bytes) {
+            let field = field?;
+            match field.number {
+                value_info::NAME => decl.name = field.name()?,
+                value_info::TYPE => decl.ty = read_type(field.bytes()?, 0)?,
+                _ => {}
+            }
+        }
+        Ok(decl)
+    }
+
+    fn initializer(&mut self, literal: Arc<Literal>) -> Parsed<Decl> {
+        Ok(Decl { id: self.id()?, name: literal.name, ty: literal.ty(), data: Some(literal) })
+    }
+}
+
+impl<'a> File<'a> {
+    fn tensor(&self, bytes: &[u8]) -> Parsed<Arc<Literal>> {
+        read_tensor(self.bytes.slice_ref(bytes), self.folder)
+    }
+
+    fn sparse(&self, bytes: &[u8]) -> Parsed<Arc<Literal>> {
+        read_sparse(self.bytes.slice_ref(bytes), self.folder)
+    }
+
+    fn node(&self, id: ItemId, bytes: &'a [u8]) -> Parsed<(Arc<Node>, Subgraphs<'a>)> {
+        let (mut read, mut subgraphs) = (Node { id, ..Node::default() }, Vec::new());
+        for field in node::SCHEMA.read(bytes) {
+            let field = field?;
+            match field.number {
+                node::INPUT => read.inputs.push(field.name()?),
+                node::OUTPUT => read.outputs.push(field.name()?),
+                node::NAME => read.name = field.name()?,
+                node::OP_TYPE => read.op = field.name()?,
+                node::DOMAIN => read.domain = field.name()?,
+                node::OVERLOAD => read.overload = field.name()?,
+                node::ATTRIBUTE => {
+                    let (attribute, graph) = self.attribute(field.bytes()?)?;
+                    subgraphs.extend(graph.map(|graph| (read.attributes.len(), graph)));
+                    // Most nodes have one attribute at most, and a vector's first growth is to four.
+                    if read.attributes.is_empty() {
+                        read.attributes.reserve_exact(1);
+                    }
+                    read.attributes.push(attribute);
+                }
+                _ => {}
+            }
+        }
+        Ok((Arc::new(read), subgraphs))
+    }
+
+    /// The attribute, and the message of its graph if it has one. That is left for the [`Reader`].
+    fn attribute(&self, bytes: &'a [u8]) -> Parsed<(Attribute, Option<&'a [u8]>)> {
+        let (mut name, mut reference, mut declared, mut held) = (Name::EMPTY, Name::EMPTY, None, None);
+        let (mut float, mut integer, mut string) = (0.0, 0, "".into());
+        let [mut tensor, mut sparse, mut graph, mut ty] = [&bytes[..0]; 4];
+        let (mut floats, mut integers, mut strings) = (Vec::new(), Vec::new(), Vec::new());
+        for field in attribute::SCHEMA.read(bytes) {
+            let field = field?;
+            match field.number {
+                attribute::NAME => name = field.name()?,
+                attribute::REF_ATTR_NAME => reference = field.name()?,
+                attribute::TYPE => declared = AttrKind::from_code(field.integer()?),
+                attribute::F => float = field.float()?,
+                attribute::I => integer = field.integer()?,
+                attribute::S => string = field.text()?,
+                attribute::T => tensor = field.bytes()?,
+                attribute::SPARSE_TENSOR => sparse = field.bytes()?,
+                attribute::G => graph = field.bytes()?,
+                attribute::TP => ty = field.bytes()?,
+                attribute::FLOATS => {
+                    floats.extend(field.fixed(4)?.as_chunks().0.iter().map(|&x| f32::from_le_bytes(x)))
+                }
+                attribute::INTS => field.integers(|value| integers.push(value))?,
+                attribute::STRINGS => strings.push(field.text()?.into()),
+                _ => {}
+            }
+            held = held.or_else(|| VALUE_FIELDS.iter().find(|row| row.1 == field.number).map(|row| row.0));
+        }
+        // The first IR version had no `type` field, and a proto3 writer leaves out a value that is 0 or empty.
+        let value = match declared.or(held) {
+            _ if !reference.is_empty() => AttrValue::Reference(reference, declared),
+            Some(AttrKind::Float) => AttrValue::Float(float),
+            Some(AttrKind::Int) => AttrValue::Int(integer),
+            Some(AttrKind::String) => AttrValue::String(string.into()),
+            Some(AttrKind::Tensor) => AttrValue::Tensor(self.tensor(tensor)?),
+            Some(AttrKind::SparseTensor) => AttrValue::SparseTensor(self.sparse(sparse)?),
+            Some(AttrKind::Type) => AttrValue::Type(Arc::<Type>::new(read_type(ty, 0)?)),
+            Some(AttrKind::Floats) => AttrValue::Floats(floats.into()),
+            Some(AttrKind::Ints) => AttrValue::Ints(integers.into()),
+            Some(AttrKind::Strings) => AttrValue::Strings(strings.into()),
+            kind => AttrValue::Unread(kind),
+        };
+        let graph = matches!(value, AttrValue::Unread(Some(AttrKind::Graph))).then_some(graph);
+        Ok((Attribute { name, value }, graph))
+    }
+}
+
+/// The field of `AttributeProto` that holds each kind of value.
+pub const VALUE_FIELDS: [(AttrKind, u32); 14] = [
+    (AttrKind::Float, attribute::F),
+    (AttrKind::Int, attribute::I),
+    (AttrKind::String, attribute::S),
+    (AttrKind::Tensor, attribute::T),
+    (AttrKind::Graph, attribute::G),
+    (AttrKind::Floats, attribute::FLOATS),
+    (AttrKind::Ints, attribute::INTS),
+    (AttrKind::Strings, attribute::STRINGS),
+    (AttrKind::Tensors, attribute::TENSORS),
+    (AttrKind::Graphs, attribute::GRAPHS),
+    (AttrKind::SparseTensor, attribute::SPARSE_TENSOR),
+    (AttrKind::SparseTensors, attribute::SPARSE_TENSORS),
+    (AttrKind::Type, attribute::TP),
+    (AttrKind::Types, attribute::TYPE_PROTOS),
+];

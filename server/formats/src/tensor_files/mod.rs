@@ -1,0 +1,10 @@
+//! Files that hold the inputs and outputs of a run: ONNX's test data (`.pb`) and NumPy's archives (`.npz`).
+//!
+//! Each error is a whole message that names the file.
+
+mod npy;
+mod npz;
+mod pb;
+
+pub use npz::{read_npz, write_npz};
+pub use pb::{read_pb, write_pb};

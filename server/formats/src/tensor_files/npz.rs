@@ -1,0 +1,50 @@
+//! NumPy's `.npz`: a zip archive with one array for each name.
+
+use std::fs::File;
+use std::io::{BufReader, Cursor, Write};
+use std::path::Path;
+
+use tensorlint_graph::{DType, Name, Tensor};
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipArchive, ZipWriter};
+
+use super::npy;
+use crate::atomic;
+
+/// Reads every array, in the order of the archive.
+///
+/// NumPy has no bfloat16, float8 or int4. An array takes such a dtype if `declared` gives it for that name and the
+/// array holds its bit patterns, as `ml_dtypes` saves them, or wider numbers that it can represent exactly.
+pub fn read_npz(path: &Path, declared: &dyn Fn(Name) -> Option<DType>) -> Result<Vec<(Name, Tensor)>, String> {
+    let failed = |reason: String| format!("cannot read {}: {reason}", path.display());
+    let file = File::open(path).map_err(|error| failed(error.to_string()))?;
+    let not_an_archive = |error| failed(format!("it is not a whole .npz archive ({error})"));
+    let mut archive = ZipArchive::new(BufReader::new(file)).map_err(not_an_archive)?;
+    let mut arrays = Vec::new();
+    for index in 0..archive.len() {
+        let mut member = archive.by_index(index).map_err(not_an_archive)?;
+        let file_name = String::from_utf8_lossy(member.name_raw()).into_owned();
+        let Some(name) = file_name.strip_suffix(".npy").map(Name::new) else { continue };
+        let tensor = npy::read(&mut member, declared(name));
+        arrays.push((name, tensor.map_err(|reason| failed(format!("the array {} {reason}", name.quoted())))?));
+    }
+    Ok(arrays)
+}
+
+/// Writes the arrays, uncompressed. A dtype that NumPy lacks is widened to float32, int8 or uint8, which is exact.
+pub fn write_npz(path: &Path, arrays: &[(Name, Tensor)]) -> Result<(), String> {
+    let write = || -> std::io::Result<()> {
+        let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
+        for (index, (name, tensor)) in arrays.iter().enumerate() {
+            // A graph may list one value as two outputs.
+            if arrays[..index].iter().all(|earlier| earlier.0 != *name) {
+                let bytes = npy::write(tensor);
+                let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
+                archive.start_file(format!("{name}.npy"), options.large_file(bytes.len() >= 1 << 31))?;
+                archive.write_all(&bytes)?;
+            }
+        }
+        atomic::write(path, archive.finish()?.get_ref())
+    };
+    write().map_err(|error| format!("cannot write {}: {error}", path.display()))
+}
