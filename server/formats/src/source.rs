@@ -45,6 +45,32 @@ pub struct Problem {
     pub fixes: Vec<TextFix>,
 }
 
+/// What a [`Token`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TokenKind {
+    /// From its `#` or `//` to the end of the line.
+    Comment,
+    /// A bare name, a type word or a keyword.
+    Word,
+    /// A string or a quoted name, with its quotes; the closing one may be missing.
+    String,
+    Number,
+    /// All the elements of a tensor, with their braces.
+    Elements,
+    /// `=>`
+    Arrow,
+    /// One of `= , : . @ ? ( ) [ ] { } < >`.
+    Punctuation(char),
+    Unknown,
+}
+
+/// A token of ONNX text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Token {
+    pub kind: TokenKind,
+    pub range: Range<usize>,
+}
+
 /// One model in a file. Most files hold one; Python and C++ files hold any number.
 pub trait Source: Send + Sync {
     /// The model, as much of it as could be read.
@@ -67,4 +93,9 @@ pub trait Source: Send + Sync {
 
     /// The text edits that make `edits`, sorted and not overlapping. `None` if this syntax cannot spell one of them.
     fn spell(&self, edits: &[Edit]) -> Option<Vec<TextEdit>>;
+
+    /// The tokens and comments that overlap or touch `range`, in order. None unless the syntax is ONNX text.
+    fn tokens(&self, _range: Range<usize>) -> Vec<Token> {
+        Vec::new()
+    }
 }

@@ -1,0 +1,140 @@
+//! A file's text and the models in it, kept in step through edits.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ropey::Rope;
+
+use crate::onnx_text::{Effort, Options, TextModel};
+use crate::unreadable::{self, Unreadable};
+use crate::{Source, TextEdit};
+
+/// Reads a whole file of another framework. `None` if the text is not in its format.
+pub type WholeFileReader = fn(&str, &Context) -> Option<Arc<dyn Source>>;
+
+/// The readers of other frameworks' files, each with the extensions (in lower case) that it is tried on, in this order.
+const WHOLE_FILE_READERS: &[(&[&str], WholeFileReader)] = &[];
+
+/// Where a text comes from.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Context {
+    /// Its extension picks the reader, and its folder holds the external data.
+    pub path: Option<PathBuf>,
+    /// The editor's language id. `onnx` overrides the extension.
+    pub language: Option<String>,
+}
+
+impl Context {
+    /// The context of the file at `path`.
+    pub fn of(path: impl Into<PathBuf>) -> Self {
+        Self { path: Some(path.into()), ..Self::default() }
+    }
+
+    /// The path's extension in lower case; for want of one, that of the language.
+    pub fn extension(&self) -> String {
+        let of_path = self.path.as_deref().and_then(Path::extension).map(|text| text.to_string_lossy().to_lowercase());
+        match (self.language.as_deref(), of_path) {
+            (Some("onnx"), _) => "onnxtxt".into(),
+            (Some("python"), _) => "py".into(),
+            (Some("c" | "cpp" | "cuda" | "cuda-cpp"), _) => "cpp".into(),
+            (_, Some(extension)) => extension,
+            (language, None) => language.unwrap_or("onnxtxt").into(),
+        }
+    }
+
+    /// The folder in which external data is found.
+    pub fn folder(&self) -> Option<&Path> {
+        let parent = self.path.as_deref()?.parent()?;
+        Some(if parent.as_os_str().is_empty() { Path::new(".") } else { parent })
+    }
+}
+
+#[derive(Clone)]
+enum Content {
+    Text(TextModel),
+    /// Read afresh after every edit.
+    Whole(Vec<Arc<dyn Source>>),
+}
+
+/// One version of a file. Cloning is cheap, and the clone is unaffected by later edits.
+#[derive(Clone)]
+pub struct Document {
+    rope: Rope,
+    context: Arc<Context>,
+    content: Content,
+}
+
+impl Document {
+    /// Reads a text. Whatever is wrong with it is among its sources' problems.
+    pub fn open(text: &str, context: &Context) -> Self {
+        let rope = Rope::from_str(text);
+        Self { content: read(text, &rope, context), rope, context: Arc::new(context.clone()) }
+    }
+
+    /// Replaces the bytes in `range`, which is clamped to the text and to whole characters.
+    pub fn edit(&mut self, range: Range<usize>, text: &str) {
+        self.apply(&[TextEdit { range, text: text.into() }]);
+    }
+
+    /// Makes edits that are sorted and do not overlap, and whose ranges all refer to the present text.
+    pub fn apply(&mut self, edits: &[TextEdit]) {
+        let mut is_stale = false;
+        for edit in edits.iter().rev() {
+            let character = |offset: usize| self.rope.byte_to_char(offset.min(self.rope.len_bytes()));
+            let characters = character(edit.range.start)..character(edit.range.end.max(edit.range.start));
+            let range = self.rope.char_to_byte(characters.start)..self.rope.char_to_byte(characters.end);
+            self.rope.remove(characters.clone());
+            self.rope.insert(characters.start, &edit.text);
+            match &mut self.content {
+                Content::Text(model) if !is_stale && unreadable::recognise(&self.rope).is_none() => {
+                    *model = model.edited(&self.rope, range, edit.text.len());
+                }
+                _ => is_stale = true,
+            }
+        }
+        if is_stale {
+            self.content = read(&String::from(&self.rope), &self.rope, &self.context);
+        }
+    }
+
+    /// The text.
+    pub fn text(&self) -> &Rope {
+        &self.rope
+    }
+
+    /// Where the text comes from.
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// The models in the file, in its order. An ordinary Python, JSON or XML file has none.
+    pub fn sources(&self) -> impl Iterator<Item = &dyn Source> {
+        let (text, others): (_, &[Arc<dyn Source>]) = match &self.content {
+            Content::Text(model) => (Some(model as &dyn Source), &[]),
+            Content::Whole(sources) => (None, sources),
+        };
+        text.into_iter().chain(others.iter().map(|source| &**source))
+    }
+
+    /// How much reading the last edit took, if the file is ONNX text.
+    pub fn effort(&self) -> Option<Effort> {
+        if let Content::Text(model) = &self.content { Some(model.effort) } else { None }
+    }
+}
+
+fn read(text: &str, rope: &Rope, context: &Context) -> Content {
+    let extension = context.extension();
+    let mut readers = WHOLE_FILE_READERS.iter().filter(|row| row.0.contains(&extension.as_str())).peekable();
+    let is_foreign = readers.peek().is_some() || matches!(extension.as_str(), "py" | "json" | "xml");
+    if let Some(source) = readers.find_map(|row| row.1(text, context)) {
+        return Content::Whole(vec![source]);
+    } else if is_foreign {
+        return Content::Whole(Vec::new());
+    }
+    if let Some(problem) = unreadable::recognise(rope) {
+        return Content::Whole(vec![Arc::new(Unreadable::new(problem, text.len()))]);
+    }
+    let options = Options { folder: context.folder().map(Path::to_path_buf), ..Options::default() };
+    Content::Text(TextModel::read(text, rope.clone(), Arc::new(options)))
+}

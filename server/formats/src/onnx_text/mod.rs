@@ -1,0 +1,174 @@
+//! The incremental reader of ONNX text.
+//!
+//! One syntax tree per file would make every keystroke cost time in proportion to the file. Instead `skim` splits the
+//! text into `units`, tree-sitter parses each (`syntax`), `lower` turns it into a piece of the model, and the tree is
+//! let go. After an edit, `reader` reads only the units that the edit can have affected.
+
+mod elements;
+pub(crate) mod lexer;
+mod locate;
+mod lower;
+pub(crate) mod problem;
+mod reader;
+mod skim;
+mod syntax;
+mod tokens;
+mod units;
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use ropey::Rope;
+use tensorlint_graph::{Edit, ItemId, Model, Place, TextKind, Type, limits};
+
+use self::lexer::Lexer;
+use self::locate::Spot;
+use self::reader::{Change, Reader};
+use self::units::{Item, Totals, Unit};
+use crate::{Problem, Source, TextEdit, Token};
+
+/// The most errors reported for one text. More would only bury the first ones.
+const MOST_PROBLEMS: usize = 500;
+
+/// What is known of a text before it is read.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Options {
+    /// The folder in which external data is found.
+    pub folder: Option<PathBuf>,
+    /// What the text is meant to be, if the code around it says so.
+    pub kind: Option<TextKind>,
+    /// Whether it is a string in a program, where a graph needs no header.
+    pub is_embedded: bool,
+}
+
+/// How much reading the last edit took.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Effort {
+    /// The nodes, declarations and definitions that were read.
+    pub units: usize,
+    /// The bytes of text that were fetched for it.
+    pub bytes: usize,
+}
+
+/// One version of an ONNX text and its model. Cloning is cheap.
+#[derive(Clone)]
+pub(crate) struct TextModel {
+    rope: Rope,
+    options: Arc<Options>,
+    root: Unit,
+    model: Arc<Model>,
+    last_id: u32,
+    pub effort: Effort,
+}
+
+impl TextModel {
+    /// Reads `text`, of which `rope` is a copy.
+    pub fn read(text: &str, rope: Rope, options: Arc<Options>) -> Self {
+        Self::with(Lexer::of_str(text), &rope, &options, Change::NONE, None)
+    }
+
+    /// The version in which `len` bytes have replaced `range`, to give `rope`.
+    pub fn edited(&self, rope: &Rope, range: Range<usize>, len: usize) -> Self {
+        let change = Change { start: range.start, old_end: range.end, new_end: range.start + len };
+        Self::with(Lexer::of_rope(rope), rope, &self.options, change, Some(self))
+    }
+
+    fn with<'t>(
+        lexer: Lexer<'t>,
+        rope: &'t Rope,
+        options: &'t Arc<Options>,
+        change: Change,
+        old: Option<&Self>,
+    ) -> Self {
+        let mut reader = Reader::new(lexer, rope, options, change, old.map_or(0, |old| old.last_id));
+        let root = reader.root(old.map(|old| &old.root));
+        let model = match &root.item {
+            Item::Model(model) if Totals::of(&root).nodes <= limits::NODES => model.clone(),
+            _ => Arc::default(),
+        };
+        let effort = Effort { units: reader.units_read, bytes: reader.lexer.copied() };
+        Self { rope: rope.clone(), options: options.clone(), root, model, last_id: reader.last_id, effort }
+    }
+
+    fn collect_problems(spot: Spot<'_>, problems: &mut Vec<Problem>, room: &mut usize) {
+        for found in spot.unit.problems() {
+            if found.code != problem::NONSTANDARD {
+                let Some(left) = room.checked_sub(1) else { continue };
+                *room = left;
+            }
+            let mut found = found.clone();
+            problem::map_offsets(&mut found, |offset| offset + spot.start);
+            problems.push(found);
+        }
+        for (run, start) in spot.runs() {
+            for found in run.with_problems() {
+                Self::collect_problems(
+                    Spot { unit: found.unit, start: start + found.offset, scope: run.scope },
+                    problems,
+                    room,
+                );
+            }
+        }
+    }
+}
+
+impl Source for TextModel {
+    fn model(&self) -> &Model {
+        &self.model
+    }
+
+    fn extent(&self) -> Range<usize> {
+        0..self.rope.len_bytes()
+    }
+
+    fn problems(&self) -> Vec<Problem> {
+        if Totals::of(&self.root).nodes > limits::NODES {
+            let message = format!("the model has more than {} nodes, the limit", limits::NODES);
+            return vec![problem::error(problem::LIMIT, 0..0, message)];
+        }
+        let (mut problems, mut room) = (Vec::new(), MOST_PROBLEMS);
+        Self::collect_problems(self.root_spot(), &mut problems, &mut room);
+        problems.sort_by_key(|problem| problem.range.start);
+        // A token that ends one unit in error may start the next in error too.
+        problems.dedup_by(|later, first| later.range.start == first.range.start && later.code == first.code);
+        problem::merge_nonstandard(&mut problems);
+        problems
+    }
+
+    fn locate(&self, place: Place) -> Option<Range<usize>> {
+        self.range_of(place)
+    }
+
+    fn place_at(&self, offset: usize) -> Option<Place> {
+        self.place_of(offset)
+    }
+
+    fn items_in(&self, range: Range<usize>) -> Vec<ItemId> {
+        let mut ids = Vec::new();
+        Self::collect_items(self.root_spot(), &range, &mut ids);
+        ids
+    }
+
+    fn spell(&self, edits: &[Edit]) -> Option<Vec<TextEdit>> {
+        edits.is_empty().then(Vec::new)
+    }
+
+    fn tokens(&self, range: Range<usize>) -> Vec<Token> {
+        self.tokens_in(range)
+    }
+}
+
+/// Reads a type such as `float[1,N,224]` or `seq(int64[])`. The error says what is wrong with it.
+pub fn parse_type(text: &str) -> Result<Type, String> {
+    let wrapped = format!("g ({text} x) => () {{}}");
+    let read = TextModel::read(&wrapped, Rope::from_str(&wrapped), Arc::default());
+    let graph = &read.model.graph;
+    match (read.problems().into_iter().next(), graph.inputs.get(0)) {
+        (Some(problem), _) => Err(problem.message),
+        (None, Some(input)) if graph.inputs.len() == 1 && input.name == "x" && input.ty != Type::Unknown => {
+            Ok(input.ty.clone())
+        }
+        _ => Err("expected a type such as `float[1,N,224]`".into()),
+    }
+}

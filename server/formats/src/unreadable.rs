@@ -1,0 +1,102 @@
+//! Files that are named as ONNX text and are something else. Each gets one message that says what it is.
+
+use std::ops::Range;
+
+use ropey::Rope;
+use tensorlint_graph::{Edit, ItemId, Model, Place, TextKind};
+
+use crate::onnx_text::problem::{self, LIMIT, UNREADABLE};
+use crate::{Problem, Source, TextEdit};
+
+/// The longest text that is read.
+pub const TEXT_LIMIT: usize = 1 << 30;
+
+/// The fields with which a `ModelProto` in protobuf's text format can start.
+const PROTOBUF_FIELDS: &[&str] =
+    &["ir_version", "opset_import", "producer_name", "producer_version", "domain", "model_version", "doc_string"];
+
+/// What the text is, if its start shows that it is not ONNX text.
+pub(crate) fn recognise(rope: &Rope) -> Option<Problem> {
+    const SNIFFED: usize = 2048;
+    if rope.len_bytes() > TEXT_LIMIT {
+        return Some(problem::error(LIMIT, 0..0, "the text is longer than 1 GiB, the limit"));
+    }
+    let start = String::from(rope.slice(..rope.byte_to_char(rope.len_bytes().min(SNIFFED))));
+    let mut lines = start.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let first = lines.next().unwrap_or_default();
+    let (word, rest) = first.split_at(first.find([' ', ':', '{']).unwrap_or(first.len()));
+    let is_protobuf_text = match rest.trim_start().chars().next() {
+        // A header that has lost its `<` has commas or a `>`, which protobuf's printer never writes.
+        Some(':') => PROTOBUF_FIELDS.contains(&word) && !first.ends_with(',') && !first.contains(['>', '[']),
+        Some('{') => matches!(word, "graph" | "opset_import"),
+        _ => false,
+    };
+    let message = if first.is_empty() && rope.len_bytes() <= SNIFFED {
+        "the file is empty: expected a graph such as `g (float[N] x) => (float[N] y) { y = Relu(x) }`"
+    } else if first.starts_with("version https://git-lfs.github.com/spec/") {
+        "this is a Git LFS pointer, not the model: fetch the model with `git lfs pull`"
+    } else if start.starts_with('\u{8}') {
+        "this is a binary ONNX model, not ONNX text: give it the extension `.onnx`"
+    } else if start.starts_with("PK\u{3}\u{4}") || start.starts_with("\u{1f}\u{fffd}") {
+        "this is a compressed archive, not ONNX text: unpack it first"
+    } else if first.contains('\0') && !first.contains('"') {
+        "this is a binary file, not ONNX text"
+    } else if is_protobuf_text {
+        "this is protobuf's text format, not ONNX text: `onnx.load(path, format=\"textproto\")` reads it"
+    } else if first.starts_with('{') && (start.contains("\"irVersion\"") || start.contains("\"ir_version\"")) {
+        "this is an ONNX model as JSON, not ONNX text: `onnx.load(path, format=\"json\")` reads it"
+    } else if ["<!doctype html", "<html"].iter().any(|tag| first.to_ascii_lowercase().starts_with(tag)) {
+        "this is a web page, not ONNX text: download the raw file"
+    } else {
+        return None;
+    };
+    let end = start
+        .char_indices()
+        .find(|&(at, character)| at >= 80 || character.is_control())
+        .map_or(start.len(), |(at, _)| at);
+    Some(problem::error(UNREADABLE, 0..end, message))
+}
+
+/// A file with one problem and no model.
+pub(crate) struct Unreadable {
+    problem: Problem,
+    len: usize,
+    model: Model,
+}
+
+impl Unreadable {
+    pub fn new(problem: Problem, len: usize) -> Self {
+        // As a fragment of no statements, it lacks nothing that analysis could report on top.
+        Self { problem, len, model: Model { kind: TextKind::Nodes, ..Model::default() } }
+    }
+}
+
+impl Source for Unreadable {
+    fn model(&self) -> &Model {
+        &self.model
+    }
+
+    fn extent(&self) -> Range<usize> {
+        0..self.len
+    }
+
+    fn problems(&self) -> Vec<Problem> {
+        vec![self.problem.clone()]
+    }
+
+    fn locate(&self, place: Place) -> Option<Range<usize>> {
+        (place.item == ItemId::NONE).then(|| self.problem.range.clone())
+    }
+
+    fn place_at(&self, _: usize) -> Option<Place> {
+        None
+    }
+
+    fn items_in(&self, _: Range<usize>) -> Vec<ItemId> {
+        Vec::new()
+    }
+
+    fn spell(&self, _: &[Edit]) -> Option<Vec<TextEdit>> {
+        None
+    }
+}

@@ -1,0 +1,3 @@
+//! Tests of the readers and writers through their public interface.
+
+mod text;

@@ -1,0 +1,35 @@
+//! Tests of the reader of ONNX text.
+
+mod incremental;
+mod reading;
+mod recovery;
+
+use tensorlint_formats::{Context, Document, Problem, Source};
+
+/// Every construct of the syntax, in a text that `onnx.parser` reads.
+const EVERYTHING: &str = include_str!("everything.onnxtxt");
+
+fn open(text: &str) -> Document {
+    Document::open(text, &Context::default())
+}
+
+fn source(document: &Document) -> &dyn Source {
+    document.sources().next().expect("a source")
+}
+
+fn problems(text: &str) -> Vec<Problem> {
+    source(&open(text)).problems()
+}
+
+/// A graph around these statements.
+fn graph(body: &str) -> String {
+    format!("g (float[2] a, float[2] b) => (float[2] z) {{\n  {body}\n  z = Relu(y)\n}}\n")
+}
+
+/// The one problem of a text.
+#[track_caller]
+fn only_problem(text: &str) -> Problem {
+    let mut found = problems(text);
+    assert_eq!(found.len(), 1, "{text}\n{found:#?}");
+    found.remove(0)
+}
