@@ -9,7 +9,6 @@ mod onnx_text;
 pub mod print;
 mod protobuf;
 mod source;
-mod source;
 pub mod tensor_files;
 mod unreadable;
 
