@@ -38,7 +38,7 @@ pub(crate) struct Call {
 impl Atom {
     /// Builds the call as given: the caller has simplified it.
     pub fn call(function: Function, arguments: Vec<Dim>, bounds: Bounds) -> Self {
-        let arguments: Vec<Dim> = arguments.into_iter().map(|argument| argument.with_origin(0)).collect();
+        let arguments: Vec<Dim> = arguments.into_iter().map(Dim::bare).collect();
         let weight = 1 + arguments.iter().map(Dim::weight).sum::<usize>();
         let hash = FxBuildHasher.hash_one((function, &arguments));
         Self::Call(Arc::new(Call { function, arguments, bounds, weight, hash }))

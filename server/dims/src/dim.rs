@@ -23,7 +23,8 @@ pub struct Dim(Repr);
 enum Repr {
     Unknown(u32),
     Constant(u32, i64),
-    Polynomial(u32, Arc<Polynomial>),
+    /// The flag is set by [`Dim::as_size`].
+    Polynomial(u32, bool, Arc<Polynomial>),
 }
 
 const _: () = assert!(size_of::<Dim>() <= 16);
@@ -45,7 +46,7 @@ impl Dim {
     #[inline]
     #[must_use]
     pub fn with_origin(mut self, origin: u32) -> Self {
-        let (Repr::Unknown(own) | Repr::Constant(own, _) | Repr::Polynomial(own, _)) = &mut self.0;
+        let (Repr::Unknown(own) | Repr::Constant(own, _) | Repr::Polynomial(own, ..)) = &mut self.0;
         *own = origin;
         self
     }
@@ -53,8 +54,41 @@ impl Dim {
     /// The joined origins of the dims that this one was computed from.
     #[inline]
     pub fn origin(&self) -> u32 {
-        let (Repr::Unknown(origin) | Repr::Constant(origin, _) | Repr::Polynomial(origin, _)) = self.0;
+        let (Repr::Unknown(origin) | Repr::Constant(origin, _) | Repr::Polynomial(origin, ..)) = self.0;
         origin
+    }
+
+    /// The same value, noted as the size of an existing axis, and so not negative even if it reads `H-2`.
+    ///
+    /// Proofs use the note; `==` ignores it. Sums, products and quotients of sizes keep it.
+    #[must_use]
+    pub fn as_size(&self) -> Dim {
+        match &self.0 {
+            Repr::Polynomial(origin, false, polynomial) if !self.is_non_negative() => {
+                Self(Repr::Polynomial(*origin, true, polynomial.clone()))
+            }
+            _ => self.clone(),
+        }
+    }
+
+    pub(crate) fn is_noted_as_size(&self) -> bool {
+        matches!(self.0, Repr::Polynomial(_, true, _))
+    }
+
+    /// The value with neither origin nor note.
+    pub(crate) fn bare(self) -> Dim {
+        match self.0 {
+            Repr::Polynomial(_, _, polynomial) => Self(Repr::Polynomial(0, false, polynomial)),
+            _ => self.with_origin(0),
+        }
+    }
+
+    /// As [`Dim::joined`], for an operation that gives no negative result from operands that are not negative.
+    #[inline]
+    pub(crate) fn joined_size(&self, other: &Dim, result: Option<Dim>) -> Dim {
+        let result = self.joined(other, result);
+        let noted = self.is_noted_as_size() || other.is_noted_as_size();
+        if noted && self.is_non_negative() && other.is_non_negative() { result.as_size() } else { result }
     }
 
     /// The value, if it is a constant.
@@ -98,7 +132,7 @@ impl Dim {
             (None, Some(0)) => Some(self.clone()),
             _ => polynomial::add_scaled(self, 1, other),
         };
-        self.joined(other, sum)
+        self.joined_size(other, sum)
     }
 
     #[inline]
@@ -121,7 +155,7 @@ impl Dim {
             (None, Some(scale)) => polynomial::add_scaled(&Dim::ZERO, scale, self),
             (None, None) => polynomial::multiply(self, other),
         };
-        self.joined(other, product)
+        self.joined_size(other, product)
     }
 
     /// The result of an operation on `self` and `other`, with both their origins.
@@ -131,12 +165,12 @@ impl Dim {
     }
 
     pub(crate) fn from_polynomial(polynomial: Polynomial) -> Self {
-        Self(Repr::Polynomial(0, Arc::new(polynomial)))
+        Self(Repr::Polynomial(0, false, Arc::new(polynomial)))
     }
 
     pub(crate) fn as_polynomial(&self) -> Option<&Polynomial> {
         match &self.0 {
-            Repr::Polynomial(_, polynomial) => Some(polynomial),
+            Repr::Polynomial(_, _, polynomial) => Some(polynomial),
             _ => None,
         }
     }
@@ -146,7 +180,7 @@ impl Dim {
         match &self.0 {
             Repr::Unknown(_) => None,
             Repr::Constant(_, value) => Some((&[], *value)),
-            Repr::Polynomial(_, polynomial) => Some((&polynomial.terms, polynomial.constant)),
+            Repr::Polynomial(_, _, polynomial) => Some((&polynomial.terms, polynomial.constant)),
         }
     }
 
@@ -196,7 +230,7 @@ impl PartialEq for Dim {
         match (&self.0, &other.0) {
             (Repr::Unknown(_), Repr::Unknown(_)) => true,
             (Repr::Constant(_, left), Repr::Constant(_, right)) => left == right,
-            (Repr::Polynomial(_, left), Repr::Polynomial(_, right)) => Arc::ptr_eq(left, right) || left == right,
+            (Repr::Polynomial(_, _, left), Repr::Polynomial(_, _, right)) => Arc::ptr_eq(left, right) || left == right,
             _ => false,
         }
     }
@@ -210,7 +244,7 @@ impl Hash for Dim {
         match &self.0 {
             Repr::Unknown(_) => state.write_u8(0),
             Repr::Constant(_, value) => state.write_i64(*value),
-            Repr::Polynomial(_, polynomial) => state.write_u64(polynomial.hash),
+            Repr::Polynomial(_, _, polynomial) => state.write_u64(polynomial.hash),
         }
     }
 }

@@ -16,7 +16,7 @@ impl Dim {
             (_, Some(divisor)) => by_constant(self, divisor),
             (_, None) => by_expression(self, divisor),
         };
-        self.joined(divisor, quotient)
+        self.joined_size(divisor, quotient)
     }
 
     /// The quotient, rounded up.
@@ -24,13 +24,17 @@ impl Dim {
         if divisor.as_i64().is_none() && divisor.bounds().at_least(0) {
             return self.exact_div(divisor).unwrap_or_else(|| (self + divisor - 1).floor_div(divisor));
         }
-        -(-self).floor_div(divisor)
+        let quotient = -(-self).floor_div(divisor);
+        self.joined_size(divisor, Some(quotient))
     }
 
     /// The quotient, rounded towards zero as ONNX's integer `Div` does.
     pub fn trunc_div(&self, divisor: &Dim) -> Dim {
         if let (Some(left), Some(right)) = (self.as_i64(), divisor.as_i64()) {
             return self.joined(divisor, left.checked_div(right).map(Dim::from));
+        }
+        if self.is_non_negative() && divisor.is_non_negative() {
+            return self.floor_div(divisor);
         }
         let quotient = self.exact_div(divisor).or_else(|| {
             if divisor.bounds().at_least(0) {
@@ -68,6 +72,20 @@ impl Dim {
             _ => long_division(self, divisor)?,
         };
         Some(self.joined(divisor, Some(quotient)))
+    }
+
+    /// The square root, if the dim is a product of squares of sizes.
+    pub fn exact_sqrt(&self) -> Option<Dim> {
+        if let Some(value) = self.as_i64() {
+            return value
+                .checked_isqrt()
+                .filter(|root| root * root == value)
+                .map(|root| self.joined(self, Some(root.into())));
+        }
+        let ([term], 0) = self.parts()? else { return None };
+        let factors = term.factors.iter().step_by(2).cloned().collect();
+        let root = from_term(Term { factors, coefficient: term.coefficient.checked_isqrt()? });
+        (&root * &root == *self && root.is_non_negative()).then(|| root.with_origin(self.origin()))
     }
 
     /// Divides both dims by the positive constant and the symbolic factors that all their terms share.

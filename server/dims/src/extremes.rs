@@ -39,6 +39,29 @@ impl Dim {
             (None, None) => pick(Function::Broadcast, self, other, decides_broadcast),
         }
     }
+
+    /// The same value, with minima and maxima that complement each other cancelled: `min(T,3)+max(T-3,0)` is `T`.
+    #[must_use]
+    pub fn simplified(&self) -> Dim {
+        if self.atoms().filter_map(as_choice_of_two).count() < 2 {
+            return self.clone();
+        }
+        // Both are written with `max(gap, 0)`, the gap's sign being fixed by its leading term.
+        let rewritten = self.rewrite(&|atom| {
+            let (function, first, second) = as_choice_of_two(atom)?;
+            let ascending = (first - second).terms().first()?.coefficient < 0;
+            let (high, low) = if ascending { (second, first) } else { (first, second) };
+            let excess = (high - low).max(&Dim::ZERO);
+            Some(if function == Function::Max { low + excess } else { high - excess })
+        });
+        if !rewritten.is_unknown() && rewritten.weight() < self.weight() { rewritten } else { self.clone() }
+    }
+}
+
+fn as_choice_of_two(atom: &Atom) -> Option<(Function, &Dim, &Dim)> {
+    let call = atom.as_call().filter(|call| matches!(call.function, Function::Min | Function::Max))?;
+    let [first, second] = call.arguments.as_slice() else { return None };
+    Some((call.function, first, second))
 }
 
 /// Whether `dropped` is 1 wherever `kept` is, so that broadcasting the two always gives `kept`.
@@ -47,7 +70,13 @@ fn decides_broadcast(kept: &Dim, dropped: &Dim) -> bool {
         return true;
     }
     if let Some(symbol) = kept.as_symbol() {
-        return dropped.evaluate(&|other| (other == symbol).then_some(1)) == Some(1);
+        // Rebuilding a broadcast would come back here, so one that is nested is only evaluated.
+        let is_broadcast = |atom: &Atom| atom.as_call().is_some_and(|call| call.function == Function::Broadcast);
+        return if dropped.any_atom(&is_broadcast) {
+            dropped.evaluate(&|other| (other == symbol).then_some(1)) == Some(1)
+        } else {
+            dropped.substitute(&|other| (other == symbol).then_some(Dim::ONE)) == Dim::ONE
+        };
     }
     dropped.prove_le(kept) == Some(true) && kept.min(&Dim::ONE).prove_le(dropped) == Some(true)
 }

@@ -4,7 +4,7 @@
 //! expressions that enclose it, again and again within a budget, which lets related terms cancel.
 
 use crate::atom::{Atom, Call, Function};
-use crate::polynomial::{content, isolate};
+use crate::polynomial::{Term, content, isolate};
 use crate::{Bounds, Dim};
 
 /// How many calls one search for a bound may replace.
@@ -25,7 +25,7 @@ impl Dim {
     /// Limits that hold for every value of the symbols. They need not be the tightest.
     pub fn bounds(&self) -> Bounds {
         let Some(polynomial) = self.as_polynomial() else { return self.as_i64().map_or(Bounds::ANY, Bounds::exactly) };
-        *polynomial.bounds.get_or_init(|| {
+        let bounds = *polynomial.bounds.get_or_init(|| {
             let plain = interval(self);
             // A lone call got its bounds from its arguments' when it was made.
             if polynomial.terms.len() == 1 || self.atoms().all(|atom| atom.as_call().is_none()) {
@@ -33,7 +33,8 @@ impl Dim {
             }
             let hi = lower_bound(&-self, &mut { BUDGET }).and_then(i64::checked_neg);
             Bounds { lo: lower_bound(self, &mut { BUDGET }), hi: hi.or(plain.hi) }
-        })
+        });
+        if self.is_noted_as_size() { Bounds { lo: Some(0), ..bounds } } else { bounds }
     }
 
     /// Whether the two are provably equal or provably different. An unknown is neither, even beside itself.
@@ -46,7 +47,7 @@ impl Dim {
             _ if self == other => Comparison::Equal,
             (None, Some(value)) => compare_with_constant(self, value),
             (Some(value), None) => compare_with_constant(other, value),
-            (None, None) => compare_with_constant(&(self - other), 0),
+            (None, None) => compare_with_constant(&(self - other).simplified(), 0),
         }
     }
 
@@ -59,7 +60,14 @@ impl Dim {
                 let bounds = other.bounds();
                 return if bounds.at_least(limit) { Some(true) } else { (bounds.hi? < limit).then_some(false) };
             }
-            (None, None) => ((self - other).bounds(), 0),
+            (None, None) => {
+                let gap = other - self;
+                if [self, other].into_iter().any(|size| size.is_noted_as_size() && gap.is_non_negative_given(size)) {
+                    return Some(true);
+                }
+                let bounds = gap.bounds();
+                return if bounds.at_least(0) { Some(true) } else { (bounds.hi? < 0).then_some(false) };
+            }
         };
         if bounds.at_most(limit) { Some(true) } else { (bounds.lo? > limit).then_some(false) }
     }
@@ -67,6 +75,18 @@ impl Dim {
     /// Whether the value is provably 0 or more.
     pub fn is_non_negative(&self) -> bool {
         self.bounds().at_least(0)
+    }
+
+    /// Whether the value is provably 0 or more wherever `size` is.
+    pub fn is_non_negative_given(&self, size: &Dim) -> bool {
+        // Take away the multiple of `size` that cancels a term the two share.
+        let cancels = |term: &Term| {
+            let own = self.terms().iter().find(|own| own.factors == term.factors && own.coefficient > 0);
+            own.filter(|_| term.coefficient > 0).is_some_and(|own| {
+                (self * term.coefficient - size * own.coefficient).bounds().at_least(1 - term.coefficient)
+            })
+        };
+        self.is_non_negative() || size.terms().iter().any(cancels)
     }
 }
 

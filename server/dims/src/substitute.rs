@@ -26,6 +26,12 @@ impl Dim {
         })
     }
 
+    /// Whether an atom at any depth passes `test`.
+    pub(crate) fn any_atom(&self, test: &dyn Fn(&Atom) -> bool) -> bool {
+        let inside = |call: &Call| call.arguments.iter().any(|argument| argument.any_atom(test));
+        self.atoms().any(|atom| test(atom) || atom.as_call().is_some_and(inside))
+    }
+
     /// Whether the dim can be written in names that the user knows. If not, it prints as `?`.
     pub fn is_printable(&self) -> bool {
         !self.is_unknown() && !self.any_symbol(&mut |symbol| !symbol.is_printable())

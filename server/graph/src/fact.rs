@@ -26,6 +26,8 @@ pub enum Value {
     Sizes(Arc<[Dim]>),
     /// As `Sizes`, for a float tensor.
     Ratios(Arc<[Ratio]>),
+    /// As `Ratios`, but each element is a dividend over a divisor, rounded: only its floor and ceiling are certain.
+    Quotients(Arc<[(Dim, Dim)]>),
     /// An integer tensor of which only the least and the greatest element are known. Both occur, unless it is empty.
     Span { least: Dim, greatest: Dim },
     /// Each element of a sequence; the zero or one of an optional; the keys and the values of a map.

@@ -37,6 +37,7 @@ mod numeric;
 mod op;
 mod registry;
 mod rules;
+mod sizes;
 mod target;
 
 pub use evaluate::{Host, NoBodies, Outcome, Reach, Settings, Site, Trace, evaluate, trace};

@@ -234,7 +234,7 @@ impl Attempt<'_> {
             }
         }
         let knowledge = self.edit(symbol);
-        knowledge.value = Some(value.with_origin(0));
+        knowledge.value = Some(value.bare());
         knowledge.causes = distinct([&knowledge.causes, causes].concat());
         for place in std::mem::take(&mut knowledge.watchers) {
             let accepted = self.before.accepted.get(place);

@@ -73,3 +73,15 @@ fn a_dim_with_a_nameless_symbol_prints_as_unknown() {
     assert_eq!((Dim::from(Symbol::opaque(7)) + 1).to_string(), "?");
     assert_eq!(Dim::from(Symbol::unnamed("X", 0)).to_string(), "?");
 }
+
+#[test]
+fn complementary_slices_add_up_to_the_whole() {
+    assert_eq!(dim("min(T,3)+max(T-3,0)").simplified(), dim("T"));
+}
+
+#[test]
+fn the_size_of_an_axis_is_not_negative() {
+    assert_eq!(dim("H-2").max(&Dim::ZERO).to_string(), "max(H-2,0)");
+    assert_eq!((dim("H-2").as_size() * dim("W")).max(&Dim::ZERO), dim("(H-2)*W"));
+    assert_eq!(dim("L").min(&dim("2*L-1").as_size()), dim("L"));
+}

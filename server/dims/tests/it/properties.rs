@@ -33,6 +33,7 @@ proptest! {
             let Some(value) = expression.value(sizes) else { continue };
             prop_assert_eq!(dim.evaluate(&|symbol| size_of(symbol, sizes)), Some(value), "{} at {:?}", dim, sizes);
             prop_assert!(dim.bounds().contains(value), "{dim} is {value}, outside {:?}", dim.bounds());
+            prop_assert_eq!(dim.simplified().evaluate(&|symbol| size_of(symbol, sizes)), Some(value));
             let partly = dim.substitute(&|symbol| (symbol.name() == "a").then(|| sizes[0].into()));
             prop_assert_eq!(partly.substitute(&|symbol| size_of(symbol, sizes).map(Dim::from)).as_i64(), Some(value));
         }
@@ -58,6 +59,10 @@ proptest! {
             let (Some(left), Some(right)) = (left.value(sizes), right.value(sizes)) else { continue };
             prop_assert_ne!(comparison, if left == right { Comparison::Different } else { Comparison::Equal });
             prop_assert_ne!(ordered, Some(left > right));
+            if right >= 0 {
+                prop_assert_ne!(first.prove_le(&second.as_size()), Some(left > right));
+                prop_assert!(left >= 0 || !first.is_non_negative_given(&second));
+            }
             if let Some(quotient) = quotient.as_ref().and_then(|dim| dim.evaluate(&|symbol| size_of(symbol, sizes))) {
                 prop_assert_eq!(quotient * right, left);
             }

@@ -7,18 +7,18 @@ use tensorlint_graph::{DType, Data, Tensor};
 
 use super::integer;
 use crate::numeric::walk;
-use crate::{At, Call, Computed, Cx, Inferred, Op, Refusal, Run, code};
+use crate::{At, Call, Computed, Cx, Inferred, Op, Refusal, Run, code, sizes};
 
 const fn arithmetic(name: &'static str) -> Op {
-    Op::new(name, binary).kernel(arithmetic_kernel)
+    Op::new(name, binary).kernel(arithmetic_kernel).flow(sizes::flow)
 }
 
 const fn comparison(name: &'static str) -> Op {
-    Op::new(name, binary).kernel(comparison_kernel)
+    Op::new(name, binary).kernel(comparison_kernel).flow(sizes::flow)
 }
 
 const fn many(name: &'static str) -> Op {
-    Op::new(name, variadic).kernel(variadic_kernel)
+    Op::new(name, variadic).kernel(variadic_kernel).flow(sizes::flow)
 }
 
 #[rustfmt::skip]
@@ -26,8 +26,8 @@ pub(super) const OPS: &[Op] = &[
     arithmetic("Add"), arithmetic("Sub"), arithmetic("Mul"), arithmetic("Pow"),
     arithmetic("And"), arithmetic("Or"), arithmetic("Xor"),
     arithmetic("BitwiseAnd"), arithmetic("BitwiseOr"), arithmetic("BitwiseXor"), arithmetic("BitShift"),
-    Op::new("Div", division).kernel(arithmetic_kernel),
-    Op::new("Mod", division).kernel(arithmetic_kernel),
+    Op::new("Div", division).kernel(arithmetic_kernel).flow(sizes::flow),
+    Op::new("Mod", division).kernel(arithmetic_kernel).flow(sizes::flow),
     Op::new("PRelu", prelu).kernel(arithmetic_kernel),
     comparison("Equal"), comparison("Less"), comparison("LessOrEqual"), comparison("Greater"),
     comparison("GreaterOrEqual"),

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use tensorlint_graph::{AttrValue, DType, Data, Scalar, Tensor};
 
 use super::unary::same_shape;
-use crate::{At, Call, Computed, Cx, Inferred, Op, Refusal, Run, code, schema};
+use crate::{At, Call, Computed, Cx, Inferred, Op, Refusal, Run, code, schema, sizes};
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("Cast", cast).kernel(cast_kernel),
+    Op::new("Cast", cast).kernel(cast_kernel).flow(sizes::flow),
     Op::new("CastLike", cast_like).computed_by_rule(),
     Op::new("BitCast", bit_cast).kernel(bit_cast_kernel),
 ];

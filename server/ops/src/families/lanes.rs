@@ -5,13 +5,13 @@ use tensorlint_graph::{Data, Tensor};
 use super::reduce::log_sum_exp;
 use super::unary::same_shape;
 use crate::numeric::{fast, first_or, require_single, times, walk, wrapped};
-use crate::{At, Computed, Cx, Inferred, Op, Run};
+use crate::{At, Computed, Cx, Inferred, Op, Run, sizes};
 
 pub(super) const OPS: &[Op] = &[
     Op::new("Softmax", softmax).kernel(softmax_kernel),
     Op::new("LogSoftmax", softmax).kernel(softmax_kernel),
     Op::new("Hardmax", softmax).kernel(softmax_kernel),
-    Op::new("CumSum", cumulative).kernel(cumulative_kernel),
+    Op::new("CumSum", cumulative).kernel(cumulative_kernel).flow(sizes::flow),
     Op::new("CumProd", cumulative).kernel(cumulative_kernel),
     Op::new("LogCumSumExp", cumulative).kernel(cumulative_kernel),
 ];

@@ -8,6 +8,7 @@ mod constant;
 pub(crate) mod integer;
 pub(crate) mod lanes;
 pub(crate) mod matmul;
+mod movement;
 pub(crate) mod reduce;
 pub(crate) mod select;
 pub(crate) mod unary;
@@ -16,6 +17,15 @@ pub(crate) const FAMILIES: &[&[Op]] = &[
     // Sources
     constant::OPS,
     // Shapes and data movement
+    movement::reshape::OPS,
+    movement::layout::OPS,
+    movement::concat::OPS,
+    movement::slice::OPS,
+    movement::pad::OPS,
+    movement::gather::OPS,
+    movement::scatter::OPS,
+    movement::generate::OPS,
+    movement::select::OPS,
     // Arithmetic
     unary::OPS,
     binary::OPS,

@@ -6,10 +6,10 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Data, Shape, Tensor};
 
 use crate::numeric::{fast, times, walk, wrapped};
-use crate::{At, Computed, Cx, Given, Inferred, Op, Refusal, Run, code};
+use crate::{At, Computed, Cx, Given, Inferred, Op, Refusal, Run, code, sizes};
 
 const fn reduction(name: &'static str) -> Op {
-    Op::new(name, reduce).kernel(reduce_kernel)
+    Op::new(name, reduce).kernel(reduce_kernel).flow(sizes::flow)
 }
 
 #[rustfmt::skip]

@@ -5,11 +5,11 @@ use tensorlint_graph::{DType, Data, Tensor};
 use super::binary::{broadcast_all, combine};
 use super::unary::same_shape;
 use crate::numeric::{first_or, require_single, walk};
-use crate::{Computed, Cx, Inferred, Moved, Op, Refusal, Run, code};
+use crate::{Computed, Cx, Inferred, Moved, Op, Refusal, Run, code, sizes};
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("Where", broadcast_all).kernel(where_kernel).moves(Moved::Only(&[1, 2])),
-    Op::new("Clip", clip).kernel(clip_kernel),
+    Op::new("Where", broadcast_all).kernel(where_kernel).moves(Moved::Only(&[1, 2])).flow(sizes::flow),
+    Op::new("Clip", clip).kernel(clip_kernel).flow(sizes::flow),
     Op::new("Dropout", dropout).kernel(dropout_kernel),
 ];
 

@@ -5,10 +5,10 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
 use tensorlint_graph::{DType, Data, Tensor};
 
 use crate::numeric::{fast, wrapped};
-use crate::{Call, Computed, Cx, Inferred, Op, Refusal, Run};
+use crate::{Call, Computed, Cx, Inferred, Op, Refusal, Run, sizes};
 
 const fn unary(name: &'static str) -> Op {
-    Op::new(name, same_shape).kernel(unary_kernel)
+    Op::new(name, same_shape).kernel(unary_kernel).flow(sizes::flow)
 }
 
 #[rustfmt::skip]

@@ -9,7 +9,7 @@ use crate::{Inferred, Moved, Op, Refusal};
 
 impl Cx<'_> {
     /// Runs the kernel on the positions of the moved operands' elements, and puts the elements where those land.
-    pub(super) fn move_elements(&mut self, op: &Op) -> Inferred {
+    pub(crate) fn move_elements(&mut self, op: &Op) -> Inferred {
         let moved = |operand: &usize| self.has(*operand) && op.moved.includes(*operand);
         let has_elements =
             |operand| matches!(self.fact(operand).value, Value::Const(_) | Value::Sizes(_) | Value::Ratios(_));
