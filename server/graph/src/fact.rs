@@ -32,6 +32,8 @@ pub enum Value {
     Span { least: Dim, greatest: Dim },
     /// Each element of a sequence; the zero or one of an optional; the keys and the values of a map.
     Items(Arc<[Fact]>),
+    /// A sequence of which only the number of elements is known.
+    Length(Dim),
 }
 
 /// A value's type and elements, as far as they are known.

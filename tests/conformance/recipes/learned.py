@@ -105,8 +105,8 @@ def trees(b: Builder, op: str) -> None:
     x, features = table(b)
     classifies = op == "TreeEnsembleClassifier"
     count, targets = b.between(1, 3), b.between(2 if classifies else 1, 3)
-    # A binary classifier often scores only one of its classes.
-    scored = 1 if classifies and targets == 2 and b.chance() else targets
+    # A binary classifier scores one class. If it scores both, ONNX Runtime ignores its labels.
+    scored = 1 if classifies and targets == 2 else targets
     votes = [(tree, leaf, target) for tree in range(count) for leaf in (2, 3, 4) for target in range(scored)]
     prefix = "class" if classifies else "target"
     attributes: dict[str, Any] = {

@@ -5,12 +5,20 @@ use crate::Op;
 pub(crate) mod binary;
 pub(crate) mod cast;
 mod constant;
+mod control;
 pub(crate) mod integer;
+mod keys;
 pub(crate) mod lanes;
 pub(crate) mod matmul;
+mod ml;
 mod movement;
+mod optional;
 pub(crate) mod reduce;
 pub(crate) mod select;
+mod sequence;
+mod slabs;
+mod text;
+mod training;
 pub(crate) mod unary;
 
 pub(crate) const FAMILIES: &[&[Op]] = &[
@@ -36,6 +44,12 @@ pub(crate) const FAMILIES: &[&[Op]] = &[
     matmul::OPS,
     // Neural network layers
     // Control flow, sequences, strings and classical machine learning
+    control::OPS,
+    sequence::OPS,
+    optional::OPS,
+    text::OPS,
+    ml::OPS,
+    training::OPS,
     // com.microsoft
     // Other frameworks
 ];

@@ -1,0 +1,201 @@
+//! What the ops with subgraphs share: signatures, conditions, and keeping a body's symbols inside it.
+
+use std::sync::Arc;
+
+use tensorlint_dims::{Dim, Symbol, SymbolKind};
+use tensorlint_graph::{Fact, Name, Type, Value};
+
+use crate::{At, Cx, Fault, Inferred, Level, Reach, code};
+
+/// The most iterations that inference follows one by one.
+pub(super) const UNROLLED: usize = 32;
+
+/// Reports that the node is invalid whether or not it runs. `what` follows the operator's name.
+pub(super) fn invalid(cx: &mut Cx, code: &'static str, at: At, what: String) {
+    if !cx.has_failed() {
+        cx.report(Fault::new(Level::Invalid, code, format!("{} {what}", cx.title())).at(at));
+    }
+}
+
+/// Requires that the subgraph takes `inputs` and gives `outputs`; `layout` says what they are.
+///
+/// If it does not, it is still evaluated once, so that its own nodes are checked.
+pub(super) fn require_signature(
+    cx: &mut Cx,
+    attribute: &str,
+    inputs: usize,
+    outputs: usize,
+    layout: [&str; 2],
+) -> Inferred {
+    let graph = cx.graph(attribute)?;
+    let has_data = |name: Name| graph.locals.iter().any(|local| local.name == name && local.data.is_some());
+    let rest_have_defaults = graph.inputs.iter().skip(inputs).all(|input| input.data.is_some() || has_data(input.name));
+    let (verb, side, wanted, found, layout) = if graph.inputs.len() < inputs || !rest_have_defaults {
+        ("take", "input", inputs, graph.inputs.len(), layout[0])
+    } else if graph.outputs.len() != outputs {
+        ("give", "output", outputs, graph.outputs.len(), layout[1])
+    } else {
+        return Some(());
+    };
+    let plural = if wanted == 1 { "" } else { "s" };
+    let what = format!("needs its `{attribute}` to {verb} {wanted} {side}{plural} ({layout}), but it has {found}");
+    invalid(cx, code::OPERAND_COUNT, At::attribute(attribute), what);
+    look_inside(cx, attribute)
+}
+
+/// Evaluates a subgraph that cannot be called, and stops the rule.
+pub(super) fn look_inside<T>(cx: &mut Cx, attribute: &str) -> Option<T> {
+    let unknown = vec![Fact::UNKNOWN; cx.graph(attribute)?.inputs.len()];
+    cx.body(attribute, &unknown, Reach::Never);
+    None
+}
+
+/// One evaluation of `body`, unless the budget is used up.
+pub(super) fn iterate(cx: &mut Cx, inputs: &[Fact], reach: Reach) -> Option<Vec<Fact>> {
+    let graph = cx.graph("body")?;
+    if !cx.spend(16 * (graph.nodes.len() as u64 + 1)) {
+        return None;
+    }
+    cx.body("body", inputs, reach).filter(|outputs| outputs.len() == graph.outputs.len())
+}
+
+/// The name of a subgraph's output, in backquotes.
+pub(super) fn output_name(cx: &Cx, attribute: &str, index: usize) -> String {
+    let output = cx.graph(attribute).and_then(|graph| graph.outputs.get(index));
+    output.map_or_else(|| "an output".into(), |output| output.name.quoted())
+}
+
+/// Whether two types cannot be those of one variable. An optional may stand for what it holds.
+pub(super) fn clash(a: &Type, b: &Type) -> bool {
+    fn held(ty: &Type) -> &Type {
+        if let Type::Optional(held) = ty { held } else { ty }
+    }
+    held(a).differs_in_kind(held(b))
+}
+
+/// The value of a condition, if it is known.
+pub(super) fn truth(fact: &Fact) -> Option<bool> {
+    match fact.load().filter(|tensor| tensor.len() == 1)?.ints()? {
+        [value] => Some(*value != 0),
+        _ => None,
+    }
+}
+
+/// Requires that an operand, if it is given, holds exactly one element.
+pub(super) fn require_single(cx: &mut Cx, operand: usize, role: &str) {
+    for dim in cx.shape(operand).unwrap_or_default() {
+        cx.require_equal(dim, &Dim::ONE, &format!("needs a {role} of one element"));
+    }
+}
+
+/// What is true of a value that is either `a` or `b`. An empty sequence says nothing against the other's elements.
+pub(super) fn either(a: &Fact, b: &Fact) -> Fact {
+    let mut joined = a.join(b);
+    match (a.items(), b.items()) {
+        (Some([]), Some([])) => {}
+        (Some([]), _) if !a.ty.differs_in_kind(&b.ty) && b.ty != Type::Unknown => joined.ty = b.ty.clone(),
+        (_, Some([])) if !a.ty.differs_in_kind(&b.ty) && a.ty != Type::Unknown => joined.ty = a.ty.clone(),
+        _ => {}
+    }
+    joined
+}
+
+/// Whether a tensor's dims, or those of all of a sequence's elements, are known.
+pub(super) fn is_resolved(fact: &Fact) -> bool {
+    match fact.items() {
+        Some(items) => items.iter().all(is_resolved),
+        None => fact.shape().is_some_and(|shape| shape.iter().all(Dim::is_printable)),
+    }
+}
+
+/// The symbols that mean the same in every iteration of a body.
+///
+/// A size that the body makes has one symbol but a new value each time, so it must not describe a result.
+pub(super) struct Outside(Vec<Symbol>);
+
+impl Outside {
+    /// The model's own dims, and whatever the node's operands mention.
+    pub(super) fn of(cx: &Cx) -> Outside {
+        let mut symbols = Vec::new();
+        for fact in (0..cx.input_count()).map(|operand| cx.fact(operand)) {
+            let shape = fact.ty.innermost().and_then(|tensor| tensor.shape.as_deref()).unwrap_or_default();
+            let elements = match &fact.value {
+                Value::Sizes(sizes) => sizes,
+                Value::Length(length) => std::slice::from_ref(length),
+                _ => &[],
+            };
+            symbols.extend(shape.iter().chain(elements).flat_map(Dim::symbols));
+        }
+        symbols.sort();
+        Outside(symbols)
+    }
+
+    /// `dim`, if it is the same in every iteration.
+    pub(super) fn dim(&self, dim: &Dim) -> Dim {
+        let is_of_the_model = |symbol: &Symbol| matches!(symbol.kind(), SymbolKind::Named | SymbolKind::Unnamed);
+        let is_inner = dim.any_symbol(&mut |symbol| !is_of_the_model(symbol) && self.0.binary_search(symbol).is_err());
+        if is_inner { Dim::UNKNOWN } else { dim.clone() }
+    }
+
+    /// `fact` without whatever depends on the body's own symbols.
+    pub(super) fn fact(&self, mut fact: Fact) -> Fact {
+        let shape = fact.ty.innermost_mut().and_then(|tensor| tensor.shape.as_mut());
+        shape.into_iter().flatten().for_each(|dim| *dim = self.dim(dim));
+        fact.value = match fact.value {
+            Value::Sizes(sizes) => Value::Sizes(sizes.iter().map(|size| self.dim(size)).collect()),
+            Value::Items(items) if items.iter().any(|item| item.constant().is_none()) => {
+                Value::Items(items.iter().map(|item| self.fact(item.clone())).collect::<Arc<[_]>>())
+            }
+            Value::Length(length) if !self.dim(&length).is_unknown() => Value::Length(length),
+            known @ (Value::Const(_) | Value::Stored(_) | Value::Items(_)) => known,
+            _ => Value::Unknown,
+        };
+        fact
+    }
+}
+
+/// The results that a body gives in each iteration, gathered to be stacked along a new axis.
+pub(super) struct Stacks {
+    parts: Vec<Vec<Fact>>,
+    elements: usize,
+}
+
+impl Stacks {
+    pub(super) fn new(count: usize) -> Stacks {
+        Stacks { parts: vec![Vec::new(); count], elements: 0 }
+    }
+
+    /// Adds one iteration's results, which start at output `first` of the body and must keep their shapes.
+    pub(super) fn push(&mut self, cx: &mut Cx, results: Vec<Fact>, first: usize) -> Inferred {
+        for (index, (parts, result)) in self.parts.iter_mut().zip(results).enumerate() {
+            if let Some((before, now)) = parts.first().and_then(|part| part.ty.sizes().zip(result.ty.sizes()))
+                && before != now
+            {
+                // Inference unrolls iterations that may never run.
+                if !cx.settings().executing {
+                    return None;
+                }
+                let (name, was) = (output_name(cx, "body", first + index), &parts[0].ty);
+                let what = format!("stacks {name} from each iteration, but it is first {was} and later {}", result.ty);
+                return cx.fail(code::SHAPE_MISMATCH, At::attribute("body"), what);
+            }
+            self.elements = self.elements.saturating_add(result.constant().map_or(0, |tensor| tensor.len()).max(64));
+            parts.push(result);
+        }
+        let most = cx.settings().most_elements.max(1 << 16);
+        if self.elements > most {
+            let message =
+                format!("{} is not computed: its results have more than {most} elements, the limit", cx.title());
+            if cx.settings().executing {
+                cx.report(Fault::new(Level::Info, code::NO_KERNEL, message));
+            }
+            return None;
+        }
+        Some(())
+    }
+
+    /// For each result, its value in each iteration.
+    pub(super) fn into_parts(self) -> Vec<Vec<Fact>> {
+        self.parts
+    }
+}

@@ -1,0 +1,175 @@
+//! Loop.
+//!
+//! The body takes the iteration number, a condition and the carried values. It gives the next condition, the next
+//! carried values, and results to stack. As in ONNX Runtime, its condition counts even if the node is given none.
+
+use tensorlint_dims::{Bounds, Dim};
+use tensorlint_graph::{DType, Fact, Tensor, Type};
+
+use super::body::{self, Outside, Stacks, UNROLLED, clash, invalid, is_resolved, iterate, output_name, truth};
+use super::invariant::{Carried, carried_like, variable};
+use crate::families::slabs::stacked;
+use crate::{At, Cx, Inferred, Reach, code};
+
+/// Passes over the body after which shapes that still change are given up.
+const MOST_PASSES: usize = 8;
+
+const LAYOUT: [&str; 2] =
+    ["the iteration number, the condition, then each carried value", "the condition, then one for each result"];
+
+pub(super) fn repeat(cx: &mut Cx) -> Inferred {
+    let carried = cx.input_count().saturating_sub(2);
+    body::require_single(cx, 0, "trip count");
+    body::require_single(cx, 1, "condition");
+    if cx.output_count() < carried {
+        let what = format!("needs a result for each of its {carried} carried values, but has {}", cx.output_count());
+        invalid(cx, code::OPERAND_COUNT, At::Op, what);
+        return body::look_inside(cx, "body");
+    }
+    body::require_signature(cx, "body", carried + 2, cx.output_count() + 1, LAYOUT)?;
+    for index in 0..carried {
+        cx.set(index, cx.fact(index + 2).ty.without_shape());
+    }
+    let outside = Outside::of(cx);
+    if cx.settings().executing && (unroll(cx, usize::MAX, &outside).is_some() || cx.has_failed()) {
+        return Some(());
+    }
+    let (inputs, reach) = generalize(cx, &outside)?;
+    let is_short = cx.size(0).as_i64().is_some_and(|trips| trips <= UNROLLED as i64);
+    let is_open = (0..cx.output_count()).any(|result| !is_resolved(cx.output(result)));
+    if is_short && is_open && !cx.settings().executing && !cx.has_failed() {
+        unroll(cx, UNROLLED, &outside);
+        // Hovers and diagnostics are about every iteration, not the last.
+        cx.body("body", &inputs, reach);
+    }
+    Some(())
+}
+
+/// The body's first two inputs. Each is a scalar, unless the body declares a vector.
+fn counters(cx: &Cx, iteration: Dim) -> Vec<Fact> {
+    let shape = |index: usize| -> &[usize] {
+        let declared = cx.graph("body").and_then(|graph| graph.inputs.get(index)?.ty.shape());
+        if declared.is_some_and(|dims| dims.len() == 1) { &[1] } else { &[] }
+    };
+    let going = Tensor::from_i64(DType::Bool, shape(1), vec![1]);
+    vec![Fact::of_sizes(DType::Int64, shape(0), vec![iteration]), going.into()]
+}
+
+fn starts(cx: &Cx) -> Option<bool> {
+    if cx.has(1) { truth(cx.fact(1)) } else { Some(true) }
+}
+
+/// Follows the iterations one by one. `None` if their number is not known, is more than `most`, or is 0.
+fn unroll(cx: &mut Cx, most: usize, outside: &Outside) -> Inferred {
+    let limit = if cx.has(0) { cx.size(0).as_i64()? } else { i64::MAX };
+    let mut carried: Vec<Fact> = (2..cx.input_count()).map(|operand| cx.fact(operand).clone()).collect();
+    let count = carried.len();
+    let mut stacks = Stacks::new(cx.output_count() - count);
+    let (mut going, mut done) = (starts(cx), 0);
+    while (done as i64) < limit && going? {
+        if done == most {
+            return None;
+        }
+        let mut inputs = counters(cx, done.into());
+        inputs.extend(carried.into_iter().enumerate().map(|(index, fact)| carried_like(cx.fact(index + 2), fact)));
+        let outputs = iterate(cx, &inputs, Reach::Always)?;
+        check_types(cx, &outputs)?;
+        let mut outputs = outputs.into_iter().map(|fact| outside.fact(fact));
+        going = truth(&outputs.next()?);
+        carried = outputs.by_ref().take(count).collect();
+        stacks.push(cx, outputs.collect(), count + 1)?;
+        done += 1;
+    }
+    if done == 0 {
+        return None;
+    }
+    let stacked = stacks.into_parts().into_iter().map(|parts| stacked(&parts, 0));
+    for (result, fact) in carried.into_iter().chain(stacked).enumerate() {
+        if cx.settings().executing || is_resolved(&fact) || cx.output(result).ty.innermost().is_none() {
+            cx.set(result, fact);
+        }
+    }
+    Some(())
+}
+
+/// Sets the results from what is true in every iteration. Gives the inputs that describe any iteration.
+fn generalize(cx: &mut Cx, outside: &Outside) -> Option<(Vec<Fact>, Reach)> {
+    let count = cx.input_count().saturating_sub(2);
+    let limit = cx.size(0).max(&Dim::ZERO);
+    let reach = match starts(cx) {
+        _ if limit == Dim::ZERO => Reach::Never,
+        Some(false) => Reach::Never,
+        Some(true) if !cx.has(0) || limit.bounds().at_least(1) => Reach::Always,
+        _ => Reach::Maybe,
+    };
+    let seed = cx.data_size(0, 0, Bounds::ANY);
+    let mut carried: Vec<Carried> =
+        (0..count).map(|index| Carried::new(cx.fact(index + 2).clone(), variable(&seed, index))).collect();
+    let inputs = |cx: &Cx, iteration: Dim, carried: &[Carried]| -> Vec<Fact> {
+        counters(cx, iteration).into_iter().chain(carried.iter().map(Carried::input)).collect()
+    };
+
+    // What is stacked keeps the shape that it has in the first iteration, where the most is known.
+    let first = iterate(cx, &inputs(cx, Dim::ZERO, &carried), reach)?;
+    check_types(cx, &first);
+    let (mut outputs, mut general) = (first.clone(), Vec::new());
+    for pass in 0..=MOST_PASSES {
+        let changes = carried.iter_mut().zip(&outputs[1..]).map(|(value, output)| value.absorb(output, outside));
+        if changes.filter(|&changed| changed).count() == 0 && pass > 0 {
+            break;
+        }
+        if pass == MOST_PASSES {
+            carried.iter_mut().for_each(Carried::forget);
+        }
+        general = inputs(cx, variable(&seed, count), &carried);
+        outputs = iterate(cx, &general, reach)?;
+    }
+
+    let trips = if reach == Reach::Never {
+        Dim::ZERO
+    } else if starts(cx) == Some(true) && truth(&outputs[0]) == Some(true) && !limit.is_unknown() {
+        limit
+    } else if cx.output_count() > count {
+        cx.data_size(count, 0, Bounds { lo: Some((reach == Reach::Always).into()), hi: limit.bounds().hi })
+    } else {
+        Dim::UNKNOWN
+    };
+    for (result, (value, output)) in carried.iter().zip(&outputs[1..]).enumerate() {
+        let fact = match reach {
+            Reach::Never => cx.whole(result + 2),
+            _ => value.result(output, &trips, reach == Reach::Always, outside),
+        };
+        cx.set(result, fact);
+    }
+    for (result, part) in first.iter().skip(1).enumerate().skip(count) {
+        let shape = part.shape().map(|dims| [std::slice::from_ref(&trips), dims].concat());
+        cx.set(result, empty_or_unknown(Type::tensor(part.dtype(), shape), reach == Reach::Never));
+    }
+    Some((general, reach))
+}
+
+/// A stack of no iterations is known in full once its shape is.
+fn empty_or_unknown(ty: Type, is_empty: bool) -> Fact {
+    match ty.dtype().zip(ty.sizes()).filter(|_| is_empty) {
+        Some((dtype, shape)) => Tensor::from_f64(dtype, &shape, Vec::new()).into(),
+        None => ty.into(),
+    }
+}
+
+fn check_types(cx: &mut Cx, outputs: &[Fact]) -> Inferred {
+    let count = cx.input_count().saturating_sub(2);
+    let misfit = |(index, output): (usize, &Fact)| {
+        let wanted = match index {
+            0 if clash(&output.ty, &Type::tensor(DType::Bool, None)) => "needs a bool condition".into(),
+            1.. if index <= count && clash(&output.ty, &cx.fact(index + 1).ty) => {
+                format!("carries a value of one type, and at the start {}", cx.show(index + 1))
+            }
+            _ if index > count && clash(&output.ty, &Type::tensor(None, None)) => "can stack only tensors".into(),
+            _ => return None,
+        };
+        Some(format!("{wanted}, but {} of its body is {}", output_name(cx, "body", index), output.ty))
+    };
+    let Some(what) = outputs.iter().enumerate().find_map(misfit) else { return Some(()) };
+    invalid(cx, code::DTYPE_MISMATCH, At::Op, what);
+    None
+}
