@@ -8,20 +8,21 @@ use crate::numeric::{fast, first_or, require_single, times, walk, wrapped};
 use crate::{At, Computed, Cx, Inferred, Op, Run, sizes};
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("Softmax", softmax).kernel(softmax_kernel),
-    Op::new("LogSoftmax", softmax).kernel(softmax_kernel),
-    Op::new("Hardmax", softmax).kernel(softmax_kernel),
+    Op::new("Softmax", along_axis).kernel(softmax_kernel),
+    Op::new("LogSoftmax", along_axis).kernel(softmax_kernel),
+    Op::new("Hardmax", along_axis).kernel(softmax_kernel),
     Op::new("CumSum", cumulative).kernel(cumulative_kernel).flow(sizes::flow),
     Op::new("CumProd", cumulative).kernel(cumulative_kernel),
-    Op::new("LogCumSumExp", cumulative).kernel(cumulative_kernel),
+    Op::new("LogCumSumExp", along_axis).kernel(cumulative_kernel),
 ];
 
-fn softmax(cx: &mut Cx) -> Inferred {
+fn along_axis(cx: &mut Cx) -> Inferred {
     same_shape(cx)?;
     cx.axis_attribute("axis", cx.rank(0)?).map(drop)
 }
 
-fn from_start(axis: i64, rank: usize) -> usize {
+/// An axis that the rule has accepted, counted from the start.
+pub(super) fn from_start(axis: i64, rank: usize) -> usize {
     axis.rem_euclid(rank.max(1) as i64) as usize
 }
 
@@ -79,7 +80,7 @@ fn cumulative(cx: &mut Cx) -> Inferred {
 }
 
 fn accumulate<T: Copy>(run: &Run, x: &Tensor, items: &mut [T], start: T, step: &dyn Fn(T, T) -> T) {
-    let axis = from_start(first_or(run.optional(1), 0.0) as i64, x.rank());
+    let axis = from_start(run.int("axis").unwrap_or(first_or(run.optional(1), 0.0) as i64), x.rank());
     let (exclusive, reverse) = (run.flag("exclusive"), run.flag("reverse"));
     walk::change_lanes(items, x.shape(), axis, &mut |lane| {
         let mut total = start;

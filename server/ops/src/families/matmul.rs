@@ -5,11 +5,12 @@ use tensorlint_graph::{Data, Shape, Tensor};
 
 use crate::numeric::gemm::{self, Element, Matrix};
 use crate::numeric::{walk, wrapped};
-use crate::{Computed, Cx, Inferred, Op, Refusal, Run};
+use crate::{Computed, Cx, Inferred, Op, Refusal, Run, code};
 
 pub(super) const OPS: &[Op] = &[
     Op::new("MatMul", matmul).kernel(matmul_kernel),
     Op::new("Gemm", general).kernel(general_kernel),
+    Op::new("GroupedMatMul", grouped).kernel(grouped_kernel),
     Op::new("Det", det).kernel(det_kernel),
 ];
 
@@ -54,25 +55,42 @@ pub(crate) fn product(run: &mut Run, a: &Tensor, b: &Tensor, shape: &[usize]) ->
 }
 
 fn general(cx: &mut Cx) -> Inferred {
-    cx.set_rank(0, 2);
-    let (a, b) = (cx.shape_of_rank(0, 2)?, cx.shape_of_rank(1, 2)?);
-    let (a_turned, b_turned) = (usize::from(cx.flag("transA")), usize::from(cx.flag("transB")));
-    let inner = cx.require_equal(&a[1 - a_turned], &b[b_turned], INNER);
-    let shape = vec![a[a_turned].clone(), b[1 - b_turned].clone()];
-    cx.multiply_adds(|| Dim::product(&shape) * inner);
-    cx.require_broadcasts_to(2, &shape);
-    cx.set_shape(0, shape)
+    let mut a = if cx.version() < 29 {
+        cx.set_rank(0, 2);
+        cx.shape_of_rank(0, 2)?.into_owned()
+    } else {
+        cx.shape_of_rank_at_least(0, 1)?.to_vec()
+    };
+    let (b, b_turned) = (cx.shape_of_rank(1, 2)?, usize::from(cx.flag("transB")));
+    if let ([.., rows, columns], true) = (&mut a[..], cx.flag("transA")) {
+        std::mem::swap(rows, columns);
+    }
+    let inner = cx.require_equal(&a.pop()?, &b[b_turned], INNER);
+    a.push(b[1 - b_turned].clone());
+    cx.multiply_adds(|| Dim::product(&a) * inner);
+    cx.require_broadcasts_to(2, &a);
+    cx.set_shape(0, a)
 }
 
 /// The product of Gemm's first two operands, each turned as its attribute says.
-fn turned_product<T: Element>(run: &Run, items: [&[T]; 2], count: usize) -> Result<Vec<T>, Refusal> {
-    let matrix = |operand: usize, turned| match *run.input(operand)?.shape() {
-        [rows, columns] if run.flag(turned) => Ok(Matrix::new(items[operand], rows, columns).transposed()),
-        [rows, columns] => Ok(Matrix::new(items[operand], rows, columns)),
-        _ => Err(Refusal::unsupported("its operands are not matrices")),
+fn turned_product<T: Element>(run: &Run, [a, b]: [&[T]; 2], count: usize) -> Result<Vec<T>, Refusal> {
+    let (a_shape, &[rows, columns]) = (run.input(0)?.shape(), run.input(1)?.shape()) else {
+        return Err(Refusal::unsupported("its second operand is no matrix"));
     };
     let mut sums = vec![T::default(); count];
-    gemm::gemm(matrix(0, "transA")?, matrix(1, "transB")?, &mut sums);
+    if count == 0 || a.is_empty() {
+        return Ok(sums);
+    }
+    let b = Matrix::new(b, rows, columns);
+    let (b, inner, width) = if run.flag("transB") { (b.transposed(), columns, rows) } else { (b, rows, columns) };
+    match *a_shape {
+        [.., _, height] if run.flag("transA") => {
+            for (a, sums) in a.chunks_exact(inner * height).zip(sums.chunks_exact_mut(height * width)) {
+                gemm::gemm(Matrix::new(a, inner, height).transposed(), b, sums);
+            }
+        }
+        _ => gemm::gemm(Matrix::new(a, a.len() / inner, inner), b, &mut sums),
+    }
     Ok(sums)
 }
 
@@ -96,6 +114,46 @@ fn general_kernel(run: &mut Run) -> Computed {
     };
     let results = walk::zip(&shape, (&sums, &shape), (&c.to_f64(), c.shape()), |sum, c| alpha * sum + beta * c);
     Ok(vec![Tensor::from_f64(dtype, &shape, results)])
+}
+
+/// `[M, K], [G, K, N], [M, S] -> [M, S, N]`
+fn grouped(cx: &mut Cx) -> Inferred {
+    cx.set_rank(0, 3);
+    let (x, weights, chosen) = (cx.shape_of_rank(0, 2)?, cx.shape_of_rank(1, 3)?, cx.shape_of_rank(2, 2)?);
+    let turned = usize::from(cx.flag("transB"));
+    let inner = cx.require_equal(&x[1], &weights[1 + turned], INNER);
+    let rows = cx.require_equal(&x[0], &chosen[0], "needs a row of group indices for each row of its input");
+    let width = &weights[2 - turned];
+    cx.require_shape(3, &[weights[0].clone(), width.clone()], "needs a row of biases for each group");
+    let shape = vec![rows, chosen[1].clone(), width.clone()];
+    cx.multiply_adds(|| Dim::product(&shape) * inner);
+    cx.set_shape(0, shape)
+}
+
+fn grouped_kernel(run: &mut Run) -> Computed {
+    let (x, weights, chosen, shape) = (run.input(0)?, run.input(1)?, run.input(2)?, run.shape(0)?);
+    let (groups, inner, selections, width) = (weights.shape()[0], x.shape()[1], shape[1], shape[2]);
+    let (rows, matrices, biases) = (x.to_f64(), weights.to_f64(), run.optional(3).map(Tensor::to_f64));
+    let mut sums = vec![0.0; run.allow(&shape)?];
+    for (at, &index) in chosen.ints().unwrap_or_default().iter().enumerate() {
+        let Some(group) = usize::try_from(index).ok().filter(|&group| group < groups) else {
+            return Err(run.fails(
+                code::INDEX_OUT_OF_RANGE,
+                2,
+                format!("has {groups} groups, but selects group {index}"),
+            ));
+        };
+        let (sums, matrix) = (&mut sums[at * width..][..width], &matrices[group * (inner * width)..]);
+        if let Some(biases) = &biases {
+            sums.copy_from_slice(&biases[group * width..][..width]);
+        }
+        let matrix = match run.flag("transB") {
+            true => Matrix::new(matrix, width, inner).transposed(),
+            false => Matrix::new(matrix, inner, width),
+        };
+        gemm::gemm(Matrix::new(&rows[at / selections * inner..], 1, inner), matrix, sums);
+    }
+    Ok(vec![Tensor::from_f64(x.dtype(), &shape, sums)])
 }
 
 /// `[.., M, M] -> [..]`

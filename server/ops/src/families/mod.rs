@@ -6,16 +6,25 @@ pub(crate) mod binary;
 pub(crate) mod cast;
 mod constant;
 mod control;
+pub(crate) mod einsum;
+pub(crate) mod gguf;
 pub(crate) mod integer;
 mod keys;
 pub(crate) mod lanes;
+pub(crate) mod loss;
 pub(crate) mod matmul;
 mod ml;
 mod movement;
 mod optional;
+pub(crate) mod packed;
+pub(crate) mod quantize;
+pub(crate) mod random;
+pub(crate) mod reduce;
 pub(crate) mod reduce;
 pub(crate) mod select;
+pub(crate) mod select;
 mod sequence;
+pub(crate) mod signal;
 mod slabs;
 mod text;
 mod training;
@@ -42,6 +51,13 @@ pub(crate) const FAMILIES: &[&[Op]] = &[
     reduce::OPS,
     lanes::OPS,
     matmul::OPS,
+    einsum::OPS,
+    quantize::OPS,
+    random::OPS,
+    signal::OPS,
+    loss::OPS,
+    packed::OPS,
+    gguf::OPS,
     // Neural network layers
     // Control flow, sequences, strings and classical machine learning
     control::OPS,

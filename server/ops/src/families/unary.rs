@@ -20,6 +20,8 @@ pub(super) const OPS: &[Op] = &[
     unary("Sigmoid"), unary("HardSigmoid"), unary("HardSwish"), unary("Swish"), unary("Mish"), unary("Gelu"),
     unary("LeakyRelu"), unary("ThresholdedRelu"), unary("Elu"), unary("Selu"), unary("Celu"), unary("Shrink"),
     unary("Softplus"), unary("Softsign"), unary("Not"), unary("BitwiseNot"),
+    Op::new("SwiGLU", gated).kernel(gated_kernel),
+    Op::new("GeGLU", gated).kernel(gated_kernel),
     Op::new("IsNaN", same_shape).kernel(test_kernel),
     Op::new("IsInf", same_shape).kernel(test_kernel),
 ];
@@ -102,7 +104,7 @@ fn real_function(call: &Call) -> Option<Box<dyn Fn(f64) -> f64>> {
         "Selu" => return Some(Box::new(move |x| gamma * if x > 0.0 { x } else { alpha * x.exp_m1() })),
         "Celu" => return Some(Box::new(move |x| if x > 0.0 { x } else { alpha * (x / alpha).exp_m1() })),
         "HardSigmoid" => return Some(Box::new(move |x| (alpha * x + beta).clamp(0.0, 1.0))),
-        "Swish" => return Some(Box::new(move |x| x * sigmoid(alpha * x))),
+        "Swish" | "SwiGLU" => return Some(Box::new(move |x| x * sigmoid(alpha * x))),
         "Shrink" => {
             return Some(Box::new(move |x| match x {
                 _ if x < -lambd => x + bias,
@@ -141,13 +143,24 @@ fn real_function(call: &Call) -> Option<Box<dyn Fn(f64) -> f64>> {
         "Mish" => |x| x * softplus(x).tanh(),
         "Softplus" => softplus,
         "Softsign" => |x| x / (1.0 + x.abs()),
-        "Gelu" if call.string("approximate") == Some("tanh") => {
+        "Gelu" | "GeGLU" if call.string("approximate") == Some("tanh") => {
             |x| 0.5 * x * (1.0 + (FRAC_2_PI.sqrt() * (x + 0.044715 * x.powi(3))).tanh())
         }
-        "Gelu" => |x| 0.5 * x * libm::erfc(-x * FRAC_1_SQRT_2),
+        "Gelu" | "GeGLU" => |x| 0.5 * x * libm::erfc(-x * FRAC_1_SQRT_2),
         _ => return None,
     };
     Some(Box::new(plain))
+}
+
+fn gated(cx: &mut Cx) -> Inferred {
+    super::binary::equal_shapes(cx, "needs a gate and a value of one shape")
+}
+
+fn gated_kernel(run: &mut Run) -> Computed {
+    let (gate, value) = (run.input(0)?, run.input(1)?);
+    let activation = real_function(run).ok_or_else(|| Refusal::unsupported("its gate is not known"))?;
+    let results = gate.to_f64().iter().zip(value.to_f64().iter()).map(|(&a, b)| activation(a) * b).collect();
+    Ok(vec![Tensor::from_f64(gate.dtype(), gate.shape(), results)])
 }
 
 fn test_kernel(run: &mut Run) -> Computed {

@@ -1,6 +1,7 @@
 //! The loops that arithmetic kernels share: broadcasting, lanes along axes, matrix products and fast functions.
 
 pub(crate) mod fast;
+pub(crate) mod fourier;
 pub(crate) mod gemm;
 pub(crate) mod walk;
 
