@@ -2,6 +2,7 @@
 
 pub mod atomic;
 mod document;
+pub mod encoding;
 pub mod external;
 mod mapped;
 mod onnx_binary;

@@ -37,7 +37,7 @@ pub(crate) fn recognise(rope: &Rope) -> Option<Problem> {
         "this is a Git LFS pointer, not the model: fetch the model with `git lfs pull`"
     } else if start.starts_with('\u{8}') {
         "this is a binary ONNX model, not ONNX text: give it the extension `.onnx`"
-    } else if start.starts_with("PK\u{3}\u{4}") || start.starts_with("\u{1f}\u{fffd}") {
+    } else if start.starts_with("PK\u{3}\u{4}") || start.starts_with("\u{1f}") {
         "this is a compressed archive, not ONNX text: unpack it first"
     } else if first.contains('\0') && !first.contains('"') {
         "this is a binary file, not ONNX text"

@@ -175,11 +175,17 @@ impl<'t> Lexer<'t> {
 
     /// The first token at or after `offset`.
     pub fn token(&mut self, offset: usize) -> Token {
+        let offset = self.past_mark(offset);
         let (mut token, stored) = self.scan(offset, scan_token);
         token.stored = stored as u32 + token.start;
         token.start += offset as u32;
         token.end += offset as u32;
         token
+    }
+
+    /// Steps over a byte order mark at the start of the text, which some editors pass on.
+    fn past_mark(&mut self, offset: usize) -> usize {
+        if offset == 0 && self.scan(0, |bytes| (bytes.starts_with("\u{feff}".as_bytes()), 3)).0 { 3 } else { offset }
     }
 
     /// The tensor elements that start with the `{` at `offset`.
@@ -199,6 +205,7 @@ impl<'t> Lexer<'t> {
 
     /// The comments before the first token at or after `offset`, and whether each starts with `//`.
     pub fn comments(&mut self, offset: usize) -> Vec<(Range<usize>, bool)> {
+        let offset = self.past_mark(offset);
         let find = |bytes: &[u8]| {
             let (mut found, mut at) = (Vec::new(), 0);
             loop {

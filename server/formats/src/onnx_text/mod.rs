@@ -11,6 +11,7 @@ mod lower;
 pub(crate) mod problem;
 mod reader;
 mod skim;
+mod spell;
 mod syntax;
 mod tokens;
 mod units;
@@ -151,7 +152,7 @@ impl Source for TextModel {
     }
 
     fn spell(&self, edits: &[Edit]) -> Option<Vec<TextEdit>> {
-        edits.is_empty().then(Vec::new)
+        spell::spell(self, edits)
     }
 
     fn tokens(&self, range: Range<usize>) -> Vec<Token> {

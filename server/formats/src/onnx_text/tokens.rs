@@ -20,7 +20,7 @@ impl TextModel {
         }
     }
 
-    pub(super) fn tokens_in(&self, range: Range<usize>) -> Vec<Token> {
+    pub(crate) fn tokens_in(&self, range: Range<usize>) -> Vec<Token> {
         let mut lexer = Lexer::of_rope(&self.rope);
         let (mut at, mut previous, mut found) =
             (self.boundary_before(range.start.saturating_sub(1)), Kind::CloseParen, Vec::new());

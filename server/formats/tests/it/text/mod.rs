@@ -3,6 +3,7 @@
 mod incremental;
 mod reading;
 mod recovery;
+mod spelling;
 
 use tensorlint_formats::{Context, Document, Problem, Source};
 
