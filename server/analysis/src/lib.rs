@@ -1,1 +1,17 @@
 //! Internal to tensorlint, with no stable API: incremental inference, diagnostics and fixes.
+//!
+//! An [`Analysis`] is a document and an [`Inference`] for each model in it. The engine evaluates nodes and notes
+//! [`Finding`]s on them; when diagnostics are asked for, the checks turn those notes into messages, trails and repairs.
+//! The command line and the language server both go through [`Analysis`], so they cannot disagree.
+//! This crate knows byte offsets but not lines, and no protocol.
+
+pub mod code;
+
+mod analysis;
+mod checks;
+mod diagnostic;
+mod engine;
+
+pub use analysis::Analysis;
+pub use diagnostic::{Diagnostic, Related, Repair};
+pub use engine::{Cancelled, Control, Finding, Inference, ItemView, Options, ScopeView, Solved, ValueView};

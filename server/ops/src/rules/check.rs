@@ -52,8 +52,8 @@ fn attribute_faults(node: &Node, schema: &Schema) -> Vec<Fault> {
             _ if node.attributes[..index].iter().any(|earlier| earlier.name == name) => {
                 report(code::INVALID_ATTRIBUTE, format!("{op} is given the attribute {} twice", name.quoted()));
             }
-            // The checker skips names that start with two underscores, and ONNX Runtime's own ops take extra attributes.
-            (None, _) if name.starts_with("__") || schema.runtime_only => {}
+            // The checker skips names that start with two underscores, and a few ops take any attribute.
+            (None, _) if name.starts_with("__") || schema.takes_any_attribute => {}
             (None, _) => report(code::UNKNOWN_ATTRIBUTE, unknown_attribute(schema, name)),
             (Some(formal), Some(kind)) if kind != formal.kind => {
                 let (wanted, got) = (formal.kind.name(), kind.name());

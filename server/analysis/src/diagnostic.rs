@@ -1,0 +1,45 @@
+//! Diagnostics, as the command line and the editors get them.
+
+use std::ops::Range;
+
+use tensorlint_formats::{Severity, TextFix};
+use tensorlint_graph::{Edit, Name};
+
+/// One report. Ranges are bytes in the document's text.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Diagnostic {
+    pub code: &'static str,
+    pub severity: Severity,
+    /// Stands alone, since some editors show nothing else.
+    pub message: String,
+    pub range: Range<usize>,
+    /// The label or first result of the node that it is about.
+    pub node: Option<Name>,
+    /// The trail, the likeliest cause first.
+    pub related: Vec<Related>,
+    /// Editors fade what it covers.
+    pub is_unnecessary: bool,
+    /// Which of the document's models it is about.
+    pub source: usize,
+    /// Candidates, not yet tried: see [`crate::Analysis::fixes`].
+    pub repairs: Vec<Repair>,
+}
+
+/// One step of a trail.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Related {
+    pub range: Range<usize>,
+    pub message: String,
+}
+
+/// A candidate for a fix.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Repair {
+    /// A change to the graph, which the document's reader spells.
+    Graph {
+        title: String,
+        safe: bool,
+        edits: Vec<Edit>,
+    },
+    Text(TextFix),
+}

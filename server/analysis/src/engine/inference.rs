@@ -1,0 +1,236 @@
+//! What is known of a whole model.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use tensorlint_dims::{Condition, Dim, Requirements, Symbol, SymbolKind, Verdict};
+use tensorlint_graph::{Fact, ItemId, Model, Name, Type};
+
+use super::context::{Common, Context, Library, Pass};
+use super::scope::{Scope, Surroundings};
+use super::{Control, ItemView, Options, ScopeView};
+
+/// An update was stopped. The [`Inference`] must not be read until another update has finished.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cancelled;
+
+/// What the main graph asks of its input sizes.
+#[derive(Default)]
+pub struct Solved {
+    /// Has been fed [`Inference::conditions`], in that order.
+    pub requirements: Requirements,
+    /// The index of each condition that pins a dim or conflicts, with that verdict.
+    pub verdicts: Vec<(usize, Verdict)>,
+}
+
+/// One pass over the main graph.
+#[derive(Clone, Default)]
+struct Layer {
+    scope: Scope,
+    solved: Arc<Solved>,
+    solved_from: Arc<[(Condition, ItemId)]>,
+}
+
+impl Layer {
+    fn update(
+        &mut self,
+        model: &Model,
+        context: &Context,
+        arguments: Arc<FxHashMap<Name, Fact>>,
+        pass: &mut Pass<'_>,
+    ) -> Result<(), Cancelled> {
+        self.scope.update(
+            &model.graph,
+            Surroundings { context: context.clone(), arguments, outer: &|_| None },
+            pass,
+        )?;
+        let (now, before) = (&self.scope.conditions, &self.solved_from);
+        if !Arc::ptr_eq(now, before) && !now.iter().map(|entry| &entry.0).eq(before.iter().map(|entry| &entry.0)) {
+            let mut requirements = Requirements::default();
+            let verdicts = now.iter().map(|(condition, _)| requirements.add(condition)).enumerate();
+            let verdicts = verdicts.filter(|(_, verdict)| *verdict != Verdict::Accepted).collect();
+            self.solved = Arc::new(Solved { requirements, verdicts });
+        }
+        self.solved_from = now.clone();
+        Ok(())
+    }
+}
+
+/// The facts of every value in a model. Cloning is cheap, and gives an independent fork.
+#[derive(Clone, Default)]
+pub struct Inference {
+    model: Model,
+    options: Options,
+    common: Arc<Common>,
+    library: Arc<Library>,
+    /// The main graph with its inputs as declared.
+    plain: Layer,
+    /// The main graph with the `?` dims that `plain` deduces, if there are any. Deducing from this layer in turn would
+    /// let a conclusion support itself after the edit that withdraws its cause.
+    refined: Option<Layer>,
+    /// Each function's body, apart from any call.
+    functions: Vec<Arc<Scope>>,
+    visits: usize,
+}
+
+impl Inference {
+    /// Infers `model` afresh.
+    pub fn new(model: &Model, options: &Options) -> Inference {
+        let mut inference = Inference::default();
+        // Nothing else holds the flag that cancels.
+        let _ = inference.update(model, options, &mut Control::default());
+        inference
+    }
+
+    /// Brings the facts up to date with a new version of the model or new options, evaluating only what they change.
+    pub fn update(&mut self, model: &Model, options: &Options, control: &mut Control) -> Result<(), Cancelled> {
+        let same_functions = self.library.functions.is(&model.functions);
+        if !same_functions {
+            self.library = Arc::new(Library::new(&model.functions));
+        }
+        let same_inputs = self.model.graph.inputs.is(&model.graph.inputs);
+        if !same_functions
+            || !same_inputs
+            || (model.dialect, model.kind) != (self.model.dialect, self.model.kind)
+            || self.options != *options
+        {
+            self.common = Arc::new(common(model, options));
+        }
+        (self.model, self.options) = (model.clone(), options.clone());
+        let mut pass = Pass::new(control, self.library.clone());
+        let context = Context {
+            common: self.common.clone(),
+            header: model.header.clone(),
+            settings: options.settings,
+            is_main: true,
+            ..Context::default()
+        };
+
+        self.plain.update(model, &context, options.inputs.clone(), &mut pass)?;
+        match self.deduced_inputs() {
+            Some(inputs) => self.refined.get_or_insert_with(|| self.plain.clone()).update(
+                model,
+                &context,
+                Arc::new(inputs),
+                &mut pass,
+            )?,
+            None => self.refined = None,
+        }
+        self.functions.resize(if options.settings.executing { 0 } else { model.functions.len() }, Arc::default());
+        for (scope, function) in self.functions.iter_mut().zip(model.functions.iter()) {
+            let context = Context {
+                header: Arc::new(function.header.clone()),
+                is_main: false,
+                key: function.body.name.key(),
+                ..context.clone()
+            };
+            pass.calls = vec![function.body.id];
+            Arc::make_mut(scope).update(
+                &function.body,
+                Surroundings { context, arguments: Arc::default(), outer: &|_| None },
+                &mut pass,
+            )?;
+        }
+        self.visits = pass.visits;
+        Ok(())
+    }
+
+    /// The main graph's inputs with their deduced dims, if any are deduced.
+    fn deduced_inputs(&self) -> Option<FxHashMap<Name, Fact>> {
+        let deduced = self.plain.solved.requirements.deduced();
+        let mut inputs = (!deduced.is_empty()).then(|| FxHashMap::clone(&self.options.inputs))?;
+        let scope = ScopeView::root(&self.plain.scope, None);
+        for (symbol, size) in deduced {
+            let name = Name::new(symbol.name());
+            let Some(fact) = scope.value(name).map(|value| value.fact()) else { continue };
+            let known = inputs.entry(name).or_default();
+            if known.shape().is_none_or(|dims| dims.iter().any(Dim::is_unknown)) {
+                *known = fact.clone();
+            }
+            if let Type::Tensor(tensor) = &mut known.ty
+                && let Some(dim) = tensor.shape.as_mut().and_then(|shape| shape.get_mut(symbol.axis()?))
+            {
+                *dim = size;
+            }
+        }
+        Some(inputs)
+    }
+
+    fn layer(&self) -> &Layer {
+        self.refined.as_ref().unwrap_or(&self.plain)
+    }
+
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// How many nodes and declarations the last update evaluated.
+    pub fn visits(&self) -> usize {
+        self.visits
+    }
+
+    /// The main graph.
+    pub fn main(&self) -> ScopeView<'_> {
+        ScopeView::root(&self.layer().scope, None)
+    }
+
+    /// The main graph before its inputs' `?` dims were deduced, where the conditions that deduce them are.
+    pub fn unrefined(&self) -> ScopeView<'_> {
+        ScopeView::root(&self.plain.scope, None)
+    }
+
+    /// The main graph, then each function's body apart from any call. All other scopes hang on items of these.
+    pub fn roots(&self) -> impl Iterator<Item = ScopeView<'_>> {
+        let functions = self.functions.iter().zip(self.model.functions.iter());
+        [self.main()].into_iter().chain(functions.map(|(scope, function)| ScopeView::root(scope, Some(function))))
+    }
+
+    /// Every scope, each before those nested in it. A function's body comes once for each call, and once on its own.
+    pub fn scopes(&self) -> Vec<ScopeView<'_>> {
+        let mut found = Vec::new();
+        let mut waiting: Vec<_> = self.roots().collect();
+        waiting.reverse();
+        while let Some(scope) = waiting.pop() {
+            waiting.extend(scope.nesting().iter().rev().flat_map(|item| item.bodies().rev()));
+            found.push(scope);
+        }
+        found
+    }
+
+    /// A node or declaration at any depth. One in a function is seen as in the first call.
+    pub fn item(&self, id: ItemId) -> Option<ItemView<'_>> {
+        self.main().item(id).or_else(|| self.scopes().iter().find_map(|scope| scope.item(id)))
+    }
+
+    /// Each distinct condition on sizes that must hold whenever the model runs, in graph order, with the first item of
+    /// the main graph that needs it. See [`ItemView::requirement`].
+    pub fn conditions(&self) -> &[(Condition, ItemId)] {
+        &self.layer().scope.conditions
+    }
+
+    /// What those conditions come to.
+    pub fn solved(&self) -> &Solved {
+        &self.layer().solved
+    }
+}
+
+fn common(model: &Model, options: &Options) -> Common {
+    let types = model.graph.inputs.iter().map(|decl| &decl.ty).chain(options.inputs.values().map(|fact| &fact.ty));
+    let symbols = types.filter_map(|ty| ty.innermost()?.shape.as_ref()).flatten().flat_map(Dim::symbols);
+    let meaning = |symbol: Symbol| {
+        let size = options.dims.get(symbol.name()).map_or_else(|| symbol.clone().into(), |&size| Dim::from(size));
+        (symbol, size)
+    };
+    Common {
+        dialect: model.dialect,
+        kind: model.kind,
+        ignore_declared: options.ignore_declared,
+        targets: options.targets.clone(),
+        dims: symbols.filter(|symbol| symbol.kind() == SymbolKind::Named).map(meaning).collect(),
+        functions: model.functions.iter().map(|function| Library::key(function)).collect(),
+    }
+}

@@ -1,0 +1,243 @@
+//! What is known of one graph, and the worklist that keeps it current.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::{Arc, LazyLock};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use tensorlint_dims::Condition;
+use tensorlint_graph::{Decl, Fact, Function, Graph, ItemId, Name, Node, Role};
+use tensorlint_ops::{Event, Reach};
+
+use super::context::{Context, Library, Pass};
+use super::store::{Map, Set, Slab};
+use super::{Cancelled, Finding};
+
+pub(super) type SlotId = u32;
+pub(super) type ValueId = u32;
+
+/// Stands for an operand or result that is left out.
+pub(super) const NO_VALUE: ValueId = u32::MAX;
+
+pub(super) static UNKNOWN: LazyLock<Arc<Fact>> = LazyLock::new(Arc::default);
+
+#[derive(Clone, Default)]
+pub(super) enum Item {
+    #[default]
+    Free,
+    Node(Arc<Node>),
+    Decl(Role, Arc<Decl>),
+}
+
+impl Item {
+    pub(super) fn id(&self) -> ItemId {
+        match self {
+            Item::Free => ItemId::NONE,
+            Item::Node(node) => node.id,
+            Item::Decl(_, decl) => decl.id,
+        }
+    }
+}
+
+/// A node or a declaration, linked to its values.
+#[derive(Clone, Default)]
+pub(super) struct Slot {
+    pub(super) item: Item,
+    /// Ascends through inputs, locals, nodes and outputs, with gaps to insert into.
+    pub(super) order: u64,
+    /// A node's operands and then what its subgraphs capture; the value of an output.
+    pub(super) reads: SmallVec<[ValueId; 4]>,
+    pub(super) defines: SmallVec<[ValueId; 4]>,
+    pub(super) is_dirty: bool,
+    pub(super) notes: Option<Arc<Notes>>,
+}
+
+/// What most items have none of.
+#[derive(Clone, Default)]
+pub(super) struct Notes {
+    pub(super) findings: Vec<Finding>,
+    pub(super) conditions: Vec<Condition>,
+    pub(super) events: Vec<Event>,
+    pub(super) bodies: Vec<Body>,
+    /// Some check wants to look at the item when diagnostics are drawn up.
+    pub(super) is_watched: bool,
+}
+
+/// A subgraph or a call, as last evaluated.
+#[derive(Clone)]
+pub(super) struct Body {
+    /// The attribute that holds it; empty for a call.
+    pub(super) attribute: Name,
+    pub(super) function: Option<Arc<Function>>,
+    pub(super) reach: Reach,
+    pub(super) scope: Arc<Scope>,
+}
+
+/// A name, and the items that mention it. Their order here means nothing.
+#[derive(Clone, Default)]
+pub(super) struct Entry {
+    pub(super) name: Name,
+    pub(super) definers: SmallVec<[SlotId; 4]>,
+    pub(super) users: SmallVec<[SlotId; 4]>,
+    /// Outputs and value infos.
+    pub(super) declarers: SmallVec<[SlotId; 4]>,
+    /// `None` if nothing defines it, here or in an outer scope.
+    pub(super) fact: Option<Arc<Fact>>,
+}
+
+/// What a scope is given from outside.
+pub(super) struct Surroundings<'a> {
+    pub(super) context: Context,
+    /// Facts for the graph's inputs, by name.
+    pub(super) arguments: Arc<FxHashMap<Name, Fact>>,
+    /// Looks a name up in the enclosing scopes.
+    pub(super) outer: &'a dyn Fn(Name) -> Option<Arc<Fact>>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Scope {
+    pub(super) graph: Arc<Graph>,
+    pub(super) context: Context,
+    pub(super) arguments: Arc<FxHashMap<Name, Fact>>,
+    library: Arc<Library>,
+    pub(super) slots: Slab<Slot>,
+    pub(super) values: Slab<Entry>,
+    pub(super) slot_of: Map<ItemId, SlotId>,
+    pub(super) value_of: Map<Name, ValueId>,
+    /// Slots with findings or events, and watched ones.
+    pub(super) noted: Set,
+    /// Slots with bodies.
+    pub(super) nesting: Set,
+    /// Slots with conditions or bodies.
+    pub(super) requiring: Set,
+    /// Values that are defined and never read.
+    pub(super) unused: Set,
+    /// Values that are read and not defined in this scope.
+    pub(super) free: Set,
+    /// Each distinct condition that must hold whenever the graph runs, in graph order, with the first item to need it.
+    pub(super) conditions: Arc<[(Condition, ItemId)]>,
+    pub(super) conditions_are_stale: bool,
+    /// The dirty slots, in any order; perhaps also some that have been freed since. Empty after a complete update.
+    pub(super) dirty: Vec<SlotId>,
+}
+
+impl Scope {
+    /// Brings the scope up to date. If it is cancelled, the next update carries on from where this one stopped.
+    pub(super) fn update(
+        &mut self,
+        graph: &Arc<Graph>,
+        around: Surroundings<'_>,
+        pass: &mut Pass<'_>,
+    ) -> Result<(), Cancelled> {
+        let is_new = self.slot_of.iter().next().is_none();
+        self.relink(graph);
+        let stale: Vec<SlotId> = if is_new {
+            Vec::new()
+        } else if self.context != around.context {
+            self.slot_of.iter().map(|(_, slot)| slot).collect()
+        } else {
+            let same_arguments = Arc::ptr_eq(&self.arguments, &around.arguments) || self.arguments == around.arguments;
+            let inputs =
+                graph.inputs.iter().take_while(|_| !same_arguments).filter_map(|decl| self.slot_of.get(decl.id));
+            inputs.chain(self.nesting.iter().take_while(|_| !Arc::ptr_eq(&self.library, &pass.library))).collect()
+        };
+        stale.into_iter().for_each(|slot| self.touch(slot));
+        (self.context, self.arguments, self.library) = (around.context, around.arguments, pass.library.clone());
+        for value in self.free.iter().collect::<Vec<_>>() {
+            self.set_fact(value, (around.outer)(self.values[value].name));
+        }
+        self.settle(pass)?;
+        if std::mem::take(&mut self.conditions_are_stale) {
+            self.conditions = self.gather_conditions();
+        }
+        Ok(())
+    }
+
+    /// Marks a slot for evaluation.
+    pub(super) fn touch(&mut self, slot: SlotId) {
+        if !self.slots[slot].is_dirty {
+            self.slots[slot].is_dirty = true;
+            self.dirty.push(slot);
+        }
+    }
+
+    /// Stores a value's fact and, if it is new, marks the items that read it.
+    pub(super) fn set_fact(&mut self, value: ValueId, fact: Option<Arc<Fact>>) {
+        let entry = &self.values[value];
+        if entry.fact.as_ref().map(Arc::as_ptr) == fact.as_ref().map(Arc::as_ptr) || entry.fact == fact {
+            return;
+        }
+        self.values[value].fact = fact;
+        for index in 0..self.values[value].users.len() {
+            self.touch(self.values[value].users[index]);
+        }
+    }
+
+    /// Evaluates the dirty slots in graph order, and with them whatever their results change.
+    fn settle(&mut self, pass: &mut Pass<'_>) -> Result<(), Cancelled> {
+        // A cold start marks everything at once; sorting that is far cheaper than passing it through the heap.
+        let mut waiting: Vec<_> = self.dirty.drain(..).map(|slot| Reverse((self.slots[slot].order, slot))).collect();
+        waiting.sort_unstable();
+        let mut woken = BinaryHeap::new();
+        while let Some(Reverse((_, slot))) = if woken.peek() > waiting.last() { woken.pop() } else { waiting.pop() } {
+            if !self.slots[slot].is_dirty {
+                continue;
+            }
+            let visited = (!pass.control.is_cancelled()).then(|| self.visit(slot, pass));
+            // A visit that was cancelled half-way has no result worth keeping.
+            let Some(visited) = visited.filter(|_| !pass.control.is_cancelled()) else {
+                self.dirty.extend(waiting.iter().chain(&woken).map(|Reverse((_, slot))| *slot).chain([slot]));
+                return Err(Cancelled);
+            };
+            pass.visits += 1;
+            self.store(slot, visited);
+            woken.extend(self.dirty.drain(..).map(|slot| Reverse((self.slots[slot].order, slot))));
+        }
+        self.dirty = Vec::new();
+        Ok(())
+    }
+
+    /// The item whose definition of `value` counts: the first.
+    pub(super) fn definer(&self, value: ValueId) -> Option<SlotId> {
+        match self.values[value].definers[..] {
+            [only] => Some(only),
+            ref definers => definers.iter().copied().min_by_key(|&slot| self.slots[slot].order),
+        }
+    }
+
+    /// Whether `value` is defined in this scope, but not before `order`.
+    pub(super) fn is_defined_late(&self, value: ValueId, order: u64) -> bool {
+        self.definer(value).is_some_and(|definer| self.slots[definer].order >= order)
+    }
+
+    /// The fact of `value` as an item at `order` sees it. `None` if nothing defines it.
+    pub(super) fn fact_at(&self, value: ValueId, order: u64) -> Option<&Arc<Fact>> {
+        if self.is_defined_late(value, order) { Some(&UNKNOWN) } else { self.values[value].fact.as_ref() }
+    }
+
+    /// The facts of the graph's outputs.
+    pub(super) fn outputs(&self) -> Vec<Fact> {
+        let fact = |name| Some(Fact::clone(self.values[self.value_of.get(name)?].fact.as_ref()?));
+        self.graph.outputs.iter().map(|decl| fact(decl.name).unwrap_or_default()).collect()
+    }
+
+    /// The members of `set` in graph order.
+    pub(super) fn sorted(&self, set: &Set) -> Vec<SlotId> {
+        let mut slots: Vec<_> = set.iter().map(|slot| (self.slots[slot].order, slot)).collect();
+        slots.sort_unstable();
+        slots.into_iter().map(|(_, slot)| slot).collect()
+    }
+
+    fn gather_conditions(&self) -> Arc<[(Condition, ItemId)]> {
+        let (mut seen, mut gathered) = (FxHashSet::default(), Vec::new());
+        for slot in self.sorted(&self.requiring).into_iter().map(|slot| &self.slots[slot]) {
+            let Some(notes) = &slot.notes else { continue };
+            let bodies = notes.bodies.iter().filter(|body| body.reach == Reach::Always);
+            let nested = bodies.flat_map(|body| body.scope.conditions.iter().map(|(condition, _)| condition));
+            let fresh = notes.conditions.iter().chain(nested).filter(|&condition| seen.insert(condition));
+            gathered.extend(fresh.map(|condition| (condition.clone(), slot.item.id())));
+        }
+        gathered.into()
+    }
+}

@@ -1,0 +1,205 @@
+//! Evaluating one item of a scope.
+
+use std::borrow::Cow;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use smallvec::{SmallVec, smallvec};
+use tensorlint_graph::{AttrValue, Decl, Dialect, Fact, Name, Node, Role, TextKind};
+use tensorlint_ops::{Fault, Level, Outcome, Resolved, Site, code, evaluate};
+
+use super::Finding;
+use super::bodies::Bodies;
+use super::context::Pass;
+use super::scope::{Item, NO_VALUE, Notes, Scope, Slot, SlotId, UNKNOWN};
+use crate::checks;
+
+/// The result of evaluating an item.
+#[derive(Default)]
+pub(super) struct Visited {
+    /// One for each value that the slot defines.
+    facts: SmallVec<[Fact; 1]>,
+    notes: Notes,
+}
+
+impl Scope {
+    pub(super) fn visit(&self, id: SlotId, pass: &mut Pass<'_>) -> Visited {
+        let slot = &self.slots[id];
+        let mut visited = Visited::default();
+        self.check_names(id, &mut visited.notes.findings);
+        match &slot.item {
+            Item::Node(node) if !node.broken => self.visit_node(slot, node, pass, &mut visited),
+            Item::Node(node) => visited.facts = smallvec![Fact::UNKNOWN; node.outputs.len()],
+            Item::Decl(role, decl) => self.visit_decl(slot, *role, decl, &mut visited),
+            Item::Free => {}
+        }
+        self.apply_declarations(slot, pass, &mut visited.facts, &mut visited.notes);
+        visited
+    }
+
+    /// Keeps what a visit found, and marks the items that it concerns.
+    pub(super) fn store(&mut self, id: SlotId, Visited { facts, notes }: Visited) {
+        for (index, fact) in facts.into_iter().enumerate() {
+            let defines = &self.slots[id].defines;
+            let value = defines[index];
+            let is_repeat = || self.values[value].definers.len() > 1 && defines[..index].contains(&value);
+            if value != NO_VALUE && self.definer(value) == Some(id) && !is_repeat() {
+                let is_same = self.values[value].fact.as_deref() == Some(&fact);
+                if !is_same {
+                    self.set_fact(value, Some(Arc::new(fact)));
+                }
+            }
+        }
+        let is_noted = notes.is_watched || !notes.findings.is_empty() || !notes.events.is_empty();
+        let (is_nesting, has_conditions) = (!notes.bodies.is_empty(), !notes.conditions.is_empty());
+        let slot = &mut self.slots[id];
+        slot.is_dirty = false;
+        let old =
+            std::mem::replace(&mut slot.notes, (is_noted || is_nesting || has_conditions).then(|| Arc::new(notes)));
+        if old.is_none() && slot.notes.is_none() {
+            return;
+        }
+        let conditions =
+            |notes: &Option<Arc<Notes>>| notes.as_ref().map(|notes| notes.conditions.clone()).unwrap_or_default();
+        let was_nesting = old.as_ref().is_some_and(|old| !old.bodies.is_empty());
+        self.conditions_are_stale =
+            self.conditions_are_stale || is_nesting || was_nesting || conditions(&old) != conditions(&slot.notes);
+        self.noted.set(id, is_noted);
+        self.nesting.set(id, is_nesting);
+        self.requiring.set(id, is_nesting || has_conditions);
+    }
+
+    fn check_names(&self, id: SlotId, findings: &mut Vec<Finding>) {
+        let slot = &self.slots[id];
+        let operands = match &slot.item {
+            Item::Node(node) if node.broken => return,
+            Item::Node(node) => node.inputs.len(),
+            _ => slot.reads.len(),
+        };
+        let mut note = |finding| {
+            if findings.len() < 16 && !findings.contains(&finding) {
+                findings.push(finding);
+            }
+        };
+        for (index, &value) in slot.reads.iter().enumerate().filter(|(_, value)| **value != NO_VALUE) {
+            let entry = &self.values[value];
+            if self.is_defined_late(value, slot.order) {
+                note(Finding::Unsorted(entry.name));
+            } else if entry.fact.is_none() && index < operands && self.context.common.kind != TextKind::Nodes {
+                // A capture that is undefined is reported inside the subgraph, where it is written.
+                note(Finding::Undefined(entry.name));
+            }
+        }
+        for &value in slot.defines.iter().filter(|&&value| value != NO_VALUE) {
+            let entry = &self.values[value];
+            let is_initializer = matches!(slot.item, Item::Decl(Role::Local, _));
+            let is_default_of = |other: &Slot| is_initializer && matches!(other.item, Item::Decl(Role::Input, _));
+            let earlier =
+                entry.definers.iter().map(|&other| &self.slots[other]).filter(|other| other.order <= slot.order);
+            if entry.definers.len() > 1 && earlier.filter(|other| !is_default_of(other)).nth(1).is_some() {
+                note(Finding::Duplicate(entry.name));
+            }
+        }
+    }
+
+    fn visit_decl(&self, slot: &Slot, role: Role, decl: &Decl, visited: &mut Visited) {
+        if let Some(&value) = slot.defines.first() {
+            visited.facts.push(match &decl.data {
+                Some(literal) if role != Role::Input => Fact::of_literal(literal),
+                _ if value == NO_VALUE => Fact::UNKNOWN,
+                _ => self.input_fact(decl, value),
+            });
+        }
+        visited.notes.is_watched = checks::watches_decl(role, decl, self.context.is_main);
+    }
+
+    /// The facts of a node's operands.
+    pub(super) fn operands(&self, slot: &Slot, node: &Node) -> SmallVec<[Option<&Fact>; 4]> {
+        let fact = |(name, &value): (&Name, _)| {
+            (!name.is_empty()).then(|| &**self.fact_at(value, slot.order).unwrap_or(&UNKNOWN))
+        };
+        node.inputs.iter().zip(&slot.reads).map(fact).collect()
+    }
+
+    /// `node` with each attribute reference replaced by what the call gives, or dropped if it gives nothing, and
+    /// without the operands that the call leaves out.
+    pub(super) fn bind<'n>(&self, node: &'n Node) -> Cow<'n, Node> {
+        let has_reference =
+            || node.attributes.iter().any(|attribute| matches!(attribute.value, AttrValue::Reference(..)));
+        let is_omitted = |name: &Name| self.context.omitted.contains(name);
+        let given = self.context.attributes.as_ref().filter(|_| has_reference() || node.inputs.iter().any(is_omitted));
+        let Some(given) = given else { return Cow::Borrowed(node) };
+        let mut bound = node.clone();
+        bound.inputs.iter_mut().filter(|name| is_omitted(name)).for_each(|name| *name = Name::EMPTY);
+        bound.attributes.retain_mut(|attribute| {
+            let AttrValue::Reference(name, _) = attribute.value else { return true };
+            let value = given.iter().find(|(given, _)| *given == name).map(|(_, value)| match value {
+                // Its names belong to the caller's scope.
+                AttrValue::Graph(_) => AttrValue::Unread(None),
+                value => value.clone(),
+            });
+            value.map(|value| attribute.value = value).is_some()
+        });
+        Cow::Owned(bound)
+    }
+
+    fn visit_node(&self, slot: &Slot, written: &Node, pass: &mut Pass<'_>, visited: &mut Visited) {
+        let node = self.bind(written);
+        let inputs = self.operands(slot, &node);
+        let resolved = pass.resolve(&node, &self.context.header);
+        let site = Site {
+            node: &node,
+            resolved,
+            inputs: &inputs,
+            scope: &self.context.prefix,
+            settings: self.context.settings,
+        };
+        let callee = pass.library.callee(&node, resolved).cloned();
+        let (depth, calls) = (pass.depth, pass.calls.len());
+        let mut bodies = Bodies::new(self, slot, &node, pass);
+        let evaluated = catch_unwind(AssertUnwindSafe(|| match &callee {
+            Some(function) => bodies.call(function, &inputs),
+            None => evaluate(&site, &mut bodies),
+        }));
+        let mut outcome = evaluated.unwrap_or_else(|_| {
+            let message = format!("this is a bug in tensorlint: it panicked on this {}", node.op.quoted());
+            let faults = vec![Fault::new(Level::Warning, code::INTERNAL_ERROR, message)];
+            Outcome { outputs: smallvec![Fact::UNKNOWN; node.outputs.len()], faults, ..Outcome::default() }
+        });
+        visited.notes.bodies = bodies.finish(&mut outcome.faults);
+        pass.depth = depth;
+        pass.calls.truncate(calls);
+        outcome.faults.extend(self.unresolved(&node, resolved, callee.is_some()));
+
+        visited.notes.is_watched = checks::watches_node(&site, &outcome, &self.context.common.targets);
+        visited.notes.findings.extend(outcome.faults.into_iter().map(Finding::Fault));
+        visited.notes.conditions = outcome.requirements.into_iter().map(|requirement| requirement.condition).collect();
+        visited.notes.events = outcome.events;
+        visited.facts = outcome.outputs;
+    }
+
+    /// The fault of a node whose domain is not imported, or whose operator is not known.
+    fn unresolved(&self, node: &Node, resolved: Resolved, is_call: bool) -> Option<Fault> {
+        let (common, domain) = (&self.context.common, node.canonical_domain());
+        let is_onnx = common.dialect == Dialect::Onnx;
+        if is_onnx && resolved.opset.is_none() && common.kind == TextKind::Model && !self.context.header.broken {
+            let which =
+                if domain.is_empty() { "the default domain".into() } else { format!("the domain {}", domain.quoted()) };
+            let message = format!("{} belongs to {which}, which `opset_import` does not list", node.op.quoted());
+            return Some(Fault::new(Level::Invalid, code::MISSING_IMPORT, message));
+        }
+        if is_call || resolved.op.is_some() {
+            return None;
+        }
+        let is_standard = is_onnx && (domain.is_empty() || domain == "ai.onnx.ml") && common.kind == TextKind::Model;
+        let is_future = resolved.opset > tensorlint_ops::schema::latest_opset(&domain);
+        Some(if resolved.schema.is_none() && is_standard && !is_future {
+            Fault::new(Level::Invalid, code::UNKNOWN_OP, format!("ONNX has no operator {}", node.op.quoted()))
+        } else {
+            let name =
+                if domain.is_empty() || !is_onnx { node.op } else { Name::new(&format!("{domain}.{}", node.op)) };
+            let message = format!("tensorlint has no rule for {}; it goes on from the declared types", name.quoted());
+            Fault::new(Level::Info, code::UNKNOWN_OP, message)
+        })
+    }
+}
