@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustc_hash::FxHashMap;
 use tensorlint_dims::{Dim, Symbol};
+use tensorlint_formats::Severity;
 use tensorlint_graph::{AttrValue, Dialect, Fact, Function, Header, ItemId, List, Name, Node, TextKind};
 use tensorlint_ops::{Resolved, Settings, Target};
 
@@ -20,13 +21,15 @@ pub struct Options {
     pub ignore_declared: bool,
     /// Frameworks to report divergences for. They never change an inferred type.
     pub targets: Vec<Target>,
+    /// Severities by code, in place of the usual ones. `None` turns a code off.
+    pub severities: BTreeMap<String, Option<Severity>>,
     pub settings: Settings,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        let (dims, inputs, targets) = Default::default();
-        Options { dims, inputs, ignore_declared: false, targets, settings: Settings::INFER }
+        let (dims, inputs, targets, severities) = Default::default();
+        Options { dims, inputs, ignore_declared: false, targets, severities, settings: Settings::INFER }
     }
 }
 
