@@ -20,8 +20,6 @@ pub(crate) mod packed;
 pub(crate) mod quantize;
 pub(crate) mod random;
 pub(crate) mod reduce;
-pub(crate) mod reduce;
-pub(crate) mod select;
 pub(crate) mod select;
 mod sequence;
 pub(crate) mod signal;
