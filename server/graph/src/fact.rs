@@ -101,6 +101,23 @@ impl Fact {
         self.shape()?.iter().try_fold(1usize, |count, dim| Some(count.saturating_mul(size(dim)?)))
     }
 
+    /// The elements for a message, if there are at most `most` and something is known of them: `N, 12, ?`.
+    pub fn excerpt(&self, most: usize) -> Option<String> {
+        let show = |ratio: &Ratio| match ratio.denominator {
+            _ if !ratio.numerator.is_printable() => "?".into(),
+            1 => ratio.numerator.to_string(),
+            denominator => format!("({})/{denominator}", ratio.numerator),
+        };
+        let elements: Vec<_> = match &self.value {
+            _ if self.count()? > most => return None,
+            Value::Const(tensor) => return Some(tensor.excerpt(most)),
+            Value::Sizes(dims) => dims.iter().map(Dim::to_string).collect(),
+            Value::Ratios(ratios) => ratios.iter().map(show).collect(),
+            _ => return None,
+        };
+        elements.iter().any(|element| element != "?").then(|| elements.join(", "))
+    }
+
     /// What is true of a value that is either this one or `other`.
     pub fn join(&self, other: &Fact) -> Fact {
         if self == other {

@@ -1,3 +1,23 @@
 //! The command line and the language server.
 
-fn main() {}
+mod cli;
+mod config;
+
+use std::process::ExitCode;
+
+/// Stack for every thread that reads or analyses. Nesting is limited to 100 levels, but unoptimised frames are large.
+const STACK_BYTES: usize = 64 << 20;
+
+fn main() -> ExitCode {
+    // The pool can be set up only once, and nothing has touched it yet.
+    let _ = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global();
+    let finished = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(cli::main).map(|thread| thread.join());
+    match finished {
+        Ok(Ok(status)) => status,
+        Ok(Err(_)) => cli::Status::Failed.into(),
+        Err(error) => {
+            eprintln!("error: cannot start a thread: {error}");
+            cli::Status::Failed.into()
+        }
+    }
+}

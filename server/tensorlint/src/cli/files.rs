@@ -1,0 +1,87 @@
+//! Finding the files that a command works on.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::config::Config;
+
+/// The endings of ONNX text files.
+pub const TEXT_ENDINGS: &[&str] = &[".onnxtxt", ".onnxtext"];
+
+/// The endings of the files in a folder that may hold a graph.
+pub const GRAPH_ENDINGS: &[&str] = &[
+    ".onnx",
+    ".onnxtxt",
+    ".onnxtext",
+    ".py",
+    ".cc",
+    ".cpp",
+    ".cxx",
+    ".h",
+    ".hpp",
+    ".export.txt",
+    ".mil",
+    "-symbol.json",
+    ".xml",
+];
+
+/// A file to work on.
+pub struct Found {
+    pub path: PathBuf,
+    pub config: Arc<Config>,
+    /// Whether the user named it, rather than its folder.
+    pub is_named: bool,
+}
+
+/// The files that `paths` name, and those with one of `endings` in the folders that they name, each once.
+///
+/// Hidden folders, virtual environments and build caches are passed over. `.gitignore` is not followed, since models
+/// are often listed there for their size alone.
+pub fn find(paths: &[PathBuf], endings: &[&str]) -> Result<Vec<Found>, String> {
+    let mut configs: HashMap<PathBuf, Arc<Config>> = HashMap::new();
+    let mut seen = std::collections::HashSet::new();
+    let mut found = Vec::new();
+    for root in paths {
+        let is_named = !root.is_dir();
+        for path in if is_named { vec![root.clone()] } else { walk(root, endings)? } {
+            let folder = path.parent().unwrap_or(&path).to_owned();
+            let config = match configs.get(&folder) {
+                Some(config) => config.clone(),
+                None => Arc::new(Config::discover(&path).map_err(|error| error.to_string())?),
+            };
+            configs.insert(folder, config.clone());
+            if (is_named || !config.is_excluded(&path))
+                && seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone()))
+            {
+                found.push(Found { path, config, is_named });
+            }
+        }
+    }
+    Ok(found)
+}
+
+fn walk(root: &Path, endings: &[&str]) -> Result<Vec<PathBuf>, String> {
+    let is_foreign = |folder: &Path| {
+        folder.ends_with("node_modules")
+            || ["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"].iter().any(|mark| folder.join(mark).exists())
+    };
+    let mut walker = ignore::WalkBuilder::new(root);
+    walker.standard_filters(false).hidden(true).sort_by_file_name(Ord::cmp);
+    walker.filter_entry(move |entry| !entry.file_type().is_some_and(|kind| kind.is_dir()) || !is_foreign(entry.path()));
+    let mut files = Vec::new();
+    for entry in walker.build() {
+        let path = entry.map_err(|error| format!("cannot list {}: {error}", root.display()))?.into_path();
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        if endings.iter().any(|ending| name.ends_with(ending)) && path.is_file() {
+            files.push(path.strip_prefix(".").map_or_else(|_| path.clone(), Path::to_owned));
+        }
+    }
+    Ok(files)
+}
+
+/// Reads the file at `path`.
+pub fn open(path: &Path) -> Result<tensorlint_formats::Document, String> {
+    let text = std::fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    Ok(tensorlint_formats::Document::open(&text, &tensorlint_formats::Context::of(path)))
+}

@@ -1,0 +1,95 @@
+//! The command line: one file for each command.
+
+mod bindings;
+mod check;
+mod files;
+mod infer;
+mod report;
+
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+/// Finds shape, dtype and value faults in tensor graphs.
+#[derive(Parser)]
+#[command(name = "tensorlint", version, after_help = EXIT_STATUS)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_STATUS: &str = "Exit status: 0 no errors, 1 the graph has errors, 2 the job could not be done.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Report the faults in files and folders
+    Check(check::Arguments),
+    /// Print the type of every value
+    Infer(infer::Arguments),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+/// How a command ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    Clean = 0,
+    /// The graph has errors.
+    Faulty = 1,
+    /// The job could not be done.
+    Failed = 2,
+}
+
+impl From<Status> for ExitCode {
+    fn from(status: Status) -> ExitCode {
+        ExitCode::from(status as u8)
+    }
+}
+
+/// A command's status, or the whole message that says why it could not do its job.
+pub type Finished = Result<Status, String>;
+
+/// Runs the command that the process was given.
+pub fn main() -> ExitCode {
+    let finished = match Arguments::parse().command {
+        Command::Check(arguments) => check::run(&arguments),
+        Command::Infer(arguments) => infer::run(&arguments),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "tensorlint", &mut script);
+            print(|out| out.write_all(&script)).map(|()| Status::Clean)
+        }
+    };
+    finished.unwrap_or_else(|message| fail(&message)).into()
+}
+
+/// Says on standard error why a job could not be done.
+fn fail(message: &str) -> Status {
+    note(&format!("error: {message}"));
+    Status::Failed
+}
+
+/// Writes a line to standard error. If even that is closed, there is nobody to tell.
+fn note(message: &str) {
+    let _ = writeln!(io::stderr(), "{message}");
+}
+
+/// Writes to standard output. A reader that stops early, such as `head`, is no failure.
+fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), String> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(format!("cannot write the output: {error}")),
+        _ => Ok(()),
+    }
+}
+
+/// `count` and `noun`, in the plural if need be.
+fn counted(count: usize, noun: &str) -> String {
+    let ending = match (count, noun.ends_with('x')) {
+        (1, _) => "",
+        (_, true) => "es",
+        (_, false) => "s",
+    };
+    format!("{count} {noun}{ending}")
+}

@@ -1,0 +1,71 @@
+//! SARIF 2.1.0.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use serde_json::{Value as Json, json};
+use tensorlint_formats::Severity;
+use tower_lsp::lsp_types::Url;
+
+use super::{Report, Span};
+
+/// In a SARIF message, braces are placeholders and `[text](target)` is a link.
+fn message(text: &str) -> Json {
+    let mut text = text.replace('{', "{{").replace('}', "}}");
+    if text.contains("](") {
+        text = text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
+    }
+    json!({"text": text})
+}
+
+/// A relative path stays relative, so that code scanning finds it in the repository.
+fn uri(file: &str) -> String {
+    if Path::new(file).is_absolute()
+        && let Ok(url) = Url::from_file_path(file)
+    {
+        return url.into();
+    }
+    let encode = |byte: u8| match byte {
+        _ if std::path::is_separator(byte.into()) => "/".into(),
+        _ if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) => char::from(byte).into(),
+        _ => format!("%{byte:02X}"),
+    };
+    file.bytes().map(encode).collect()
+}
+
+fn location(file: &str, span: Span) -> Json {
+    let region = json!({"startLine": span.line, "startColumn": span.column, "endLine": span.end_line, "endColumn": span.end_column});
+    json!({"artifactLocation": {"uri": uri(file)}, "region": region})
+}
+
+fn result(report: &Report) -> Json {
+    let level = match report.severity {
+        Severity::Error => "error",
+        Severity::Warning => "warning",
+        Severity::Info | Severity::Hint => "note",
+    };
+    let related = report.related.iter().enumerate().map(|(id, step)| {
+        json!({"id": id, "physicalLocation": location(&report.file, step.span), "message": message(&step.message)})
+    });
+    json!({
+        "ruleId": report.code,
+        "level": level,
+        "message": message(&report.message),
+        "locations": [{"physicalLocation": location(&report.file, report.span)}],
+        "relatedLocations": related.collect::<Vec<_>>(),
+    })
+}
+
+pub fn log(reports: &[Report]) -> Json {
+    let codes: BTreeSet<_> = reports.iter().map(|report| report.code).collect();
+    let rules: Vec<_> = codes.into_iter().map(|code| json!({"id": code})).collect();
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {"name": "tensorlint", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
+            "columnKind": "unicodeCodePoints",
+            "results": reports.iter().map(result).collect::<Vec<_>>(),
+        }],
+    })
+}
