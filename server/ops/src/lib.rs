@@ -41,6 +41,8 @@ mod sizes;
 mod target;
 
 pub use evaluate::{Host, NoBodies, Outcome, Reach, Settings, Site, Trace, evaluate, trace};
+pub use families::pool::agreeing_pool;
+pub use families::resize::agreeing_resize_sizes;
 pub use fault::{Aspect, At, Blame, Event, Fault, Level, Requirement};
 pub use op::{Computed, Inferred, Moved, Op, Refusal};
 pub use registry::{Resolved, find_op, registered_ops};

@@ -6,6 +6,8 @@ pub(crate) mod binary;
 pub(crate) mod cast;
 mod constant;
 mod control;
+mod conv;
+mod detection;
 pub(crate) mod einsum;
 pub(crate) mod gguf;
 pub(crate) mod integer;
@@ -15,11 +17,17 @@ pub(crate) mod loss;
 pub(crate) mod matmul;
 mod ml;
 mod movement;
+mod normalization;
 mod optional;
 pub(crate) mod packed;
+pub(crate) mod pool;
 pub(crate) mod quantize;
 pub(crate) mod random;
+mod recurrent;
 pub(crate) mod reduce;
+pub(crate) mod resample;
+pub(crate) mod resize;
+mod sampling;
 pub(crate) mod select;
 mod sequence;
 pub(crate) mod signal;
@@ -27,6 +35,7 @@ mod slabs;
 mod text;
 mod training;
 pub(crate) mod unary;
+pub(crate) mod window;
 
 pub(crate) const FAMILIES: &[&[Op]] = &[
     // Sources
@@ -57,6 +66,13 @@ pub(crate) const FAMILIES: &[&[Op]] = &[
     packed::OPS,
     gguf::OPS,
     // Neural network layers
+    conv::OPS,
+    pool::OPS,
+    resize::OPS,
+    normalization::OPS,
+    recurrent::OPS,
+    sampling::OPS,
+    detection::OPS,
     // Control flow, sequences, strings and classical machine learning
     control::OPS,
     sequence::OPS,

@@ -39,6 +39,13 @@ pub(crate) fn gemm<T: Element>(a: Matrix<T>, b: Matrix<T>, sum: &mut [T]) {
     }
 }
 
+/// `a` times `b`, in row-major order.
+pub(crate) fn product<T: Element>(a: Matrix<T>, b: Matrix<T>) -> Vec<T> {
+    let mut product = vec![T::default(); a.rows * b.columns];
+    gemm(a, b, &mut product);
+    product
+}
+
 macro_rules! float_element {
     ($float:ty, $gemm:path) => {
         impl Element for $float {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tensorlint_graph::{AttrValue, DType, Graph, Literal, Node};
 
 use crate::schema::Schema;
-use crate::{Settings, Target};
+use crate::{Resolved, Settings, Target};
 
 /// A node without its operands. [`crate::Cx`] and [`crate::Run`] both dereference to it, so one function can read an
 /// op's typed parameters for both.
@@ -20,6 +20,11 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
+    /// A node's attributes outside its evaluation, as they are with no target.
+    pub(crate) fn of(node: &'a Node, resolved: Resolved) -> Call<'a> {
+        Call { node, schema: resolved.schema, opset: resolved.opset, settings: Settings::INFER }
+    }
+
     pub fn node(&self) -> &'a Node {
         self.node
     }
