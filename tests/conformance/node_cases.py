@@ -51,7 +51,7 @@ def to_proto(value: Any, declared: ValueInfoProto) -> Any:
 
 
 def with_constants(model: ModelProto, inputs: list[Any]) -> ModelProto:
-    copy = ModelProto.FromString(model.SerializeToString())
+    copy: ModelProto = ModelProto.FromString(model.SerializeToString())
     small = [t for t in inputs if isinstance(t, TensorProto) and len(t.dims) <= 1 and sum(t.dims) <= SMALL_VECTOR]
     kept = [value for value in model.graph.input if all(value.name != tensor.name for tensor in small)]
     copy.graph.initializer.extend(small)

@@ -1,5 +1,6 @@
 """ONNX's own node tests, through `infer`, `check` and `run`."""
 
+import broken_graphs
 import node_cases
 import node_shapes
 import node_values
@@ -17,3 +18,9 @@ def test_values_match_or_are_declined():
     print(tally.summary())
     assert tally.lines() == []
     assert tally.exact_percent >= 98
+
+
+def test_broken_models_cause_no_crash():
+    tally = broken_graphs.tally(range(500))
+    assert len(tally.verdicts) == 500
+    assert tally.lines() == []

@@ -34,14 +34,12 @@ class Outcome:
         return f"exit {self.status}: " + " ".join((self.stderr or self.stdout).split())[:300]
 
 
-def call(*words: object) -> Outcome:
+def call(*words: object, timeout: int = TIMEOUT_SECONDS) -> Outcome:
     command = [str(BINARY), *map(str, words)]
     try:
-        done = subprocess.run(
-            command, check=False, capture_output=True, text=True, errors="replace", timeout=TIMEOUT_SECONDS
-        )
+        done = subprocess.run(command, check=False, capture_output=True, text=True, errors="replace", timeout=timeout)
     except subprocess.TimeoutExpired:
-        return Outcome(-1, "", f"no answer in {TIMEOUT_SECONDS} s")
+        return Outcome(-1, "", f"no answer in {timeout} s")
     return Outcome(done.returncode, done.stdout, done.stderr)
 
 

@@ -166,7 +166,8 @@ def recurrent(b: Builder, op: str) -> None:
 def attention(b: Builder, op: str) -> None:
     batch, queries, keys, past, heads = b.dim(), b.dim(), b.dim(), b.dim(), b.between(1, 2)
     b.assume(lambda *sizes: 0 not in sizes, batch, queries, keys)
-    operands = [b.input("float32", dims) for dims in ([batch, 2 * heads, queries, 4], *[[batch, heads, keys, 4]] * 2)]
+    operands = [b.input("float32", [batch, 2 * heads, queries, 4])]
+    operands += [b.input("float32", [batch, heads, keys, 4]) for _ in range(2)]
     if b.chance():
         b.op(op, *operands, scale=b.maybe(0.25))
     else:
