@@ -36,7 +36,7 @@ def break_attribute(node: NodeProto, dice: random.Random) -> None:
         return
     name = dice.choice(sorted(declared))
     attribute = next((it for it in node.attribute if it.name == name), None) or node.attribute.add(name=name)
-    attribute.type = int(declared[name].type)
+    attribute.type = declared[name].type.value
     if attribute.type == AttributeProto.INT:
         attribute.i = dice.choice(INTEGERS)
     elif attribute.type == AttributeProto.FLOAT:
