@@ -16,7 +16,7 @@ SIZES = [(1, 1, 1), (2, 2, 5), (3, 7, 3), (2, 12, 1), (1, 21, 7), (2, 35, 6)]
 @pytest.mark.parametrize("name", size_idioms.IDIOMS)
 def test_the_idiom_resolves(name, tmp_path: Path):
     model = size_idioms.model(size_idioms.IDIOMS[name])
-    path = tmp_path / "idiom.onnx"
+    path = tmp_path / "idiom.onnxtxt"
     onnx.save(model, path)
     report = tool.infer(path)
     assert isinstance(report, dict) and report["status"] == 0, report
