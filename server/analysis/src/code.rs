@@ -9,3 +9,7 @@ pub const DECLARATION_MISMATCH: &str = "declaration-mismatch";
 pub const RECURSIVE_FUNCTION: &str = "recursive-function";
 /// A dynamic dim works at only one size.
 pub const PINNED_DIM: &str = "pinned-dim";
+/// NaN or infinity first appears at a node.
+pub const NON_FINITE: &str = "non-finite";
+/// The spot-checks ran out of budget.
+pub const PROBE_INCOMPLETE: &str = "probe-incomplete";

@@ -11,7 +11,9 @@ mod analysis;
 mod checks;
 mod diagnostic;
 mod engine;
+mod execute;
 
 pub use analysis::Analysis;
 pub use diagnostic::{Diagnostic, Related, Repair};
 pub use engine::{Cancelled, Control, Finding, Inference, ItemView, Options, ScopeView, Solved, ValueView};
+pub use execute::{NonFinite, Ran, RunError, RunRequest, Summary, run};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use rustc_hash::FxHashMap;
 use tensorlint_dims::{Dim, Symbol};
@@ -42,11 +42,16 @@ pub struct Control {
     pub work: u64,
     /// What is left for nodes in subgraphs and calls. Functions that call each other twice over would never end.
     pub nested_visits: u64,
+    /// Drops each value's elements once all its users have run. The result can be read, but not updated again.
+    pub releases_values: bool,
+    /// Counts the main graph's items as they are evaluated, for another thread to show.
+    pub progress: Arc<AtomicUsize>,
 }
 
 impl Default for Control {
     fn default() -> Control {
-        Control { cancel: Arc::default(), work: u64::MAX, nested_visits: 2_000_000 }
+        let (cancel, progress) = Default::default();
+        Control { cancel, work: u64::MAX, nested_visits: 2_000_000, releases_values: false, progress }
     }
 }
 

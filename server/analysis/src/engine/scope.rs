@@ -2,12 +2,13 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, LazyLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use tensorlint_dims::Condition;
-use tensorlint_graph::{Decl, Fact, Function, Graph, ItemId, Name, Node, Role};
+use tensorlint_graph::{Decl, Fact, Function, Graph, ItemId, Name, Node, Role, limits};
 use tensorlint_ops::{Event, Reach};
 
 use super::context::{Context, Library, Pass};
@@ -192,10 +193,27 @@ impl Scope {
             };
             pass.visits += 1;
             self.store(slot, visited);
+            if pass.control.releases_values && pass.depth == 0 {
+                pass.control.progress.fetch_add(1, Ordering::Relaxed);
+                self.release_operands(slot);
+            }
             woken.extend(self.dirty.drain(..).map(|slot| Reverse((self.slots[slot].order, slot))));
         }
         self.dirty = Vec::new();
         Ok(())
+    }
+
+    /// Frees the large operands of `slot` that no later item reads. Small ones stay, for messages to quote.
+    fn release_operands(&mut self, slot: SlotId) {
+        for value in self.slots[slot].reads.clone().into_iter().filter(|&value| value != NO_VALUE) {
+            let entry = &self.values[value];
+            let is_done = |&user: &SlotId| !self.slots[user].is_dirty && matches!(self.slots[user].item, Item::Node(_));
+            if let Some(fact) = entry.fact.as_ref().filter(|fact| fact.count() > Some(limits::FOLDED_ELEMENTS))
+                && entry.users.iter().rev().all(is_done)
+            {
+                self.values[value].fact = Some(Arc::new(fact.ty.clone().into()));
+            }
+        }
     }
 
     /// The item whose definition of `value` counts: the first.

@@ -169,6 +169,9 @@ impl Scope {
         visited.notes.bodies = bodies.finish(&mut outcome.faults);
         pass.depth = depth;
         pass.calls.truncate(calls);
+        if visited.notes.bodies.is_empty() {
+            outcome.events.extend(crate::execute::first_non_finite(&site, &outcome.outputs));
+        }
         outcome.faults.extend(self.unresolved(&node, resolved, callee.is_some()));
 
         visited.notes.is_watched = checks::watches_node(&site, &outcome, &self.context.common.targets);

@@ -17,7 +17,7 @@ pub struct Bindings {
     #[arg(long = "dim", value_name = "NAME=SIZE", value_parser = dim)]
     dims: Vec<(String, i64)>,
     /// Give an input a type, such as X=float[1,3,224,224]
-    #[arg(long = "input", value_name = "NAME=TYPE", value_parser = input)]
+    #[arg(id = "input", long = "input", value_name = "NAME=TYPE", value_parser = input)]
     inputs: Vec<(Name, Type)>,
     /// Also report what a framework refuses or computes differently: onnxruntime, openvino, coreml, tvm, mxnet, pytorch
     #[arg(long = "target", value_name = "NAME", value_delimiter = ',', value_parser = config::target)]

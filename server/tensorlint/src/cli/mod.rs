@@ -5,6 +5,7 @@ mod check;
 mod files;
 mod infer;
 mod report;
+mod run;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
@@ -27,6 +28,8 @@ enum Command {
     Check(check::Arguments),
     /// Print the type of every value
     Infer(infer::Arguments),
+    /// Run a graph on given or seeded inputs
+    Run(run::Arguments),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -55,6 +58,7 @@ pub fn main() -> ExitCode {
     let finished = match Arguments::parse().command {
         Command::Check(arguments) => check::run(&arguments),
         Command::Infer(arguments) => infer::run(&arguments),
+        Command::Run(arguments) => run::run(&arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "tensorlint", &mut script);

@@ -98,7 +98,10 @@ fn severity(name: &str) -> Result<Option<Severity>, String> {
         "hint" => Severity::Hint,
         "off" => return Ok(None),
         _ => {
-            return Err(format!("unknown severity {}; use error, warning, info, hint or off", Name::new(name).quoted()));
+            return Err(format!(
+                "unknown severity {}; use error, warning, info, hint or off",
+                Name::new(name).quoted()
+            ));
         }
     }))
 }

@@ -75,13 +75,18 @@ pub fn render(file: &str, text: &Rope, diagnostic: &Diagnostic, fixes: &[Offer],
     let windows: Vec<_> = marks.iter().map(|mark| mark.surroundings(text)).collect();
     let whole = windows.iter().cloned().reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default();
 
-    let span = Span::of(text, &diagnostic.range);
-    let origin = Origin::path(printable(file)).line(span.line).char_column(span.column);
-    let mut group = Group::with_title(level.primary_title(&diagnostic.message).id(diagnostic.code)).element(origin);
+    let mut group = Group::with_title(level.primary_title(&diagnostic.message).id(diagnostic.code));
+    if windows[0].start > text.line_to_byte(marks[0].line) {
+        // The renderer would count the column from where the excerpt starts.
+        let span = Span::of(text, &diagnostic.range);
+        group = group.element(Origin::path(printable(file)).line(span.line).char_column(span.column));
+    }
     if whole.len() <= SHARED_BYTES {
-        group = group.element(excerpt(text, &marks, whole));
+        group = group.element(excerpt(text, &marks, whole).path(printable(file)));
     } else {
-        group = group.elements(marks.chunks(1).zip(windows).map(|(mark, window)| excerpt(text, mark, window)));
+        group = group.elements(
+            marks.chunks(1).zip(windows).map(|(mark, window)| excerpt(text, mark, window).path(printable(file))),
+        );
     }
     let help = |fix: &Offer| {
         Level::HELP.message(format!("{}{}", printable(&fix.title), if fix.safe { "" } else { " (unsafe fix)" }))

@@ -1,0 +1,141 @@
+//! Making up inputs, and checking given ones.
+
+use rustc_hash::FxHashMap;
+use tensorlint_dims::{Dim, Symbol};
+use tensorlint_graph::{DType, Data, Fact, Name, Tensor, Type, Value};
+
+use crate::Inference;
+
+/// The size that each symbol stands for in one run.
+pub(super) type Sizes = FxHashMap<Symbol, i64>;
+
+/// How to fill inputs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Fill {
+    /// Floats from 0.05 to 0.95 and integers 0 or 1, which most ops and tables accept.
+    Random,
+    /// Every element is this number.
+    Same(f64),
+    /// Each input is filled with one number, which differs from the previous input's by this step.
+    Stepped(f64),
+    /// Each input's elements count up from 1.
+    Counting,
+}
+
+/// Each input of the main graph that has no value yet, with its inferred type.
+pub(super) fn open_inputs(inference: &Inference) -> Vec<(Name, &Type)> {
+    let main = inference.main();
+    let facts = main.graph().inputs.iter().filter_map(|decl| Some((decl.name, main.value(decl.name)?.fact())));
+    facts.filter(|(_, fact)| fact.value == Value::Unknown).map(|(name, fact)| (name, &fact.ty)).collect()
+}
+
+/// Completes `sizes` for the symbols in `types`, close to `near`, so that the graph's requirements hold.
+pub(super) fn choose_sizes(inference: &Inference, types: &[(Name, &Type)], near: i64, sizes: &mut Sizes) -> Option<()> {
+    let dims = types.iter().filter_map(|(_, ty)| ty.innermost()?.shape.as_ref()).flatten();
+    let mut symbols: Vec<_> = dims.flat_map(Dim::symbols).filter(|symbol| !sizes.contains_key(symbol)).collect();
+    symbols.sort();
+    symbols.dedup();
+    if symbols.is_empty() {
+        return Some(());
+    }
+    let mut requirements = inference.solved().requirements.clone();
+    let mut fixed: Vec<_> = sizes.iter().collect();
+    fixed.sort();
+    for (symbol, &size) in fixed {
+        requirements.add(&tensorlint_dims::Condition::Equal(symbol.clone().into(), size.into()));
+    }
+    sizes.extend(requirements.sample(&symbols, near)?);
+    Some(())
+}
+
+/// Makes up values for inputs.
+pub(super) struct Maker<'a> {
+    pub(super) sizes: &'a Sizes,
+    pub(super) fill: Fill,
+    pub(super) seed: u64,
+    /// How many more elements may be made.
+    pub(super) allowance: usize,
+}
+
+impl Maker<'_> {
+    /// A value of type `ty` for the input `name`, the `position`th one. The error says why there is none.
+    pub(super) fn make(&mut self, name: Name, position: usize, ty: &Type) -> Result<Fact, &'static str> {
+        let items = |ty: &Type, items: Vec<Fact>| Fact { ty: ty.clone(), value: Value::Items(items.into()) };
+        match ty {
+            Type::Tensor(_) => self.tensor(name, position, ty).map(Fact::from),
+            Type::Optional(element) => Ok(items(ty, vec![self.make(name, position, element)?])),
+            Type::Sequence(element) if element.as_tensor().is_some() => {
+                let member = self.make(name, position, element)?;
+                Ok(items(&Type::Sequence(Box::new(member.ty.clone())), vec![member; 2]))
+            }
+            Type::Unknown => Err("it has no type"),
+            _ => Err("it is not a tensor"),
+        }
+    }
+
+    fn tensor(&mut self, name: Name, position: usize, ty: &Type) -> Result<Tensor, &'static str> {
+        let dtype = ty.dtype().ok_or("its dtype is not known")?;
+        let size = |dim: &Dim| {
+            if dim.is_unknown() {
+                Some(2)
+            } else {
+                usize::try_from(dim.evaluate(&|symbol| self.sizes.get(symbol).copied())?).ok()
+            }
+        };
+        let shape: Vec<_> = ty
+            .shape()
+            .ok_or("its rank is not known")?
+            .iter()
+            .map(size)
+            .collect::<Option<_>>()
+            .ok_or("its sizes are not known")?;
+        let count = Tensor::count(&shape)
+            .filter(|&count| count <= self.allowance)
+            .ok_or("it has more elements than the limit")?;
+        self.allowance -= count;
+        // Seeded by name, so that adding an input does not change the others.
+        let mut random = fastrand::Rng::with_seed(
+            name.bytes().fold(self.seed, |seed, byte| seed.wrapping_mul(257) ^ u64::from(byte)),
+        );
+        if dtype == DType::String {
+            return Ok(Tensor::new(
+                dtype,
+                &shape,
+                Data::Str((0..count).map(|_| random.u8(1..10).to_string().into()).collect()),
+            ));
+        }
+        let (least, greatest) = match dtype.integer_range() {
+            Some(range) => (*range.start() as f64, *range.end() as f64),
+            None => dtype.largest().map_or((f64::MIN, f64::MAX), |largest| (-largest, largest)),
+        };
+        let element = |index: usize| match self.fill {
+            Fill::Random if dtype.integer_range().is_some() => f64::from(random.bool()),
+            Fill::Random => 0.05 + 0.9 * random.f64(),
+            Fill::Same(value) => value.clamp(least, greatest),
+            Fill::Stepped(step) => (4.0 + step * (position % 4) as f64).clamp(least, greatest),
+            Fill::Counting => (1.0 + index as f64).min(greatest),
+        };
+        Ok(Tensor::from_f64(dtype, &shape, (0..count).map(element).collect()))
+    }
+}
+
+/// Checks a given value against the type of its input, and notes the sizes that it gives to named dims.
+pub(super) fn admit(name: Name, given: &Fact, ty: &Type, sizes: &mut Sizes) -> Result<(), String> {
+    let refuse =
+        |why: String| Err(format!("the input {} is {ty}, but the value given is {}{why}", name.quoted(), given.ty));
+    if given.ty.differs_in_kind(ty) {
+        return refuse(String::new());
+    }
+    let (Some(dims), Some(actual)) = (ty.shape(), given.shape()) else { return Ok(()) };
+    if dims.len() != actual.len() {
+        return refuse(String::new());
+    }
+    for (dim, size) in dims.iter().zip(actual).filter_map(|(dim, size)| Some((dim, size.as_i64()?))) {
+        match dim.as_symbol().map(|symbol| *sizes.entry(symbol.clone()).or_insert(size)) {
+            Some(earlier) if earlier != size => return refuse(format!(", and another axis makes {dim} {earlier}")),
+            None if dim.as_i64().is_some_and(|declared| declared != size) => return refuse(String::new()),
+            _ => {}
+        }
+    }
+    Ok(())
+}

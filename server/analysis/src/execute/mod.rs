@@ -1,0 +1,13 @@
+//! Running a graph: for its outputs, or on sample inputs to spot-check it.
+//!
+//! There is no second interpreter. A run is the engine under [`tensorlint_ops::Settings::EXECUTE`], given tensors for
+//! its inputs, so whatever is unknown (an absent weight, an op with no kernel) simply stays unknown downstream.
+
+mod inputs;
+mod non_finite;
+mod run;
+mod summary;
+
+pub(crate) use non_finite::first_non_finite;
+pub use run::{NonFinite, Ran, RunError, RunRequest, run};
+pub use summary::Summary;
