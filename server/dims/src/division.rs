@@ -1,6 +1,7 @@
 //! Division and remainder. A symbolic divisor is taken not to be 0, since execution would stop there.
 
 use crate::atom::{Atom, Function};
+use crate::extremes::as_extreme;
 use crate::polynomial::{self, Term, content, from_atom, from_term, gcd, normalize};
 use crate::{Bounds, Dim};
 
@@ -105,6 +106,9 @@ pub(crate) fn floor_div(dividend: i64, divisor: i64) -> Option<i64> {
 
 /// Division towards zero by a divisor that is not negative.
 fn truncated(dividend: &Dim, divisor: &Dim) -> Dim {
+    if divisor.as_i64().is_some() {
+        return dividend.floor_div(divisor).max(&dividend.ceil_div(divisor).min(&Dim::ZERO));
+    }
     dividend.max(&Dim::ZERO).floor_div(divisor) - (-dividend).max(&Dim::ZERO).floor_div(divisor)
 }
 
@@ -170,6 +174,12 @@ fn reduced_quotient(dividend: Dim, divisor: i64) -> Option<Dim> {
         Bounds { lo: bounds.lo.map(|lo| lo.div_euclid(divisor)), hi: bounds.hi.map(|hi| hi.div_euclid(divisor)) };
     if let Some(value) = bounds.single() {
         return Some(value.into());
+    }
+    // Dividing inside a minimum or maximum lets it merge with the divisions there.
+    if let Some((function, arguments)) = as_extreme(&dividend) {
+        let quotients = arguments.iter().map(|argument| argument.floor_div(&divisor.into()));
+        return quotients
+            .reduce(|left, right| if function == Function::Min { left.min(&right) } else { left.max(&right) });
     }
     // (x//a + y)//c is (x + a*y)//(a*c). With several quotients that would only move them around.
     let mut quotients = dividend.terms().iter().filter_map(|term| {

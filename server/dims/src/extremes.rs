@@ -1,6 +1,7 @@
 //! The operations that pick one of their operands: minimum, maximum and broadcasting.
 
 use crate::atom::{Atom, Function};
+use crate::monotone::zeros;
 use crate::polynomial::from_atom;
 use crate::{Bounds, Comparison, Dim};
 
@@ -36,32 +37,11 @@ impl Dim {
             (_, Some(1)) => self.clone(),
             (Some(1), _) | (None, Some(_)) => other.clone(),
             (Some(_), _) => self.clone(),
+            // Where either would do, the simpler is kept.
+            (None, None) if other.weight() < self.weight() => pick(Function::Broadcast, other, self, decides_broadcast),
             (None, None) => pick(Function::Broadcast, self, other, decides_broadcast),
         }
     }
-
-    /// The same value, with minima and maxima that complement each other cancelled: `min(T,3)+max(T-3,0)` is `T`.
-    #[must_use]
-    pub fn simplified(&self) -> Dim {
-        if self.atoms().filter_map(as_choice_of_two).count() < 2 {
-            return self.clone();
-        }
-        // Both are written with `max(gap, 0)`, the gap's sign being fixed by its leading term.
-        let rewritten = self.rewrite(&|atom| {
-            let (function, first, second) = as_choice_of_two(atom)?;
-            let ascending = (first - second).terms().first()?.coefficient < 0;
-            let (high, low) = if ascending { (second, first) } else { (first, second) };
-            let excess = (high - low).max(&Dim::ZERO);
-            Some(if function == Function::Max { low + excess } else { high - excess })
-        });
-        if !rewritten.is_unknown() && rewritten.weight() < self.weight() { rewritten } else { self.clone() }
-    }
-}
-
-fn as_choice_of_two(atom: &Atom) -> Option<(Function, &Dim, &Dim)> {
-    let call = atom.as_call().filter(|call| matches!(call.function, Function::Min | Function::Max))?;
-    let [first, second] = call.arguments.as_slice() else { return None };
-    Some((call.function, first, second))
 }
 
 /// Whether `dropped` is 1 wherever `kept` is, so that broadcasting the two always gives `kept`.
@@ -78,6 +58,13 @@ fn decides_broadcast(kept: &Dim, dropped: &Dim) -> bool {
             dropped.substitute(&|other| (other == symbol).then_some(Dim::ONE)) == Dim::ONE
         };
     }
+    let symbols = kept.symbols();
+    if matches!(symbols.as_slice(), [only] if only.bounds().at_least(0))
+        && symbols == dropped.symbols()
+        && let (Some(kept), Some(dropped)) = (zeros(&(kept - 1)), zeros(&(dropped - 1)))
+    {
+        return kept.is_empty() || (dropped.start <= kept.start && kept.end <= dropped.end);
+    }
     dropped.prove_le(kept) == Some(true) && kept.min(&Dim::ONE).prove_le(dropped) == Some(true)
 }
 
@@ -92,8 +79,8 @@ fn pick(function: Function, left: &Dim, right: &Dim, overrides: fn(&Dim, &Dim) -
     if overrides(right, left) {
         return right.clone();
     }
-    let mut arguments = flattened(function, left).to_vec();
-    for argument in flattened(function, right) {
+    let mut arguments = flattened(function, left);
+    for argument in &flattened(function, right) {
         if !arguments.iter().any(|kept| overrides(kept, argument)) {
             arguments.retain(|dropped| !overrides(argument, dropped));
             arguments.push(argument.clone());
@@ -115,9 +102,24 @@ fn pick(function: Function, left: &Dim, right: &Dim, overrides: fn(&Dim, &Dim) -
 }
 
 /// The arguments of `dim` if it is a call of `function`, or else `dim` itself.
-fn flattened(function: Function, dim: &Dim) -> &[Dim] {
+fn flattened(function: Function, dim: &Dim) -> Vec<Dim> {
     match dim.as_atom().and_then(Atom::as_call) {
-        Some(call) if call.function == function => &call.arguments,
-        _ => std::slice::from_ref(dim),
+        Some(call) if call.function == function => call.arguments.clone(),
+        _ => as_extreme(dim)
+            .filter(|(own, _)| *own == function)
+            .map_or_else(|| vec![dim.clone()], |(_, arguments)| arguments),
     }
+}
+
+/// `dim` as a minimum or a maximum, with a sign and a constant taken inside: `3-min(a,b)` is `max(3-a,3-b)`.
+pub(crate) fn as_extreme(dim: &Dim) -> Option<(Function, Vec<Dim>)> {
+    let ([term], constant) = dim.parts()? else { return None };
+    let call = term.lone_atom()?.as_call()?;
+    let function = match (call.function, term.coefficient) {
+        (Function::Min, 1) | (Function::Max, -1) => Function::Min,
+        (Function::Max, 1) | (Function::Min, -1) => Function::Max,
+        _ => return None,
+    };
+    let arguments: Vec<Dim> = call.arguments.iter().map(|argument| argument * term.coefficient + constant).collect();
+    (!arguments.iter().any(Dim::is_unknown)).then_some((function, arguments))
 }

@@ -8,11 +8,13 @@ mod condition;
 mod dim;
 mod division;
 mod extremes;
+mod monotone;
 mod parse;
 mod polynomial;
 mod print;
 mod proof;
 mod requirements;
+mod simplify;
 mod substitute;
 mod symbol;
 

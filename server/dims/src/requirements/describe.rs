@@ -4,11 +4,15 @@ use rustc_hash::FxHashMap;
 
 use super::size_set::Stride;
 use super::{Knowledge, Requirements};
+use crate::atom::{Atom, Function};
 use crate::polynomial::{content, normalize};
 use crate::{Bounds, Condition, Dim, Symbol, SymbolKind};
 
 /// The most sizes or remainders that are listed one by one in place of a range.
 const MAX_LISTED: i64 = 4;
+
+/// A relation with more parts than this would tell a reader nothing, and is left out.
+const MAX_SHOWN_WEIGHT: usize = 32;
 
 /// One requirement on the inputs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,13 +44,14 @@ impl Requirements {
         let mut relations: Vec<(Condition, usize)> = Vec::new();
         let mut places: FxHashMap<Condition, usize> = FxHashMap::default();
         for (condition, source) in &self.accepted {
-            let condition = tidy(condition.map(&|side| self.resolve(side)));
+            let condition = arranged(condition.map(&|side| self.resolve(side)));
             let symbols = condition.symbols();
             let (left, right) = condition.sides();
             if symbols.iter().any(|symbol| symbol.kind() != SymbolKind::Named)
                 || left.is_unknown()
                 || right.is_unknown()
                 || (symbols.len() <= 1 && super::solve::solutions(&condition).is_some())
+                || left.weight() + right.weight() > MAX_SHOWN_WEIGHT
                 || self.follows_from_ranges(&condition)
             {
                 continue;
@@ -70,17 +75,40 @@ impl Requirements {
     }
 
     fn follows_from_ranges(&self, condition: &Condition) -> bool {
-        let ranged = |symbol: &Symbol| {
-            let known = self.knowledge.get(symbol)?;
-            let bounds = Bounds { lo: known.sizes.least(), hi: known.sizes.greatest() };
-            Some(known.value.clone().unwrap_or_else(|| Symbol::data(symbol.name(), bounds).into()))
-        };
+        let ranged =
+            |symbol: &Symbol| self.knowledge.get(symbol)?.value.clone().or_else(|| Some(self.ranged(symbol)?.into()));
         condition.map(&|side| side.substitute(&ranged)).holds() == Some(true)
+    }
+
+    /// `dim` for showing, without the cases that the requirements rule out: `min(seq,512)` is `seq` if `seq <= 512`.
+    pub fn tidy(&self, dim: &Dim) -> Dim {
+        let chooses = |atom: &Atom| {
+            atom.as_call().is_some_and(|call| !matches!(call.function, Function::Quotient | Function::Remainder))
+        };
+        if !dim.any_atom(&chooses) {
+            return dim.clone();
+        }
+        let pairs: Vec<(Symbol, Symbol)> =
+            dim.symbols().into_iter().filter_map(|own| Some((self.ranged(&own)?, own))).collect();
+        let narrowed =
+            dim.substitute(&|symbol| pairs.iter().find(|pair| pair.1 == *symbol).map(|pair| pair.0.clone().into()));
+        dim.or_lighter(
+            narrowed
+                .substitute(&|symbol| pairs.iter().find(|pair| pair.0 == *symbol).map(|pair| pair.1.clone().into()))
+                .simplified(),
+        )
+    }
+
+    /// A stand-in for a named symbol that is bounded by the sizes left to it, unless only one is left.
+    fn ranged(&self, symbol: &Symbol) -> Option<Symbol> {
+        let known =
+            self.knowledge.get(symbol).filter(|known| symbol.kind() == SymbolKind::Named && known.value.is_none())?;
+        Some(Symbol::data(symbol.name(), Bounds { lo: known.sizes.least(), hi: known.sizes.greatest() }))
     }
 }
 
 /// The same condition with like terms cancelled and its sides in a fixed order, so that repeats are seen.
-fn tidy(condition: Condition) -> Condition {
+fn arranged(condition: Condition) -> Condition {
     let (left, right) = condition.sides();
     let balanced = |difference: Dim| {
         let reduced = difference.exact_div(&content(difference.terms()).into()).unwrap_or(difference);

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::size_set::LARGE;
 use super::{Requirements, solve};
+use crate::monotone::LARGE;
 use crate::{Condition, Dim, Symbol, SymbolKind};
 
 /// How many sizes are tried for a symbol on each side of the wanted one.

@@ -2,10 +2,9 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use crate::monotone::LARGE;
 use crate::polynomial::gcd;
 
-/// Sizes from here up are not told apart: a run that reaches it has no end.
-pub(super) const LARGE: i64 = 1 << 40;
 /// The longest period kept.
 pub(super) const MAX_PERIOD: i64 = 1024;
 

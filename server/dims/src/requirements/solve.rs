@@ -3,12 +3,13 @@
 //! Three methods cover what graphs produce: bisection where the two sides draw steadily apart, a table of remainders
 //! where they are linear but for divisions by constants, and a split into cases at each min, max or broadcast.
 
-use super::size_set::{LARGE, SizeSet, common_period};
+use super::size_set::{SizeSet, common_period};
 use crate::atom::{Atom, Function};
+use crate::monotone::{LARGE, first_above, is_rising, value_at};
 use crate::{Condition, Dim};
 
 /// How many case splits one condition may cost.
-const BUDGET: u32 = 24;
+const BUDGET: u32 = 96;
 
 /// A set that holds every solution, or `None` if the condition is too hard. It holds no others, but for sizes at
 /// which a broadcast inside the condition is itself impossible.
@@ -49,43 +50,6 @@ fn solve(dim: &Dim, sign: Sign, budget: &mut u32) -> Option<SizeSet> {
         Some(choice) => by_cases(dim, sign, choice, budget),
         None => by_remainders(dim, sign),
     }
-}
-
-fn value_at(dim: &Dim, size: i64) -> Option<i64> {
-    dim.evaluate(&|_| Some(size))
-}
-
-/// Whether the value never falls as the symbol grows.
-fn is_rising(dim: &Dim) -> bool {
-    let rises = |atom: &Atom| match (atom, atom.as_constant_quotient()) {
-        (Atom::Symbol(_), _) => true,
-        (_, Some((dividend, _))) => is_rising(dividend),
-        (Atom::Call(call), None) => {
-            matches!(call.function, Function::Min | Function::Max) && call.arguments.iter().all(is_rising)
-        }
-    };
-    !dim.is_unknown()
-        && dim.terms().iter().all(|term| {
-            let signs_agree = term.factors.len() == 1 || term.factors.iter().all(|atom| atom.bounds().at_least(0));
-            term.coefficient > 0 && signs_agree && term.factors.iter().all(rises)
-        })
-}
-
-/// The least size at which a rising `dim` exceeds `limit`; past `LARGE` if there is none.
-fn first_above(dim: &Dim, limit: i64) -> Option<i64> {
-    let (mut low, mut high) = (0, 1);
-    while high <= LARGE && value_at(dim, high - 1)? <= limit {
-        (low, high) = (high, high * 2);
-    }
-    while low < high {
-        let middle = low + (high - low) / 2;
-        if value_at(dim, middle)? > limit {
-            high = middle;
-        } else {
-            low = middle + 1;
-        }
-    }
-    Some(low)
 }
 
 /// A min, max or broadcast that has no other inside it.

@@ -77,6 +77,7 @@ fn a_dim_with_a_nameless_symbol_prints_as_unknown() {
 #[test]
 fn complementary_slices_add_up_to_the_whole() {
     assert_eq!(dim("min(T,3)+max(T-3,0)").simplified(), dim("T"));
+    assert_eq!(dim("H//4-H//8").simplified(), dim("(H+4)//8"));
 }
 
 #[test]

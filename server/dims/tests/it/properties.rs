@@ -90,6 +90,12 @@ proptest! {
             working = still;
             kept.push(relation);
         }
+        for (_, expression, _) in &kept {
+            let tidy = requirements.tidy(&expression.dim());
+            for sizes in working.iter().filter(|_| !tidy.is_unknown()) {
+                prop_assert_eq!(tidy.evaluate(&|symbol| size_of(symbol, sizes)), expression.value(sizes));
+            }
+        }
         for described in requirements.describe() {
             for sizes in &working {
                 prop_assert!(is_true(&described.text, sizes), "{} at {sizes:?}", described.text);

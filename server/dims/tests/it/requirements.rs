@@ -68,3 +68,11 @@ fn samples_meet_relations_between_dims() {
     let sizes: Vec<i64> = requirements.sample(&symbols, 2).unwrap().into_iter().map(|(_, size)| size).collect();
     assert_eq!(sizes, [320, 5]);
 }
+
+#[test]
+fn cases_that_the_requirements_rule_out_are_not_shown() {
+    let requirements = accepting(&[AtMost(dim("seq"), dim("512")), AtMost(dim("29"), dim("H"))]);
+    assert_eq!(requirements.tidy(&dim("min(seq,512)")), dim("seq"));
+    assert_eq!(requirements.tidy(&dim("min(seq,100)")), dim("min(seq,100)"));
+    assert_eq!(requirements.tidy(&(dim("H-7").trunc_div(&dim("4")) + 1)).to_string(), "(H-3)//4");
+}

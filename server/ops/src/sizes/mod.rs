@@ -11,7 +11,7 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{Value, limits};
 
 use number::Number;
-pub(crate) use span::{extremes, same_span, span};
+pub(crate) use span::{same_span, span};
 
 use crate::numeric::walk;
 use crate::{Cx, Given, Inferred};

@@ -32,16 +32,6 @@ pub(crate) fn span(cx: &Cx, operand: usize) -> Option<(Dim, Dim)> {
     (!least.is_unknown() && !greatest.is_unknown()).then_some((least, greatest))
 }
 
-/// Elements of an integer operand such that, if all of them are in some range, so is every element that is known.
-pub(crate) fn extremes(cx: &Cx, operand: usize) -> Vec<Dim> {
-    match (&cx.fact(operand).value, span(cx, operand)) {
-        (Value::Sizes(sizes), _) => sizes.to_vec(),
-        (_, Some((least, greatest))) if least == greatest => vec![least],
-        (_, Some((least, greatest))) => vec![greatest, least],
-        _ => Vec::new(),
-    }
-}
-
 /// The flow of an op whose result holds every element of its first operand, and no other.
 pub(crate) fn same_span(cx: &mut Cx) -> Inferred {
     let (least, greatest) = span(cx, 0)?;

@@ -1,7 +1,7 @@
 //! Ops that read elements by index, and the index checks that they share with those that write by index.
 
 use tensorlint_dims::{Condition, Dim};
-use tensorlint_graph::Tensor;
+use tensorlint_graph::{Tensor, Value};
 
 use super::from_front;
 use super::strided::{blocks, count, positions, strides};
@@ -19,31 +19,30 @@ pub(crate) const OPS: &[Op] = &[
 /// The operand that holds the indices, in all these ops.
 const INDICES: usize = 1;
 
-/// Requires that `index` picks an element of `axis` of the first operand, from the front or from the end.
-fn require_index(cx: &mut Cx, index: &Dim, axis: usize, size: &Dim) {
-    let what = |cx: &Cx| {
+/// Requires that indices from `least` to `greatest` pick elements of `axis` of the first operand.
+fn require_span(cx: &mut Cx, (least, greatest): (&Dim, &Dim), axis: usize, size: &Dim) {
+    let what = |cx: &Cx, index: &Dim| {
         format!("is given index {index} in {}, but axis {axis} of {} is {size}", cx.name(INDICES), cx.name(0))
     };
-    if !index.bounds().at_most(-1) {
-        cx.require(Condition::AtMost(index + 1, size.clone()), code::INDEX_OUT_OF_RANGE, what);
+    if !greatest.bounds().at_most(-1) {
+        cx.require(Condition::AtMost(greatest + 1, size.clone()), code::INDEX_OUT_OF_RANGE, |cx| what(cx, greatest));
     }
-    if !index.is_non_negative() {
-        cx.require(Condition::AtMost(-index, size.clone()), code::INDEX_OUT_OF_RANGE, what);
+    if !least.is_non_negative() {
+        cx.require(Condition::AtMost(-least, size.clone()), code::INDEX_OUT_OF_RANGE, |cx| what(cx, least));
     }
 }
 
 /// Requires that whatever is known of the indices fits `axis` of the first operand.
-pub(super) fn require_indices(cx: &mut Cx, axis: usize, size: &Dim) {
-    if cx.fact(INDICES).count() == Some(0) {
-        return;
-    }
-    for index in sizes::extremes(cx, INDICES) {
-        require_index(cx, &index, axis, size);
+fn require_indices(cx: &mut Cx, axis: usize, size: &Dim) {
+    if let Value::Sizes(indices) = &cx.fact(INDICES).value {
+        indices.iter().for_each(|index| require_span(cx, (index, index), axis, size));
+    } else if let Some((least, greatest)) = sizes::span(cx, INDICES).filter(|_| cx.fact(INDICES).count() != Some(0)) {
+        require_span(cx, (&least, &greatest), axis, size);
     }
 }
 
 /// As [`require_indices`], for tuples of indices into the `depth` axes of `dims` from `first` on.
-pub(super) fn require_index_tuples(cx: &mut Cx, dims: &[Dim], first: usize, depth: usize) {
+fn require_index_tuples(cx: &mut Cx, dims: &[Dim], first: usize, depth: usize) {
     if depth == 1 {
         return require_indices(cx, first, &dims[first]);
     }
@@ -54,7 +53,7 @@ pub(super) fn require_index_tuples(cx: &mut Cx, dims: &[Dim], first: usize, dept
             column.clone().min_by_key(|entry| entry.1).into_iter().chain(column.max_by_key(|entry| entry.1))
         {
             let index = Dim::from(index).with_origin(cx.origin_of(INDICES, at));
-            require_index(cx, &index, first + place, &dims[first + place]);
+            require_span(cx, (&index, &index), first + place, &dims[first + place]);
         }
     }
 }
