@@ -20,6 +20,13 @@ pub(crate) enum Function {
     Broadcast,
 }
 
+impl Function {
+    /// Whether its value is always one of its arguments.
+    pub fn is_choice(self) -> bool {
+        matches!(self, Self::Min | Self::Max | Self::Broadcast)
+    }
+}
+
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Atom {
     Symbol(Symbol),

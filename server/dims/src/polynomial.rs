@@ -59,6 +59,8 @@ pub(crate) struct Polynomial {
     pub weight: usize,
     /// Proved on first use, since most intermediate results are never asked.
     pub bounds: OnceLock<Bounds>,
+    /// Printed on first use, since many values share each dim.
+    pub text: OnceLock<Box<str>>,
 }
 
 impl PartialEq for Polynomial {
@@ -93,7 +95,7 @@ pub(crate) fn normalize(mut terms: Vec<Term>, constant: i64) -> Dim {
         return Dim::UNKNOWN;
     }
     let hash = FxBuildHasher.hash_one((&terms, constant));
-    Dim::from_polynomial(Polynomial { terms, constant, hash, weight, bounds: OnceLock::new() })
+    Dim::from_polynomial(Polynomial { terms, constant, hash, weight, bounds: OnceLock::new(), text: OnceLock::new() })
 }
 
 pub(crate) fn from_atom(atom: Atom) -> Dim {

@@ -4,14 +4,16 @@ use std::fmt;
 
 use crate::Dim;
 use crate::atom::{Atom, Function};
-use crate::polynomial::{Term, from_atom};
+use crate::polynomial::{Term, content, from_atom, isolate};
 
 impl fmt::Display for Dim {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.as_i64() {
-            Some(value) => fmt::Display::fmt(&value, out),
-            None if self.is_printable() => out.pad(&sum(self).text),
-            None => out.pad("?"),
+        match (self.as_i64(), self.as_polynomial()) {
+            (Some(value), _) => fmt::Display::fmt(&value, out),
+            (_, Some(polynomial)) if self.is_printable() => {
+                out.pad(polynomial.text.get_or_init(|| sum(self).text.into()))
+            }
+            _ => out.pad("?"),
         }
     }
 }
@@ -49,6 +51,40 @@ impl Piece {
 }
 
 fn sum(dim: &Dim) -> Piece {
+    let (coefficient, factors) = factorized(dim);
+    if factors.len() > 1 && coefficient > 0 {
+        return product(coefficient.unsigned_abs(), factors.iter().map(expanded).collect());
+    }
+    expanded(dim)
+}
+
+/// A coefficient and factors whose product is `dim`, so that `N*T+N*P` can be written `N*(P+T)`.
+fn factorized(dim: &Dim) -> (i64, Vec<Dim>) {
+    let (coefficient, rest) = primitive(dim);
+    let is_sum_of_products = rest.all_terms().is_some_and(|terms| terms.len() > 1 && terms[0].factors.len() > 1);
+    let split = |atom: &Atom| {
+        let (_, factor) = primitive(&isolate(&rest, atom).0);
+        let cofactor =
+            rest.exact_div(&factor).filter(|cofactor| factor.as_i64().is_none() && cofactor.as_i64().is_none())?;
+        Some([factor, cofactor])
+    };
+    let Some(pair) = rest.atoms().filter(|_| is_sum_of_products).find_map(split) else {
+        return (coefficient, vec![rest]);
+    };
+    // A factor of a sum without a common divisor has none either, so no coefficient is lost.
+    let mut factors: Vec<Dim> = pair.iter().flat_map(|factor| factorized(factor).1).collect();
+    factors.sort_by(|left, right| left.weight().cmp(&right.weight()).then_with(|| left.structural_order(right)));
+    (coefficient, factors)
+}
+
+/// The greatest constant that divides `dim`, with the sign of its leading term, and the quotient.
+fn primitive(dim: &Dim) -> (i64, Dim) {
+    let terms = dim.all_terms().unwrap_or_default();
+    let common = content(&terms) * terms.first().map_or(1, |term| term.coefficient.signum());
+    dim.exact_div(&common.into()).map_or_else(|| (1, dim.clone()), |quotient| (common, quotient))
+}
+
+fn expanded(dim: &Dim) -> Piece {
     let (mut addends, rest) = remainders(dim);
     let Some((terms, mut constant)) = rest.parts() else { return Piece::word("?".into()) };
     for (index, term) in terms.iter().enumerate() {

@@ -32,6 +32,11 @@ impl Dim {
         self.atoms().any(|atom| test(atom) || atom.as_call().is_some_and(inside))
     }
 
+    /// Whether the dim holds a minimum, a maximum or a broadcast.
+    pub fn has_cases(&self) -> bool {
+        self.any_atom(&|atom| atom.as_call().is_some_and(|call| call.function.is_choice()))
+    }
+
     /// Whether the dim can be written in names that the user knows. If not, it prints as `?`.
     pub fn is_printable(&self) -> bool {
         !self.is_unknown() && !self.any_symbol(&mut |symbol| !symbol.is_printable())

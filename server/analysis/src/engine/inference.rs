@@ -1,6 +1,7 @@
 //! What is known of a whole model.
 
-use std::sync::Arc;
+use std::borrow::Cow;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
 use tensorlint_dims::{Condition, Dim, Requirements, Symbol, SymbolKind, Verdict};
@@ -21,6 +22,23 @@ pub struct Solved {
     pub requirements: Requirements,
     /// The index of each condition that pins a dim or conflicts, with that verdict.
     pub verdicts: Vec<(usize, Verdict)>,
+    /// What [`Solved::shown`] has made of each dim so far.
+    tidied: Mutex<FxHashMap<Dim, Dim>>,
+}
+
+impl Solved {
+    /// A type as the user should see it: without the cases that the requirements rule out.
+    pub fn shown<'a>(&self, ty: &'a Type) -> Cow<'a, Type> {
+        if !ty.innermost().and_then(|tensor| tensor.shape.as_ref()).is_some_and(|dims| dims.iter().any(Dim::has_cases))
+        {
+            return Cow::Borrowed(ty);
+        }
+        let (mut ty, mut tidied) = (ty.clone(), self.tidied.lock().unwrap_or_else(PoisonError::into_inner));
+        for dim in ty.innermost_mut().and_then(|tensor| tensor.shape.as_mut()).into_iter().flatten() {
+            *dim = tidied.entry(dim.clone()).or_insert_with(|| self.requirements.tidy(dim)).clone();
+        }
+        Cow::Owned(ty)
+    }
 }
 
 /// One pass over the main graph.
@@ -49,7 +67,7 @@ impl Layer {
             let mut requirements = Requirements::default();
             let verdicts = now.iter().map(|(condition, _)| requirements.add(condition)).enumerate();
             let verdicts = verdicts.filter(|(_, verdict)| *verdict != Verdict::Accepted).collect();
-            self.solved = Arc::new(Solved { requirements, verdicts });
+            self.solved = Arc::new(Solved { requirements, verdicts, ..Solved::default() });
         }
         self.solved_from = now.clone();
         Ok(())

@@ -4,7 +4,6 @@ use rustc_hash::FxHashMap;
 
 use super::size_set::Stride;
 use super::{Knowledge, Requirements};
-use crate::atom::{Atom, Function};
 use crate::polynomial::{content, normalize};
 use crate::{Bounds, Condition, Dim, Symbol, SymbolKind};
 
@@ -82,10 +81,7 @@ impl Requirements {
 
     /// `dim` for showing, without the cases that the requirements rule out: `min(seq,512)` is `seq` if `seq <= 512`.
     pub fn tidy(&self, dim: &Dim) -> Dim {
-        let chooses = |atom: &Atom| {
-            atom.as_call().is_some_and(|call| !matches!(call.function, Function::Quotient | Function::Remainder))
-        };
-        if !dim.any_atom(&chooses) {
+        if !dim.has_cases() {
             return dim.clone();
         }
         let pairs: Vec<(Symbol, Symbol)> =

@@ -56,8 +56,7 @@ fn solve(dim: &Dim, sign: Sign, budget: &mut u32) -> Option<SizeSet> {
 fn innermost_choice(dim: &Dim) -> Option<&Atom> {
     dim.atoms().find_map(|atom| {
         let call = atom.as_call()?;
-        let chooses = !matches!(call.function, Function::Quotient | Function::Remainder);
-        call.arguments.iter().find_map(innermost_choice).or(chooses.then_some(atom))
+        call.arguments.iter().find_map(innermost_choice).or(call.function.is_choice().then_some(atom))
     })
 }
 

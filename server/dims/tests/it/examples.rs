@@ -25,6 +25,8 @@ fn expressions_print_as_a_person_would_write_them() {
         ("(6*N*T)//(4*T)", "3*N//2"),
         ("(a*c+b*c)//(a+b)", "c"),
         ("min(512,min(T,600))", "min(T,512)"),
+        ("N*T+N*P", "N*(P+T)"),
+        ("8*N*(H-2)*(W-2)", "8*N*(H-2)*(W-2)"),
         ("max(T,0)", "T"),
         ("`batch size`*`in`", "`batch size`*`in`"),
     ] {

@@ -92,7 +92,12 @@ impl<'a> Inferred<'a> {
         let width = self.values().map(|(name, _)| name.chars().count()).max().unwrap_or(0).min(WIDEST);
         for (name, fact) in self.values() {
             let value = fact.excerpt(8).map_or(String::new(), |elements| format!(" = {{{elements}}}"));
-            writeln!(out, "{:width$}  {}{value}", report::printable(&name), report::printable(&fact.ty.to_string()))?;
+            writeln!(
+                out,
+                "{:width$}  {}{value}",
+                report::printable(&name),
+                report::printable(&self.inference.solved().shown(&fact.ty).to_string())
+            )?;
         }
         let requirements = self.inference.solved().requirements.describe();
         if !requirements.is_empty() {
@@ -107,7 +112,9 @@ struct Values<'a>(Inferred<'a>);
 
 impl Serialize for Values<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.values().map(|(name, fact)| (name.as_str(), describe(&fact.ty))))
+        serializer.collect_map(
+            self.0.values().map(|(name, fact)| (name.as_str(), describe(&self.0.inference.solved().shown(&fact.ty)))),
+        )
     }
 }
 
