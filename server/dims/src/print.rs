@@ -73,7 +73,8 @@ fn factorized(dim: &Dim) -> (i64, Vec<Dim>) {
     };
     // A factor of a sum without a common divisor has none either, so no coefficient is lost.
     let mut factors: Vec<Dim> = pair.iter().flat_map(|factor| factorized(factor).1).collect();
-    factors.sort_by(|left, right| left.weight().cmp(&right.weight()).then_with(|| left.structural_order(right)));
+    let length = |factor: &Dim| (factor.weight(), factor.parts().map(|(_, constant)| constant != 0));
+    factors.sort_by(|left, right| length(left).cmp(&length(right)).then_with(|| left.structural_order(right)));
     (coefficient, factors)
 }
 
