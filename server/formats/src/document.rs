@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use ropey::Rope;
 
-use crate::onnx_text::{Effort, Options, TextModel};
+use crate::embedded::{Language, Program};
+use crate::onnx_text::{self, Effort, FormatError, Options, TextModel};
 use crate::unreadable::{self, Unreadable};
 use crate::{Source, TextEdit};
 
@@ -53,6 +54,7 @@ impl Context {
 #[derive(Clone)]
 enum Content {
     Text(TextModel),
+    Program(Program),
     /// Read afresh after every edit.
     Whole(Vec<Arc<dyn Source>>),
 }
@@ -79,7 +81,8 @@ impl Document {
 
     /// Makes edits that are sorted and do not overlap, and whose ranges all refer to the present text.
     pub fn apply(&mut self, edits: &[TextEdit]) {
-        let mut is_stale = false;
+        // Past a few thousand edits, one fresh read costs less than following each.
+        let mut is_stale = edits.len() > 4096;
         for edit in edits.iter().rev() {
             let character = |offset: usize| self.rope.byte_to_char(offset.min(self.rope.len_bytes()));
             let characters = character(edit.range.start)..character(edit.range.end.max(edit.range.start));
@@ -94,7 +97,11 @@ impl Document {
             }
         }
         if is_stale {
-            self.content = read(&String::from(&self.rope), &self.rope, &self.context);
+            let text = String::from(&self.rope);
+            self.content = match &self.content {
+                Content::Program(program) => Content::Program(program.with_text(&text)),
+                _ => read(&text, &self.rope, &self.context),
+            };
         }
     }
 
@@ -110,11 +117,12 @@ impl Document {
 
     /// The models in the file, in its order. An ordinary Python, JSON or XML file has none.
     pub fn sources(&self) -> impl Iterator<Item = &dyn Source> {
-        let (text, others): (_, &[Arc<dyn Source>]) = match &self.content {
-            Content::Text(model) => (Some(model as &dyn Source), &[]),
-            Content::Whole(sources) => (None, sources),
+        let sources: Vec<&dyn Source> = match &self.content {
+            Content::Text(model) => vec![model],
+            Content::Program(program) => program.models.iter().map(|model| model as &dyn Source).collect(),
+            Content::Whole(sources) => sources.iter().map(|source| &**source).collect(),
         };
-        text.into_iter().chain(others.iter().map(|source| &**source))
+        sources.into_iter()
     }
 
     /// How much reading the last edit took, if the file is ONNX text.
@@ -123,12 +131,26 @@ impl Document {
     }
 }
 
+/// The edits that lay a file of ONNX text out in the standard way. They change only white space.
+pub fn format(document: &Document) -> Result<Vec<TextEdit>, FormatError> {
+    match &document.content {
+        Content::Text(model) => onnx_text::format(model),
+        _ => {
+            let mut problems = document.sources().flat_map(Source::problems);
+            let unreadable = problems.find(|problem| problem.code == onnx_text::problem::UNREADABLE);
+            Err(unreadable.map_or(FormatError::NotOnnxText, |problem| FormatError::Syntax(Box::new(problem))))
+        }
+    }
+}
+
 fn read(text: &str, rope: &Rope, context: &Context) -> Content {
     let extension = context.extension();
     let mut readers = WHOLE_FILE_READERS.iter().filter(|row| row.0.contains(&extension.as_str())).peekable();
-    let is_foreign = readers.peek().is_some() || matches!(extension.as_str(), "py" | "json" | "xml");
+    let is_foreign = readers.peek().is_some() || matches!(extension.as_str(), "json" | "xml");
     if let Some(source) = readers.find_map(|row| row.1(text, context)) {
         return Content::Whole(vec![source]);
+    } else if let Some(language) = Language::of_extension(&extension) {
+        return Content::Program(Program::read(text, language, context.folder().map(Path::to_path_buf)));
     } else if is_foreign {
         return Content::Whole(Vec::new());
     }

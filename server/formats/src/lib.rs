@@ -2,6 +2,7 @@
 
 pub mod atomic;
 mod document;
+mod embedded;
 pub mod encoding;
 pub mod external;
 mod mapped;
@@ -13,7 +14,7 @@ mod source;
 pub mod tensor_files;
 mod unreadable;
 
-pub use document::{Context, Document, WholeFileReader};
-pub use onnx_text::{Effort, parse_type};
+pub use document::{Context, Document, WholeFileReader, format};
+pub use onnx_text::{Effort, FormatError, parse_type};
 pub use source::{Problem, Severity, Source, TextEdit, TextFix, Token, TokenKind};
 pub use unreadable::TEXT_LIMIT;

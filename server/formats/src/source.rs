@@ -98,4 +98,9 @@ pub trait Source: Send + Sync {
     fn tokens(&self, _range: Range<usize>) -> Vec<Token> {
         Vec::new()
     }
+
+    /// ONNX text as it must be written at `offset`: in a program's string, with escapes. `None` if it cannot be.
+    fn escape(&self, _offset: usize, text: &str) -> Option<String> {
+        Some(text.into())
+    }
 }

@@ -5,6 +5,7 @@
 //! let go. After an edit, `reader` reads only the units that the edit can have affected.
 
 mod elements;
+mod format;
 pub(crate) mod lexer;
 mod locate;
 mod lower;
@@ -23,9 +24,12 @@ use std::sync::Arc;
 use ropey::Rope;
 use tensorlint_graph::{Edit, ItemId, Model, Place, TextKind, Type, limits};
 
+pub use self::format::FormatError;
+pub(crate) use self::format::format;
 use self::lexer::Lexer;
 use self::locate::Spot;
 use self::reader::{Change, Reader};
+pub(crate) use self::skim::starts_statement;
 use self::units::{Item, Totals, Unit};
 use crate::{Problem, Source, TextEdit, Token};
 
@@ -90,6 +94,10 @@ impl TextModel {
         };
         let effort = Effort { units: reader.units_read, bytes: reader.lexer.copied() };
         Self { rope: rope.clone(), options: options.clone(), root, model, last_id: reader.last_id, effort }
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.options
     }
 
     fn collect_problems(spot: Spot<'_>, problems: &mut Vec<Problem>, room: &mut usize) {

@@ -36,7 +36,9 @@ named! {
         Tensor = "tensor", TensorData = "tensor_data", ExternalData = "external_data", TensorType = "tensor_type",
         SequenceType = "sequence_type", OptionalType = "optional_type", MapType = "map_type",
         SparseTensorType = "sparse_tensor_type", OpaqueType = "opaque_type", UnknownDim = "unknown_dim",
-        Integer = "integer", Float = "float", String = "string",
+        Parameters = "parameters", Declarations = "declarations", Body = "body", Attributes = "attributes",
+        AttributeParameters = "attribute_parameters", Shape = "shape", Operator = "operator",
+        DottedName = "dotted_name", Pair = "pair", Integer = "integer", Float = "float", String = "string",
     }
 }
 

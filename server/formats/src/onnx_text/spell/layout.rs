@@ -22,7 +22,7 @@ pub(super) struct Layout<'a> {
 }
 
 /// The line ending that a text uses.
-fn newline_of(rope: &Rope) -> &'static str {
+pub(crate) fn newline_of(rope: &Rope) -> &'static str {
     let first = rope.line(0);
     if first.len_bytes() >= 2 && first.byte(first.len_bytes() - 2) == b'\r' { "\r\n" } else { "\n" }
 }

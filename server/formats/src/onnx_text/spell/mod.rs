@@ -9,6 +9,7 @@ use std::ops::Range;
 use tensorlint_graph::{Attribute, Edit, ItemId, Literal, Name, Part, Place, Role, Type};
 
 use self::layout::Layout;
+pub(crate) use self::layout::newline_of;
 use self::lists::{DeclChanges, HeaderChanges, NodeChanges};
 use super::TextModel;
 use super::locate::{Opened, Spot};

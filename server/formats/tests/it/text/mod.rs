@@ -1,5 +1,7 @@
 //! Tests of the reader of ONNX text.
 
+mod embedded;
+mod formatting;
 mod incremental;
 mod reading;
 mod recovery;

@@ -1,0 +1,128 @@
+//! Decides whether a string is ONNX text. A false report in someone's program costs more than a missed graph.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use ropey::Rope;
+use tensorlint_graph::{TextKind, Type};
+
+use super::difference;
+use super::literal::Literal;
+use crate::Source;
+use crate::onnx_text::lexer::{Kind, Lexer};
+use crate::onnx_text::{Options, TextModel, problem, starts_statement};
+
+/// What the code around a string says about it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Evidence {
+    /// It goes as it is to the function that parses this kind of text.
+    Parsed(TextKind),
+    /// It is marked as ONNX text, but may be a mere type or attribute.
+    Marked,
+    None,
+}
+
+/// A string that may be ONNX text.
+pub(super) struct Candidate {
+    pub literal: Literal,
+    pub evidence: Evidence,
+}
+
+impl Candidate {
+    /// Whether the two read the same.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.evidence == other.evidence && self.literal.value == other.literal.value
+    }
+}
+
+/// How a text begins.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Opening {
+    Header,
+    /// `typed` if any of its inputs or outputs has a type.
+    Signature {
+        typed: bool,
+    },
+    Statement,
+}
+
+fn opening(text: &str) -> Option<Opening> {
+    let mut lexer = Lexer::of_str(text);
+    let first = lexer.token(0);
+    let second = lexer.token(first.end as usize);
+    if first.kind == Kind::OpenAngle {
+        let is_key = matches!(
+            lexer.text(&second),
+            "ir_version" | "opset_import" | "domain" | "producer_name" | "doc_string" | "overload"
+        );
+        return (is_key && lexer.token(second.end as usize).kind == Kind::Colon).then_some(Opening::Header);
+    }
+    if starts_statement(&mut lexer, if first.kind == Kind::OpenBrace { second } else { first }) {
+        return Some(Opening::Statement);
+    }
+    if !first.kind.is_name() || !matches!(second.kind, Kind::OpenParen | Kind::OpenAngle | Kind::Arrow) {
+        return None;
+    }
+    let (mut token, mut typed, mut has_arrow) = (second, false, false);
+    while token.kind != Kind::End && !(has_arrow && token.kind == Kind::OpenBrace) {
+        let next = lexer.token(token.end as usize);
+        typed |=
+            crate::print::is_type_word(lexer.text(&token)) && (next.kind.is_name() || next.kind == Kind::OpenBracket);
+        has_arrow |= token.kind == Kind::Arrow && next.kind == Kind::OpenParen;
+        token = next;
+    }
+    has_arrow.then_some(Opening::Signature { typed })
+}
+
+/// Whether the text has a gap for `str.format`, `%`, `string.Template` or the like, outside its comments.
+fn has_placeholder(text: &str) -> bool {
+    let is_field = |rest: &str| {
+        let name = rest.trim_start_matches(|next: char| next.is_ascii_alphanumeric() || next == '_');
+        rest.starts_with('{')
+            || name.starts_with('}') && rest.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+    };
+    text.lines()
+        .filter_map(|line| line.split('#').next())
+        .any(|line| line.contains(['%', '$']) || line.match_indices('{').any(|(at, _)| is_field(&line[at + 1..])))
+}
+
+/// The candidate's model, if it is ONNX text. `old` may be an earlier version of the same string.
+pub(super) fn read(
+    candidate: &Candidate,
+    folder: Option<&Path>,
+    old: Option<(&Candidate, &TextModel)>,
+) -> Option<TextModel> {
+    let text = candidate.literal.value.as_str();
+    let opening = opening(text);
+    let kind = match (candidate.evidence, opening) {
+        (Evidence::Parsed(_), _) if text.trim().is_empty() => return None,
+        (Evidence::Parsed(kind), _) => Some(kind),
+        (Evidence::Marked, Some(Opening::Statement)) => Some(TextKind::Nodes),
+        (_, None | Some(Opening::Statement)) => return None,
+        (_, Some(Opening::Signature { typed: false })) => Some(TextKind::Function),
+        _ => None,
+    };
+    let options = Options { folder: folder.map(Path::to_path_buf), kind, is_embedded: true };
+    let rope = Rope::from_str(text);
+    let read = match old.filter(|(_, model)| *model.options() == options) {
+        Some((old, model)) => {
+            let (range, len) = difference(&old.literal.value, text);
+            model.edited(&rope, range, len)
+        }
+        None => TextModel::read(text, rope, Arc::new(options)),
+    };
+    if matches!(candidate.evidence, Evidence::Parsed(_)) {
+        return Some(read);
+    }
+    let is_sound = read.problems().iter().all(|found| found.code != problem::SYNTAX);
+    let mut is_typed = false;
+    read.model().walk(&mut |graph| {
+        is_typed |= graph.inputs.iter().chain(graph.outputs.iter()).any(|decl| decl.ty != Type::Unknown)
+    });
+    let is_evident = candidate.evidence == Evidence::Marked || opening == Some(Opening::Header) || is_typed;
+    // A text that stops short of its `}` is likely one part of several.
+    let last_line = text.lines().map(str::trim).rfind(|line| !line.is_empty() && !line.starts_with('#'));
+    let is_whole =
+        last_line.is_some_and(|line| line.contains('}')) && text.matches('{').count() <= text.matches('}').count() + 1;
+    (is_sound || is_evident && is_whole && !has_placeholder(text)).then_some(read)
+}

@@ -1,0 +1,214 @@
+//! ONNX text inside the strings of Python and C++ files.
+//!
+//! `python` and `cpp` find the candidate strings and what the code around them does with them, `judge` decides which
+//! are ONNX text, and `literal` maps offsets and edits through quotes, escapes and concatenation.
+
+mod cpp;
+mod judge;
+mod literal;
+mod python;
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tensorlint_graph::{Edit, ItemId, Model, Place};
+use tree_sitter::{InputEdit, Node, Parser, Point, Tree};
+
+use self::judge::Candidate;
+use self::literal::Literal;
+use crate::onnx_text::TextModel;
+use crate::{Problem, Source, TextEdit, Token};
+
+/// The longest program that is searched. Beyond this a file is generated, and parsing it would stall the editor.
+const PROGRAM_LIMIT: usize = 16 << 20;
+
+/// A language whose strings are searched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Language {
+    Python,
+    Cpp,
+}
+
+impl Language {
+    /// The language of files with this extension, in lower case.
+    pub fn of_extension(extension: &str) -> Option<Self> {
+        match extension {
+            "py" | "pyi" | "pyw" => Some(Self::Python),
+            "cc" | "cpp" | "cxx" | "c++" | "cu" | "h" | "hh" | "hpp" | "hxx" => Some(Self::Cpp),
+            _ => None,
+        }
+    }
+}
+
+/// One version of a program and the models in it. Cloning is cheap.
+#[derive(Clone)]
+pub(crate) struct Program {
+    language: Language,
+    folder: Option<PathBuf>,
+    /// The text and its tree, unless a glance showed that it holds no ONNX text.
+    parsed: Option<(Arc<str>, Tree)>,
+    pub models: Arc<[Embedded]>,
+}
+
+/// The model in one string.
+pub(crate) struct Embedded {
+    candidate: Candidate,
+    inner: TextModel,
+}
+
+impl Program {
+    pub fn read(text: &str, language: Language, folder: Option<PathBuf>) -> Self {
+        Self { language, folder, parsed: None, models: Arc::default() }.with_text(text)
+    }
+
+    /// The next version, which shares with this one whatever is unchanged.
+    pub fn with_text(&self, text: &str) -> Self {
+        let markers: &[&str] = match self.language {
+            Language::Python => &["=>", "parse_", "from_onnx_text"],
+            Language::Cpp => &["R\""],
+        };
+        let is_worth_parsing = text.len() <= PROGRAM_LIMIT && markers.iter().any(|marker| text.contains(marker));
+        let Some(tree) = is_worth_parsing.then(|| self.parse(text)).flatten() else {
+            return Self { parsed: None, models: Arc::default(), ..self.clone() };
+        };
+        let candidates = match self.language {
+            Language::Python => python::candidates(text, tree.root_node()),
+            Language::Cpp => cpp::candidates(text, tree.root_node()),
+        };
+        let mut models: Vec<Embedded> = Vec::new();
+        for candidate in candidates {
+            let old = self
+                .models
+                .iter()
+                .skip(models.len())
+                .take(2)
+                .chain(&self.models[..models.len().min(self.models.len())]);
+            let same = old.clone().find(|old| old.candidate.is_like(&candidate));
+            let inner = match same {
+                Some(same) => Some(same.inner.clone()),
+                None => judge::read(
+                    &candidate,
+                    self.folder.as_deref(),
+                    self.models.get(models.len()).map(|old| (&old.candidate, &old.inner)),
+                ),
+            };
+            models.extend(inner.map(|inner| Embedded { candidate, inner }));
+        }
+        Self { parsed: Some((text.into(), tree)), models: models.into(), ..self.clone() }
+    }
+
+    fn parse(&self, text: &str) -> Option<Tree> {
+        let mut parser = Parser::new();
+        let grammar = match self.language {
+            Language::Python => tree_sitter_python::LANGUAGE,
+            Language::Cpp => tree_sitter_cpp::LANGUAGE,
+        };
+        parser.set_language(&grammar.into()).ok()?;
+        let old = self.parsed.as_ref().map(|(old_text, tree)| {
+            let (range, len) = difference(old_text, text);
+            let mut tree = tree.clone();
+            tree.edit(&InputEdit {
+                start_byte: range.start,
+                old_end_byte: range.end,
+                new_end_byte: range.start + len,
+                start_position: point(old_text, range.start),
+                old_end_position: point(old_text, range.end),
+                new_end_position: point(text, range.start + len),
+            });
+            tree
+        });
+        parser.parse(text, old.as_ref())
+    }
+}
+
+fn point(text: &str, offset: usize) -> Point {
+    let before = &text.as_bytes()[..offset];
+    let line_start = memchr::memrchr(b'\n', before).map_or(0, |at| at + 1);
+    Point { row: memchr::memchr_iter(b'\n', before).count(), column: offset - line_start }
+}
+
+/// The one range of `old` to replace, and by how many bytes, to get `new`.
+fn difference(old: &str, new: &str) -> (Range<usize>, usize) {
+    let same = |(a, b): &(char, char)| a == b;
+    let bytes = |(character, _): (char, char)| character.len_utf8();
+    let prefix: usize = old.chars().zip(new.chars()).take_while(same).map(bytes).sum();
+    let suffix: usize = old[prefix..].chars().rev().zip(new[prefix..].chars().rev()).take_while(same).map(bytes).sum();
+    (prefix..old.len() - suffix, new.len() - suffix - prefix)
+}
+
+/// The distinct nodes that `pick` finds around each occurrence of a marker, in the order of the file.
+///
+/// `pick` gets the path from the root down to the marker, as `Node::parent` would search from the root at each step.
+fn around_markers<'t>(
+    text: &str,
+    root: Node<'t>,
+    markers: &[&str],
+    pick: &dyn Fn(Vec<Node<'t>>) -> Option<Vec<Node<'t>>>,
+) -> Vec<Vec<Node<'t>>> {
+    let mut offsets: Vec<_> =
+        markers.iter().flat_map(|marker| text.match_indices(marker)).map(|found| found.0).collect();
+    offsets.sort_unstable();
+    let mut found: Vec<Vec<Node<'t>>> = Vec::new();
+    for offset in offsets {
+        if found.last().and_then(|path| path.last()).is_some_and(|last| offset < last.end_byte()) {
+            continue;
+        }
+        let (mut cursor, mut path) = (root.walk(), vec![root]);
+        while cursor.goto_first_child_for_byte(offset).is_some() && cursor.node().start_byte() <= offset {
+            path.push(cursor.node());
+        }
+        found.extend(pick(path));
+    }
+    found
+}
+
+impl Embedded {
+    fn literal(&self) -> &Literal {
+        &self.candidate.literal
+    }
+}
+
+impl Source for Embedded {
+    fn model(&self) -> &Model {
+        self.inner.model()
+    }
+
+    fn extent(&self) -> Range<usize> {
+        self.literal().extent()
+    }
+
+    fn problems(&self) -> Vec<Problem> {
+        let mut problems = self.inner.problems();
+        for problem in &mut problems {
+            problem.range = self.literal().outer(problem.range.clone());
+            problem.fixes.retain_mut(|fix| self.literal().edits(&fix.edits).map(|edits| fix.edits = edits).is_some());
+        }
+        problems
+    }
+
+    fn locate(&self, place: Place) -> Option<Range<usize>> {
+        self.inner.locate(place).map(|range| self.literal().outer(range))
+    }
+
+    fn place_at(&self, offset: usize) -> Option<Place> {
+        self.inner.place_at(self.literal().inner(offset..offset)?.start)
+    }
+
+    fn items_in(&self, range: Range<usize>) -> Vec<ItemId> {
+        self.literal().inner(range).map_or_else(Vec::new, |range| self.inner.items_in(range))
+    }
+
+    fn spell(&self, edits: &[Edit]) -> Option<Vec<TextEdit>> {
+        self.literal().edits(&self.inner.spell(edits)?)
+    }
+
+    fn tokens(&self, range: Range<usize>) -> Vec<Token> {
+        let tokens = self.literal().inner(range).map_or_else(Vec::new, |range| self.inner.tokens(range));
+        tokens.into_iter().map(|token| Token { range: self.literal().outer(token.range), ..token }).collect()
+    }
+
+    fn escape(&self, offset: usize, text: &str) -> Option<String> {
+        self.literal().escape_at(offset, text)
+    }
+}
