@@ -2,6 +2,7 @@
 
 use crate::Op;
 
+mod attention;
 pub(crate) mod binary;
 pub(crate) mod cast;
 mod constant;
@@ -15,6 +16,7 @@ mod keys;
 pub(crate) mod lanes;
 pub(crate) mod loss;
 pub(crate) mod matmul;
+mod microsoft;
 mod ml;
 mod movement;
 mod normalization;
@@ -73,6 +75,9 @@ pub(crate) const FAMILIES: &[&[Op]] = &[
     recurrent::OPS,
     sampling::OPS,
     detection::OPS,
+    attention::standard::OPS,
+    attention::linear::OPS,
+    attention::rotary::OPS,
     // Control flow, sequences, strings and classical machine learning
     control::OPS,
     sequence::OPS,
@@ -81,5 +86,12 @@ pub(crate) const FAMILIES: &[&[Op]] = &[
     ml::OPS,
     training::OPS,
     // com.microsoft
+    attention::fused::OPS,
+    attention::grouped::OPS,
+    microsoft::fused::OPS,
+    microsoft::normalized::OPS,
+    microsoft::quantized::OPS,
+    microsoft::blocks::OPS,
+    microsoft::experts::OPS,
     // Other frameworks
 ];

@@ -109,6 +109,13 @@ impl Cx<'_> {
         self.output(0).value != Value::Unknown
     }
 
+    /// Says, when executing, why a rule that computes its own results leaves them without values.
+    pub(crate) fn leave_uncomputed(&mut self, reason: &str) {
+        if self.settings().executing {
+            self.cannot_compute(reason);
+        }
+    }
+
     fn cannot_compute(&mut self, reason: &str) {
         self.report(Fault::new(Level::Info, code::NO_KERNEL, format!("{} is not computed: {reason}", self.title())));
     }
