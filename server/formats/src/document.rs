@@ -7,6 +7,7 @@ use std::sync::Arc;
 use ropey::Rope;
 
 use crate::embedded::{Language, Program};
+use crate::onnx_binary::BinarySource;
 use crate::onnx_text::{self, Effort, FormatError, Options, TextModel};
 use crate::unreadable::{self, Unreadable};
 use crate::{Source, TextEdit};
@@ -57,6 +58,8 @@ enum Content {
     Program(Program),
     /// Read afresh after every edit.
     Whole(Vec<Arc<dyn Source>>),
+    /// Its text is its view, made on demand. The first edit makes it ordinary text.
+    Binary(Arc<BinarySource>),
 }
 
 /// One version of a file. Cloning is cheap, and the clone is unaffected by later edits.
@@ -74,6 +77,10 @@ impl Document {
         Self { content: read(text, &rope, context), rope, context: Arc::new(context.clone()) }
     }
 
+    pub(crate) fn of_binary(source: Arc<BinarySource>, context: Context) -> Self {
+        Self { rope: Rope::new(), context: Arc::new(context), content: Content::Binary(source) }
+    }
+
     /// Replaces the bytes in `range`, which is clamped to the text and to whole characters.
     pub fn edit(&mut self, range: Range<usize>, text: &str) {
         self.apply(&[TextEdit { range, text: text.into() }]);
@@ -81,6 +88,9 @@ impl Document {
 
     /// Makes edits that are sorted and do not overlap, and whose ranges all refer to the present text.
     pub fn apply(&mut self, edits: &[TextEdit]) {
+        if let Content::Binary(source) = &self.content {
+            *self = source.document().clone();
+        }
         // Past a few thousand edits, one fresh read costs less than following each.
         let mut is_stale = edits.len() > 4096;
         for edit in edits.iter().rev() {
@@ -107,7 +117,7 @@ impl Document {
 
     /// The text.
     pub fn text(&self) -> &Rope {
-        &self.rope
+        if let Content::Binary(source) = &self.content { source.document().text() } else { &self.rope }
     }
 
     /// Where the text comes from.
@@ -120,6 +130,7 @@ impl Document {
         let sources: Vec<&dyn Source> = match &self.content {
             Content::Text(model) => vec![model],
             Content::Program(program) => program.models.iter().map(|model| model as &dyn Source).collect(),
+            Content::Binary(source) => vec![&**source],
             Content::Whole(sources) => sources.iter().map(|source| &**source).collect(),
         };
         sources.into_iter()

@@ -1,20 +1,24 @@
 //! Internal to tensorlint, with no stable API: file readers and writers.
 
 pub mod atomic;
+pub mod convert;
 mod document;
 mod embedded;
 pub mod encoding;
 pub mod external;
+mod file;
 mod mapped;
 mod onnx_binary;
 mod onnx_text;
 pub mod print;
 mod protobuf;
 mod source;
+pub mod surgery;
 pub mod tensor_files;
 mod unreadable;
 
 pub use document::{Context, Document, WholeFileReader, format};
+pub use file::{File, LoadError, load};
 pub use onnx_text::{Effort, FormatError, parse_type};
 pub use source::{Problem, Severity, Source, TextEdit, TextFix, Token, TokenKind};
 pub use unreadable::TEXT_LIMIT;

@@ -6,14 +6,11 @@ mod reference;
 
 use std::path::{Path, PathBuf};
 
-use tensorlint_graph::{DType, Name, Payload, Tensor, Unavailable};
+use tensorlint_graph::{DType, Payload, Tensor, Unavailable};
 
-pub(crate) use problems::uses;
 pub use problems::{Checker, Finding, problems};
+pub(crate) use problems::{Use, uses};
 pub(crate) use reference::{Checksum, Reference};
-
-use crate::mapped::{Digest, Mapped};
-use crate::onnx_binary;
 
 /// The payload of a tensor that has `external_data` entries.
 #[derive(Debug)]
@@ -37,19 +34,12 @@ pub fn is_sparse(entries: &[(String, String)]) -> bool {
 impl Payload for External {
     fn decode(&self, dtype: DType, shape: &[usize]) -> Result<Tensor, Unavailable> {
         let reference = Reference::parse(&self.entries).map_err(Unavailable::Invalid)?;
-        let absent = || Unavailable::Absent("the model is in no folder".into());
-        let path = folder::find(self.folder.as_deref().ok_or_else(absent)?, reference.location);
-        let shown = Name::new(reference.location).quoted();
-        if let Some(checksum) = reference.within_model() {
-            let found = path.ok().and_then(|path| onnx_binary::find_tensor(&path, checksum, dtype, shape));
-            return found.ok_or_else(|| Unavailable::Absent(format!("{shown} does not hold these weights")));
+        let folder = self.folder.as_deref().ok_or_else(|| Unavailable::Absent("the model is in no folder".into()))?;
+        if reference.within_model().is_some() {
+            return Ok(reference.look_up(folder, dtype, shape)?.decode()?.reshaped(shape));
         }
-        let file =
-            Mapped::open(&path?).map_err(|error| Unavailable::Absent(format!("cannot read {shown}: {error}")))?;
-        let range = reference.range(dtype, shape, file.stamp.length).map_err(Unavailable::Invalid)?;
-        let bytes = file.bytes.get(range).unwrap_or_default();
-        reference.verify(|| Digest::of(bytes)).map_err(Unavailable::Invalid)?;
-        Tensor::from_raw(dtype, shape, bytes).ok_or_else(|| Unavailable::Invalid(format!("{shown} is too short")))
+        let tensor = Tensor::from_raw(dtype, shape, &reference.read(folder, dtype, shape)?);
+        tensor.ok_or_else(|| Unavailable::Invalid("its data does not fit its type".into()))
     }
 
     fn external(&self) -> Option<&[(String, String)]> {

@@ -2,10 +2,15 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
 
-use tensorlint_graph::{DType, Name, Tensor};
+use bytes::Bytes;
+use tensorlint_graph::{DType, Literal, Name, Tensor, Unavailable, show_shape};
 
-use crate::mapped::Digest;
+use super::folder;
+use crate::mapped::{Digest, Mapped};
+use crate::onnx_binary::find_tensor;
 
 /// A `checksum` entry of our own making. Any other is left alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -14,6 +19,8 @@ pub(crate) enum Checksum {
     Dense(Digest),
     /// Of a sparse tensor's values and indices.
     Sparse(Digest),
+    /// Where the tensor is in its model. It spares `check` the hashing, and is never written to a file.
+    Position(Digest),
 }
 
 impl Checksum {
@@ -21,16 +28,19 @@ impl Checksum {
         match text.split_once(':')? {
             ("blake3", hex) => Digest::parse(hex).map(Checksum::Dense),
             ("sparse", hex) => Digest::parse(hex).map(Checksum::Sparse),
+            ("offset", hex) => Digest::parse(hex).map(Checksum::Position),
             _ => None,
         }
     }
 }
 
+/// All kinds are equally long, so that columns are the same in every view of a model.
 impl fmt::Display for Checksum {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Checksum::Dense(digest) => write!(f, "blake3:{digest}"),
             Checksum::Sparse(digest) => write!(f, "sparse:{digest}"),
+            Checksum::Position(offset) => write!(f, "offset:{offset}"),
         }
     }
 }
@@ -74,6 +84,25 @@ impl<'a> Reference<'a> {
     /// The checksum by which to look the tensor up, if the location is a model that holds it somewhere.
     pub fn within_model(&self) -> Option<Checksum> {
         self.checksum.filter(|_| self.offset.is_none())
+    }
+
+    /// The tensor that a reference [`Reference::within_model`] stands for. Its shape may be another of the same count.
+    pub fn look_up(&self, folder: &Path, dtype: DType, shape: &[usize]) -> Result<Arc<Literal>, Unavailable> {
+        let found = folder::find(folder, self.location).ok().zip(self.checksum);
+        found.and_then(|(path, checksum)| find_tensor(&path, checksum, dtype, shape)).ok_or_else(|| {
+            let shown = Name::new(self.location).quoted();
+            Unavailable::Absent(format!("{shown} holds no {dtype}{} with that checksum", show_shape(shape)))
+        })
+    }
+
+    /// The raw data that any other reference stands for, verified and mapped.
+    pub fn read(&self, folder: &Path, dtype: DType, shape: &[usize]) -> Result<Bytes, Unavailable> {
+        let unreadable = |error| format!("{} cannot be read ({error})", Name::new(self.location).quoted());
+        let file =
+            Mapped::open(&folder::find(folder, self.location)?).map_err(unreadable).map_err(Unavailable::Absent)?;
+        let bytes = file.bytes.slice(self.range(dtype, shape, file.bytes.len() as u64).map_err(Unavailable::Invalid)?);
+        self.verify(|| file.digest(&bytes)).map_err(Unavailable::Invalid)?;
+        Ok(bytes)
     }
 
     /// The bytes that a tensor takes in a file of `available` bytes.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use tensorlint_graph::{DType, Tensor};
+use tensorlint_graph::{DType, Literal, Tensor};
 
 use super::read::read_model;
 use super::tensor::{Stored, read_sparse, read_tensor};
@@ -32,7 +32,7 @@ struct Indexed {
 static INDEXES: Mutex<Vec<Arc<Index>>> = Mutex::new(Vec::new());
 
 /// The tensor with this checksum in the model at `path`. Only tensors of the same type and size are hashed, once.
-pub fn find_tensor(path: &Path, checksum: Checksum, dtype: DType, shape: &[usize]) -> Option<Tensor> {
+pub fn find_tensor(path: &Path, checksum: Checksum, dtype: DType, shape: &[usize]) -> Option<Arc<Literal>> {
     let file = Mapped::open(path).ok()?;
     let (index, count) = (index(path, &file)?, Tensor::count(shape)?);
     let read = |tensor: &Indexed| {
@@ -44,8 +44,10 @@ pub fn find_tensor(path: &Path, checksum: Checksum, dtype: DType, shape: &[usize
         Some(Stored::of(&literal)?.checksum(dtype, &literal.shape, &|bytes| file.digest(bytes)))
     };
     let mut alike = index.tensors.iter().filter(|tensor| tensor.dtype == dtype && tensor.count == count);
-    let found = alike.find(|&tensor| *tensor.checksum.get_or_init(|| compute(tensor)) == Some(checksum))?;
-    Some(read(found)?.decode().ok()?.reshaped(shape))
+    read(alike.find(|&tensor| match checksum {
+        Checksum::Position(offset) => tensor.message.start as u64 == offset.0,
+        _ => *tensor.checksum.get_or_init(|| compute(tensor)) == Some(checksum),
+    })?)
 }
 
 fn index(path: &Path, file: &Mapped) -> Option<Arc<Index>> {

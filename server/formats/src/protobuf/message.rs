@@ -113,15 +113,6 @@ impl Message {
         }
         Ok(())
     }
-
-    pub fn to_vec(&self) -> Vec<u8> {
-        let mut bytes = Vec::with_capacity(self.size());
-        let _ = self.write(&mut |piece| {
-            bytes.extend_from_slice(piece);
-            Ok(())
-        });
-        bytes
-    }
 }
 
 fn varint_size(value: u64) -> usize {

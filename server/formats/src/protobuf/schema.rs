@@ -15,7 +15,58 @@ impl Schema {
             None => format!("field {number} of {}", self.name),
         }
     }
+
+    /// Whether this is `other`.
+    pub fn is(&self, other: &Schema) -> bool {
+        std::ptr::eq(self, other)
+    }
+
+    /// The message that a field holds, and whether the field is repeated.
+    pub fn child(&self, number: u32) -> Option<(&'static Schema, bool)> {
+        CHILDREN.iter().find(|row| row.1 == number && self.is(row.0)).map(|row| (row.2, row.3))
+    }
 }
+
+/// A message, one of its fields, the message in that field, and whether it is repeated.
+static CHILDREN: &[(&Schema, u32, &Schema, bool)] = &[
+    (&model::SCHEMA, model::GRAPH, &graph::SCHEMA, false),
+    (&model::SCHEMA, model::OPSET_IMPORT, &opset::SCHEMA, true),
+    (&model::SCHEMA, model::METADATA_PROPS, &entry::SCHEMA, true),
+    (&model::SCHEMA, model::TRAINING_INFO, &training::SCHEMA, true),
+    (&model::SCHEMA, model::FUNCTIONS, &function::SCHEMA, true),
+    (&training::SCHEMA, training::INITIALIZATION, &graph::SCHEMA, false),
+    (&training::SCHEMA, training::ALGORITHM, &graph::SCHEMA, false),
+    (&function::SCHEMA, function::NODE, &node::SCHEMA, true),
+    (&function::SCHEMA, function::OPSET_IMPORT, &opset::SCHEMA, true),
+    (&function::SCHEMA, function::ATTRIBUTE_PROTO, &attribute::SCHEMA, true),
+    (&function::SCHEMA, function::VALUE_INFO, &value_info::SCHEMA, true),
+    (&graph::SCHEMA, graph::NODE, &node::SCHEMA, true),
+    (&graph::SCHEMA, graph::INITIALIZER, &tensor::SCHEMA, true),
+    (&graph::SCHEMA, graph::SPARSE_INITIALIZER, &sparse::SCHEMA, true),
+    (&graph::SCHEMA, graph::INPUT, &value_info::SCHEMA, true),
+    (&graph::SCHEMA, graph::OUTPUT, &value_info::SCHEMA, true),
+    (&graph::SCHEMA, graph::VALUE_INFO, &value_info::SCHEMA, true),
+    (&node::SCHEMA, node::ATTRIBUTE, &attribute::SCHEMA, true),
+    (&attribute::SCHEMA, attribute::T, &tensor::SCHEMA, false),
+    (&attribute::SCHEMA, attribute::G, &graph::SCHEMA, false),
+    (&attribute::SCHEMA, attribute::TP, &ty::SCHEMA, false),
+    (&attribute::SCHEMA, attribute::SPARSE_TENSOR, &sparse::SCHEMA, false),
+    (&attribute::SCHEMA, attribute::TENSORS, &tensor::SCHEMA, true),
+    (&attribute::SCHEMA, attribute::GRAPHS, &graph::SCHEMA, true),
+    (&attribute::SCHEMA, attribute::SPARSE_TENSORS, &sparse::SCHEMA, true),
+    (&sparse::SCHEMA, sparse::VALUES, &tensor::SCHEMA, false),
+    (&sparse::SCHEMA, sparse::INDICES, &tensor::SCHEMA, false),
+    (&value_info::SCHEMA, value_info::TYPE, &ty::SCHEMA, false),
+    (&ty::SCHEMA, ty::TENSOR_TYPE, &tensor_type::SCHEMA, false),
+    (&ty::SCHEMA, ty::SPARSE_TENSOR_TYPE, &tensor_type::SCHEMA, false),
+    (&ty::SCHEMA, ty::SEQUENCE_TYPE, &container_type::SCHEMA, false),
+    (&ty::SCHEMA, ty::OPTIONAL_TYPE, &container_type::SCHEMA, false),
+    (&ty::SCHEMA, ty::MAP_TYPE, &map_type::SCHEMA, false),
+    (&container_type::SCHEMA, container_type::ELEM_TYPE, &ty::SCHEMA, false),
+    (&map_type::SCHEMA, map_type::VALUE_TYPE, &ty::SCHEMA, false),
+    (&tensor_type::SCHEMA, tensor_type::SHAPE, &shape::SCHEMA, false),
+    (&shape::SCHEMA, shape::DIM, &dimension::SCHEMA, true),
+];
 
 macro_rules! messages {
     ($($module:ident $name:literal { $($field:ident = $number:literal),* })*) => {$(

@@ -91,13 +91,17 @@ fn analyse(arguments: &Arguments, file: &Found) -> Result<Analysis, String> {
 }
 
 fn check(arguments: &Arguments, file: &Found, is_alone: bool) -> Result<Checked, String> {
-    let mut analysis = analyse(arguments, file)?;
+    let loaded = tensorlint_formats::load(&file.path)?;
+    let mut analysis = Analysis::new(loaded.document().clone(), &arguments.bindings.options(&file.config, &file.path));
     let mut applied = Vec::new();
     if arguments.fix {
         (analysis, applied) = analysis.fix_all(arguments.unsafe_fixes);
         if !applied.is_empty() {
-            tensorlint_formats::atomic::write(&file.path, analysis.document().text().to_string().as_bytes())
-                .map_err(|e| e.to_string())?;
+            loaded.save(analysis.document())?;
+            if loaded.is_binary() {
+                // Positions refer to the view of the file as it now is, which is laid out afresh.
+                analysis = analyse(arguments, file)?;
+            }
         }
     }
     let bindable = if arguments.bindings.is_empty() { Bindable::default() } else { Bindable::of(&analysis) };
@@ -105,7 +109,7 @@ fn check(arguments: &Arguments, file: &Found, is_alone: bool) -> Result<Checked,
     let has_graph = analysis.models().next().is_some();
     if is_alone {
         // Freeing a huge graph takes a good part of the time that reading it did, and the process is about to end.
-        std::mem::forget(analysis);
+        std::mem::forget((analysis, loaded));
     }
     Ok(Checked { reports, applied, bindable, has_graph })
 }

@@ -82,6 +82,5 @@ fn walk(root: &Path, endings: &[&str]) -> Result<Vec<PathBuf>, String> {
 
 /// Reads the file at `path`.
 pub fn open(path: &Path) -> Result<tensorlint_formats::Document, String> {
-    let text = std::fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    Ok(tensorlint_formats::Document::open(&text, &tensorlint_formats::Context::of(path)))
+    Ok(tensorlint_formats::load(path)?.document().clone())
 }

@@ -1,17 +1,18 @@
 //! `tensorlint infer`.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Value as Json, json};
 use tensorlint_analysis::{Analysis, Inference};
 use tensorlint_dims::Dim;
-use tensorlint_formats::Severity;
-use tensorlint_graph::{DType, Fact, Name, Type};
+use tensorlint_formats::{File, Severity, Source, surgery};
+use tensorlint_graph::{DType, Dialect, Fact, Name, Type};
 
 use super::bindings::{Bindable, Bindings};
-use super::{Finished, Status, files, print, report};
+use super::{Finished, Status, convert, print, report};
 use crate::config::Config;
 
 #[derive(clap::Args)]
@@ -22,6 +23,9 @@ pub struct Arguments {
     /// Drop every declared type but the inputs'
     #[arg(long)]
     ignore_declared: bool,
+    /// Also write the model, as text or binary, with the inferred types declared
+    #[arg(short, long, value_name = "ANNOTATED")]
+    output: Option<PathBuf>,
     #[command(flatten)]
     bindings: Bindings,
 }
@@ -37,8 +41,9 @@ pub fn run(arguments: &Arguments) -> Finished {
     let path = &arguments.file;
     let mut options = arguments.bindings.options(&Config::discover(path).map_err(|error| error.to_string())?, path);
     options.ignore_declared = arguments.ignore_declared;
-    let analysis = Analysis::new(files::open(path)?, &options);
-    let models: Vec<_> = analysis.models().map(|(source, inference)| (source.extent().start, inference)).collect();
+    let file = tensorlint_formats::load(path)?;
+    let analysis = Analysis::new(file.document().clone(), &options);
+    let models: Vec<_> = analysis.models().collect();
     if models.is_empty() {
         return Err(format!("{} holds no graph", path.display()));
     }
@@ -47,9 +52,13 @@ pub fn run(arguments: &Arguments) -> Finished {
     if status == Status::Failed {
         return Ok(status);
     }
-    let line = |offset| (models.len() > 1).then(|| analysis.document().text().byte_to_line(offset) + 1);
-    let models: Vec<_> =
-        models.iter().map(|&(offset, inference)| Inferred { line: line(offset), inference, all: &[] }).collect();
+    if let Some(output) = &arguments.output {
+        write_annotated(&file, &analysis, output)?;
+    }
+    let line = |source: &dyn Source| analysis.document().text().byte_to_line(source.extent().start) + 1;
+    let inferred =
+        |&(source, inference)| Inferred { line: (models.len() > 1).then(|| line(source)), inference, all: &[] };
+    let models: Vec<_> = models.iter().map(inferred).collect();
     print(|out| match arguments.format {
         Format::Text => models.iter().try_for_each(|model| model.write(out)),
         Format::Json => {
@@ -58,8 +67,27 @@ pub fn run(arguments: &Arguments) -> Finished {
             writeln!(out)
         }
     })?;
-    std::mem::forget(analysis);
+    std::mem::forget((analysis, file));
     Ok(status)
+}
+
+fn write_annotated(file: &File, analysis: &Analysis, output: &Path) -> Result<(), String> {
+    let refusal = || format!("cannot write {}: only a file that is one ONNX model can be annotated", output.display());
+    let is_whole = |source: &dyn Source| source.extent() == (0..file.document().text().len_bytes());
+    let only =
+        analysis.models().next().filter(|(source, _)| is_whole(*source) && source.model().dialect == Dialect::Onnx);
+    let (source, inference) = only.ok_or_else(refusal)?;
+    // A subgraph is inferred once for each use. What is declared must hold for all of them.
+    let mut scopes = HashMap::<_, Vec<_>>::new();
+    inference.scopes().into_iter().for_each(|scope| scopes.entry(scope.graph().id).or_default().push(scope));
+    let edits = surgery::annotate(source.model(), &|graph, name| {
+        let types = scopes.get(&graph.id)?.iter().filter_map(|scope| Some(scope.value(name)?.fact().ty.clone()));
+        types.reduce(|a, b| a.join(&b))
+    });
+    let mut annotated = file.document().clone();
+    annotated.apply(&source.spell(&edits).ok_or_else(refusal)?);
+    convert::warn(&file.save_as(&annotated, output)?);
+    Ok(())
 }
 
 /// The types of one model.

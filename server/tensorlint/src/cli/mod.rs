@@ -2,10 +2,12 @@
 
 mod bindings;
 mod check;
+mod convert;
 mod files;
 mod infer;
 mod report;
 mod run;
+mod view;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
@@ -30,6 +32,12 @@ enum Command {
     Infer(infer::Arguments),
     /// Run a graph on given or seeded inputs
     Run(run::Arguments),
+    /// Write a binary model as text, or a text as a binary model
+    Convert(convert::Arguments),
+    /// Print a binary model as text, with a short reference for each large tensor
+    View(view::ViewArguments),
+    /// Write an edited view, from standard input, back to its binary model
+    Save(view::SaveArguments),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -59,6 +67,9 @@ pub fn main() -> ExitCode {
         Command::Check(arguments) => check::run(&arguments),
         Command::Infer(arguments) => infer::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
+        Command::Convert(arguments) => convert::run(&arguments),
+        Command::View(arguments) => view::view(&arguments),
+        Command::Save(arguments) => view::save(&arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "tensorlint", &mut script);

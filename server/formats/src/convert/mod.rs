@@ -1,0 +1,87 @@
+//! Between binary models and their text: `convert`, and viewing and saving in an editor. Both run on the same code.
+//!
+//! Each error is a whole message that names the file. On an error, no file has changed.
+
+mod assemble;
+mod editing;
+mod merge;
+mod output;
+mod pairing;
+mod rebuild;
+mod sidecar;
+mod undo;
+
+use std::path::Path;
+
+use tensorlint_graph::Name;
+
+pub(crate) use editing::save_view;
+pub use editing::{Viewed, save, view};
+
+use self::output::{Output, cannot_write, digest_of};
+use self::rebuild::rebuild;
+use crate::atomic::folder_of;
+use crate::file::{Contents, read_contents};
+use crate::onnx_binary::Binary;
+use crate::protobuf::Message;
+use crate::protobuf::schema::model;
+
+/// What the user should be told about a job that succeeded.
+pub type Notes = Vec<String>;
+
+/// Writes the model at `input` to `output`, in the form that its extension names.
+pub fn convert(input: &Path, output: &Path) -> Result<Notes, String> {
+    let to_binary = names_binary(output)?;
+    match read_contents(input).map_err(|error| error.to_string())? {
+        Contents::Text { text, .. } => write_text(&text, input, output),
+        Contents::Binary(binary) if to_binary => {
+            let model = Message::parse(&model::SCHEMA, &binary.bytes)?;
+            Output::binary(output, &model, Some(&binary.file), folder_of(input))?.commit()
+        }
+        Contents::Binary(binary) => Output::text_of(output, &binary)?.commit(),
+    }
+}
+
+/// Whether `path` is a name for a binary model rather than for a text.
+fn names_binary(path: &Path) -> Result<bool, String> {
+    match path.extension().map(|extension| extension.to_string_lossy().to_lowercase()).as_deref() {
+        Some("onnx" | "pb") => Ok(true),
+        Some("onnxtxt" | "onnxtext") => Ok(false),
+        _ => Err(cannot_write(path, "its name must end in .onnx for a binary model, or in .onnxtxt for text")),
+    }
+}
+
+/// Writes `text`, which belongs at `input`, to `output` in either form.
+pub(crate) fn write_text(text: &str, input: &Path, output: &Path) -> Result<Notes, String> {
+    let failed = |reason: String| format!("cannot convert {}: {reason}", input.display());
+    let from = folder_of(input);
+    if !names_binary(output)? {
+        let mut locations = rebuild::locations(text).map_err(failed)?;
+        locations.extend(sidecar::named_by(text).map_err(failed)?.map(|(name, _)| name));
+        return Output::text(output, text.as_bytes(), locations, from)?.commit();
+    }
+    let Some((base, manifest)) = sidecar::read(text, input).map_err(failed)? else {
+        return Output::binary(output, &rebuild(text, input, None).map_err(failed)?.model, None, from)?.commit();
+    };
+    let merged = rebuild(text, input, Some((&base, &base.exact_view(true)))).map_err(failed)?;
+    let staged = Output::binary(output, &merged.model, Some(&base.file), from)?;
+    for location in staged.locations()? {
+        if manifest.external_files.get(&location).is_some_and(|then| digest_of(from, &location).as_ref() != Some(then))
+        {
+            let shown = Name::new(&location).quoted();
+            return Err(failed(format!("the weights file {shown} has changed or moved since the text was written")));
+        }
+    }
+    staged.commit()
+}
+
+/// Writes `model`, whose large parts lie in `base`, to `output` in either form.
+fn stage<'a>(model: &Message, base: &Binary, output: &'a Path) -> Result<Output<'a>, String> {
+    let staged = Output::binary(output, model, Some(&base.file), folder_of(&base.path))?;
+    if output == base.path || names_binary(output)? {
+        return Ok(staged);
+    }
+    // A sidecar holds the binary model, so that is made first, and then let go.
+    let binary = Binary::read(staged.contents()?, &base.path).map_err(|reason| cannot_write(output, reason))?;
+    Output::text_of(output, &binary)
+}
