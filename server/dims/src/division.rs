@@ -69,6 +69,7 @@ impl Dim {
     /// The polynomial that gives `self` when multiplied by `divisor`, if there is one.
     pub fn exact_div(&self, divisor: &Dim) -> Option<Dim> {
         let quotient = match (self.as_i64(), divisor.as_i64()) {
+            (None, Some(1)) if !self.is_unknown() => self.clone(),
             (Some(left), Some(right)) => (left.checked_rem(right)? == 0).then(|| Dim::from(left / right))?,
             _ => long_division(self, divisor)?,
         };
@@ -130,6 +131,9 @@ fn long_division(dividend: &Dim, divisor: &Dim) -> Option<Dim> {
 }
 
 fn common_factor(left: &Dim, right: &Dim) -> Option<Dim> {
+    if let (Some(left), Some(right)) = (left.as_i64(), right.as_i64()) {
+        return Some(gcd(left, right).into());
+    }
     let mut terms = left.all_terms()?.into_iter().chain(right.all_terms()?);
     let mut common = terms.next()?;
     common.coefficient = gcd(common.coefficient, 0);
