@@ -38,6 +38,10 @@ pub const POOLING_WINDOW: &str = "pooling-window";
 pub const RESIZE_LENGTH: &str = "resize-length";
 /// A conversion wraps, overflows or flushes to zero.
 pub const LOSSY_CAST: &str = "lossy-cast";
+/// A `--target` refuses the node.
+pub const UNSUPPORTED_ON_TARGET: &str = "unsupported-on-target";
+/// A `--target` computes something else than ONNX specifies.
+pub const DIFFERS_ON_TARGET: &str = "differs-on-target";
 pub const INTEGER_OVERFLOW: &str = "integer-overflow";
 /// Integer division or remainder by zero.
 pub const DIVISION_BY_ZERO: &str = "division-by-zero";

@@ -29,6 +29,7 @@
 
 pub mod code;
 pub mod schema;
+pub mod targets;
 
 mod evaluate;
 mod families;

@@ -25,6 +25,19 @@ impl Target {
         ["ONNX Runtime", "OpenVINO", "Core ML", "TVM", "MXNet", "PyTorch"][self as usize]
     }
 
+    /// The release on which its behaviour was measured. For Core ML it is that of coremltools.
+    pub fn version(self) -> &'static str {
+        ["1.32.0", "2026.5.1", "9.0", "0.27.0.post1", "1.9.1", "2.13.0"][self as usize]
+    }
+
+    /// The name with the release that was measured.
+    pub fn release(self) -> String {
+        match self {
+            Target::CoreMl => format!("Core ML (coremltools {})", self.version()),
+            _ => format!("{} {}", self.title(), self.version()),
+        }
+    }
+
     pub fn from_name(name: &str) -> Option<Target> {
         Target::ALL.into_iter().find(|target| target.name() == name)
     }

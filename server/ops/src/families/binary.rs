@@ -7,6 +7,7 @@ use tensorlint_graph::{DType, Data, Tensor};
 
 use super::integer;
 use crate::numeric::walk;
+use crate::targets::Semantics;
 use crate::{At, Call, Computed, Cx, Inferred, Op, Refusal, Run, code, sizes};
 
 const fn arithmetic(name: &'static str) -> Op {
@@ -169,6 +170,7 @@ pub(crate) fn combine(run: &mut Run, op: &str, a: &Tensor, b: &Tensor) -> Result
 }
 
 fn real_function(call: &Call, op: &str) -> Option<fn(f64, f64) -> f64> {
+    let first_nan_wins = Semantics::of(call).pair_keeps_first_nan;
     Some(match op {
         "Add" => |x, y| x + y,
         "Sub" => |x, y| x - y,
@@ -181,8 +183,10 @@ fn real_function(call: &Call, op: &str) -> Option<fn(f64, f64) -> f64> {
             rest if (rest < 0.0) != (y < 0.0) => rest + y,
             rest => rest,
         },
-        "Max" => |x, y| if x > y || x.is_nan() { x } else { y },
-        "Min" => |x, y| if x < y || x.is_nan() { x } else { y },
+        "Max" if first_nan_wins => |x, y| if x > y || x.is_nan() { x } else { y },
+        "Min" if first_nan_wins => |x, y| if x < y || x.is_nan() { x } else { y },
+        "Max" => |x, y| if x > y { x } else { y },
+        "Min" => |x, y| if x < y { x } else { y },
         "PRelu" => |x, slope| if x < 0.0 { x * slope } else { x },
         _ => return None,
     })

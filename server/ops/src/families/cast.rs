@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tensorlint_graph::{AttrValue, DType, Data, Scalar, Tensor};
 
 use super::unary::same_shape;
+use crate::targets::Semantics;
 use crate::{At, Call, Computed, Cx, Inferred, Op, Refusal, Run, code, schema, sizes};
 
 pub(super) const OPS: &[Op] = &[
@@ -87,13 +88,16 @@ fn cast_kernel(run: &mut Run) -> Computed {
 }
 
 fn from_reals(call: &Call, values: &[f64], shape: &[usize], to: DType) -> Tensor {
+    let semantics = Semantics::of(call);
     if to.is_integer() {
-        return Tensor::from_i64(to, shape, values.iter().map(|&x| truncate(x, to)).collect());
+        let first = if semantics.truncates_through_int64 && to != DType::Uint64 { DType::Int64 } else { to };
+        return Tensor::from_i64(to, shape, values.iter().map(|&x| truncate(x, first)).collect());
     }
     let saturate = call.int("saturate") != Some(0);
     let mode = call.string("round_mode").unwrap_or("up");
     let prepared = values.iter().map(|&x| match to {
         DType::Float8E8M0 => power_of_two(x, mode, saturate),
+        DType::Bool if x.is_nan() && !semantics.nan_is_true => 0.0,
         _ if saturate => saturated(x, to),
         _ => x,
     });
@@ -106,7 +110,7 @@ pub(super) fn saturated(value: f64, to: DType) -> f64 {
 }
 
 /// A float as an integer, before wrapping. ONNX leaves values out of range undefined; this is what x86-64 does.
-fn truncate(value: f64, to: DType) -> i64 {
+pub(crate) fn truncate(value: f64, to: DType) -> i64 {
     const TOP: f64 = (1u64 << 63) as f64;
     match to {
         DType::Uint64 if value >= TOP => value as u64 as i64,

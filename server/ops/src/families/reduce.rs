@@ -6,6 +6,7 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Data, Shape, Tensor};
 
 use crate::numeric::{fast, times, walk, wrapped};
+use crate::targets::{NanInLane, Semantics};
 use crate::{At, Computed, Cx, Given, Inferred, Op, Refusal, Run, code, sizes};
 
 const fn reduction(name: &'static str) -> Op {
@@ -84,6 +85,12 @@ fn reduce_kernel(run: &mut Run) -> Computed {
             let divisor = |group: &[f32]| if op == "ReduceMean" { group.len() as f64 } else { 1.0 };
             summarise((items, x.shape()), &axes, count, &|group| fast::sum(group) / divisor(group))
         }
+        _ if matches!(op, "ReduceMin" | "ReduceMax") => {
+            let (semantics, sign) = (Semantics::of(run), if op == "ReduceMax" { 1.0 } else { -1.0 });
+            let bound = dtype.largest().filter(|_| !semantics.empty_extreme_is_infinite).unwrap_or(f64::INFINITY);
+            let extreme = |group: &[f64]| extreme_of(group, sign, semantics.nan_in_lane).unwrap_or(-sign * bound);
+            summarise((&x.to_f64(), x.shape()), &axes, count, &extreme)
+        }
         _ => summarise((&x.to_f64(), x.shape()), &axes, count, &|group| reduce_reals(op, group)),
     };
     Ok(vec![Tensor::from_f64(dtype, &shape, values)])
@@ -103,12 +110,23 @@ fn reduce_integers(op: &str, dtype: DType, group: &[i64]) -> i128 {
     }
 }
 
+/// The greatest element for a `sign` of 1, and the least for -1.
+fn extreme_of(group: &[f64], sign: f64, nan: NanInLane) -> Option<f64> {
+    group.iter().copied().reduce(|best, x| {
+        let replaces = match nan {
+            _ if !best.is_nan() && !x.is_nan() => sign * x > sign * best,
+            NanInLane::Kept => x.is_nan(),
+            NanInLane::KeptIfFirst => false,
+            NanInLane::KeptIfLast => true,
+        };
+        if replaces { x } else { best }
+    })
+}
+
 fn reduce_reals(op: &str, group: &[f64]) -> f64 {
     let sum = |term: fn(f64) -> f64| group.iter().fold(0.0, |sum, &x| sum + term(x));
     match op {
         "ReduceProd" => group.iter().product(),
-        "ReduceMin" => group.iter().fold(f64::INFINITY, |best, &x| if x < best || x.is_nan() { x } else { best }),
-        "ReduceMax" => group.iter().fold(-f64::INFINITY, |best, &x| if x > best || x.is_nan() { x } else { best }),
         "ReduceMean" => sum(|x| x) / group.len() as f64,
         "ReduceL1" => sum(f64::abs),
         "ReduceL2" => sum(|x| x * x).sqrt(),

@@ -5,6 +5,7 @@ use tensorlint_graph::{DType, Data, Tensor};
 use super::binary::{broadcast_all, combine};
 use super::unary::same_shape;
 use crate::numeric::{first_or, require_single, walk};
+use crate::targets::Semantics;
 use crate::{Computed, Cx, Inferred, Moved, Op, Refusal, Run, code, sizes};
 
 pub(super) const OPS: &[Op] = &[
@@ -52,12 +53,13 @@ fn clip_kernel(run: &mut Run) -> Computed {
     let (least, greatest) = (bound("min", 1), bound("max", 2));
     if x.dtype().is_float() {
         let (least, greatest) = (first_or(least.as_ref(), -f64::INFINITY), first_or(greatest.as_ref(), f64::INFINITY));
-        let clipped = x
-            .to_f64()
-            .iter()
-            .map(|&x| if x < least { least } else { x })
-            .map(|x| if x > greatest { greatest } else { x })
-            .collect();
+        let raised = if least > greatest && Semantics::of(run).clip_maximum_wins { greatest } else { least };
+        let clip = |&x: &f64| match x {
+            _ if x > greatest => greatest,
+            _ if x < least => raised,
+            _ => x,
+        };
+        let clipped = x.to_f64().iter().map(clip).collect();
         return Ok(vec![Tensor::from_f64(x.dtype(), x.shape(), clipped)]);
     }
     let mut result = x.clone();

@@ -5,6 +5,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
 use tensorlint_graph::{DType, Data, Tensor};
 
 use crate::numeric::{fast, wrapped};
+use crate::targets::Semantics;
 use crate::{Call, Computed, Cx, Inferred, Op, Refusal, Run, sizes};
 
 const fn unary(name: &'static str) -> Op {
@@ -71,7 +72,7 @@ fn in_single_precision(call: &Call, items: &[f32]) -> Option<Vec<f32>> {
     Some(match call.op() {
         "Neg" => map(items, |x| -x),
         "Sqrt" => map(items, f32::sqrt),
-        "Relu" => map(items, |x| if x < 0.0 { 0.0 } else { x }),
+        "Relu" if Semantics::of(call).relu_keeps_nan => map(items, |x| if x < 0.0 { 0.0 } else { x }),
         "LeakyRelu" => map(items, |x| if x < 0.0 { alpha * x } else { x }),
         "Exp" => map(items, fast::exp),
         "Erf" => map(items, fast::erf),
@@ -97,6 +98,7 @@ fn softplus(x: f64) -> f64 {
 fn real_function(call: &Call) -> Option<Box<dyn Fn(f64) -> f64>> {
     let attribute = |name| call.float(name).map_or(1.0, f64::from);
     let [alpha, beta, gamma, bias, lambd] = ["alpha", "beta", "gamma", "bias", "lambd"].map(attribute);
+    let semantics = Semantics::of(call);
     let plain: fn(f64) -> f64 = match call.op() {
         "LeakyRelu" => return Some(Box::new(move |x| if x < 0.0 { alpha * x } else { x })),
         "ThresholdedRelu" => return Some(Box::new(move |x| if x > alpha { x } else { 0.0 })),
@@ -114,11 +116,14 @@ fn real_function(call: &Call) -> Option<Box<dyn Fn(f64) -> f64>> {
         }
         "Abs" => f64::abs,
         "Neg" => |x| -x,
-        "Sign" => |x| if x == 0.0 { 0.0 } else { x.signum() },
+        "Sign" if semantics.sign_keeps_nan => |x| if x == 0.0 { 0.0 } else { x.signum() },
+        "Sign" => |x| if x == 0.0 || x.is_nan() { 0.0 } else { x.signum() },
         "Floor" => f64::floor,
         "Ceil" => f64::ceil,
-        "Round" => f64::round_ties_even,
-        "Relu" => |x| if x < 0.0 { 0.0 } else { x },
+        "Round" if semantics.rounds_ties_to_even => f64::round_ties_even,
+        "Round" => f64::round,
+        "Relu" if semantics.relu_keeps_nan => |x| if x < 0.0 { 0.0 } else { x },
+        "Relu" => |x| x.max(0.0),
         "Reciprocal" => f64::recip,
         "Sqrt" => f64::sqrt,
         "Exp" => f64::exp,
