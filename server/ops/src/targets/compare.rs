@@ -73,13 +73,18 @@ fn as_read(node: &Subject, reading: &Reading, inputs: &[Option<Fact>], sampled: 
     }
     // Only the newest Mod is defined on floats with either sign rule.
     let resolved = if node.op() == "Mod" { Resolved::at(Name::EMPTY, read.op, None) } else { node.site.resolved };
-    evaluated(Site { node: &read, resolved, ..*node.site }, &inputs, Settings { target: Some(node.target), ..Settings::INFER })
+    evaluated(
+        Site { node: &read, resolved, ..*node.site },
+        &inputs,
+        Settings { target: Some(node.target), ..Settings::INFER },
+    )
 }
 
 /// How the framework's result differs in shape, at known sizes or else at the first small size that shows it.
 fn other_shape(node: &Subject, theirs: &Fact) -> Option<String> {
     let (op, dtype) = (node.op(), node.result().dtype());
-    let (ours, theirs) = (node.result().shape()?, theirs.shape().filter(|&theirs| Some(theirs) != node.result().shape())?);
+    let (ours, theirs) =
+        (node.result().shape()?, theirs.shape().filter(|&theirs| Some(theirs) != node.result().shape())?);
     let ty = |dims: &[Dim]| Type::tensor(dtype, dims.to_vec());
     let sentence = |ours: &[Dim], theirs: &[Dim]| format!("{op} gives {}, where ONNX gives {}", ty(theirs), ty(ours));
     let are_other_numbers = |(a, b): (&Dim, &Dim)| a.as_i64().zip(b.as_i64()).is_some_and(|(a, b)| a != b);
@@ -100,10 +105,16 @@ fn other_shape(node: &Subject, theirs: &Fact) -> Option<String> {
 fn difference(node: &Subject, reading: &Reading, trial: &Trial) -> Option<String> {
     let ours = evaluated(*node.site, &trial.inputs, Settings::INFER);
     let expected = ours.outputs.first()?.constant()?;
-    let operands = |at| if is_elementwise(node.op()) { operands_at(node, trial, expected, at) } else { sample_of(node, trial) };
+    let operands =
+        |at| if is_elementwise(node.op()) { operands_at(node, trial, expected, at) } else { sample_of(node, trial) };
     if let Some(code) = reading.fails_at {
         let at = ours.events.iter().find(|event| event.code == code)?.position;
-        return Some(format!(" at this {}{}, whose quotient no {} holds", node.op(), operands(at).replacen(':', "", 1), expected.dtype()));
+        return Some(format!(
+            " at this {}{}, whose quotient no {} holds",
+            node.op(),
+            operands(at).replacen(':', "", 1),
+            expected.dtype()
+        ));
     }
     let theirs = as_read(node, reading, &trial.inputs, &trial.sampled);
     let actual = theirs.outputs.first()?.constant().filter(|actual| actual.shape() == expected.shape())?;
@@ -114,12 +125,25 @@ fn difference(node: &Subject, reading: &Reading, trial: &Trial) -> Option<String
         None => false,
     };
     let at = (0..expected.len()).find(differs)?;
-    let row = expected.shape().iter().rev().copied().find(|&size| size > 1).filter(|_| !is_elementwise(node.op())).unwrap_or(1);
+    let row = expected
+        .shape()
+        .iter()
+        .rev()
+        .copied()
+        .find(|&size| size > 1)
+        .filter(|_| !is_elementwise(node.op()))
+        .unwrap_or(1);
     let start = (at - at % row).max((at + 1).saturating_sub(SHOWN));
     let shown = start..(start + SHOWN).min(at - at % row + row);
     let list = |tensor: &Tensor| {
-        let elements: Vec<_> = shown.clone().filter_map(|at| tensor.get(at)).map(|element| element.to_string()).collect();
-        format!("{}{}{}", if start % row > 0 { "…, " } else { "" }, elements.join(", "), if shown.end % row > 0 { ", …" } else { "" })
+        let elements: Vec<_> =
+            shown.clone().filter_map(|at| tensor.get(at)).map(|element| element.to_string()).collect();
+        format!(
+            "{}{}{}",
+            if start % row > 0 { "…, " } else { "" },
+            elements.join(", "),
+            if shown.end % row > 0 { ", …" } else { "" }
+        )
     };
     let context = Some(operands(at)).filter(|text| !text.is_empty()).map_or(":".into(), |text| text + ",");
     Some(format!("{context} {} gives {}, where ONNX gives {}", node.op(), list(&actual), list(expected)))
@@ -131,8 +155,12 @@ fn differ(ours: &Scalar, theirs: &Scalar) -> bool {
     };
     match (ours, theirs) {
         // The ends of int64 stand for "no limit", as those of int32 do.
-        (Scalar::Int(a), Scalar::Int(b)) => a != b && !(a.abs() >= i64::MAX.into() && b.abs() >= i32::MAX.into() && a.signum() == b.signum()),
-        (Scalar::Float(a, _), Scalar::Float(b, _)) => !near(*a, *b) && (a - b).abs().partial_cmp(&1e-6).is_none_or(|order| order.is_gt() || *b == 0.0),
+        (Scalar::Int(a), Scalar::Int(b)) => {
+            a != b && !(a.abs() >= i64::MAX.into() && b.abs() >= i32::MAX.into() && a.signum() == b.signum())
+        }
+        (Scalar::Float(a, _), Scalar::Float(b, _)) => {
+            !near(*a, *b) && (a - b).abs().partial_cmp(&1e-6).is_none_or(|order| order.is_gt() || *b == 0.0)
+        }
         (Scalar::Int(a), Scalar::Float(b, dtype)) => dtype.round(*a as f64) != *b,
         _ => ours != theirs,
     }
@@ -151,11 +179,14 @@ fn elements_at<'t>(trial: &'t Trial, result: &'t Tensor, at: usize) -> impl Iter
 /// Whether a sum in a narrower type has lost one of its terms altogether.
 fn is_absorbed(trial: &Trial, result: &Tensor, at: usize, ours: &Scalar, theirs: &Scalar) -> bool {
     let (Scalar::Float(ours, DType::Double), Scalar::Float(theirs, _)) = (ours, theirs) else { return false };
-    ours != theirs && elements_at(trial, result, at).any(|(_, term)| matches!(term, Scalar::Float(term, _) if term.abs() == theirs.abs()))
+    ours != theirs
+        && elements_at(trial, result, at)
+            .any(|(_, term)| matches!(term, Scalar::Float(term, _) if term.abs() == theirs.abs()))
 }
 
 fn operands_at(node: &Subject, trial: &Trial, result: &Tensor, at: usize) -> String {
-    let mut named: Vec<_> = elements_at(trial, result, at).map(|(operand, value)| format!("{} = {value}", node.name(operand))).collect();
+    let mut named: Vec<_> =
+        elements_at(trial, result, at).map(|(operand, value)| format!("{} = {value}", node.name(operand))).collect();
     named.dedup();
     format!(": for {}", named.join(" and "))
 }

@@ -104,7 +104,8 @@ fn defaults(node: &Subject) -> Option<Reading> {
         }
         (PyTorch, "MaxPool" | "AveragePool") if node.omits("strides") => {
             let kernel = node.ints("kernel_shape")?;
-            let [ours, theirs] = [vec![1; kernel.len()], kernel.to_vec()].map(|strides| Attribute::new("strides", strides));
+            let [ours, theirs] =
+                [vec![1; kernel.len()], kernel.to_vec()].map(|strides| Attribute::new("strides", strides));
             (ours, theirs, "strides by the kernel's size by default")
         }
         (PyTorch | MxNet, "AveragePool") if node.omits("count_include_pad") && node.version() >= 7 => {
@@ -125,7 +126,8 @@ fn pool(node: &Subject) -> Reading {
         _ => "places pooling windows in its own way",
     };
     let agreeing = node.shape(0).and_then(|input| agreeing_pool(node.node(), node.site.resolved, input));
-    let rewrite = agreeing.map(|attributes| Rewrite::attributes("Replace `ceil_mode` by explicit pads", true, attributes));
+    let rewrite =
+        agreeing.map(|attributes| Rewrite::attributes("Replace `ceil_mode` by explicit pads", true, attributes));
     Reading::everyday(habit).rewritten(rewrite)
 }
 
@@ -188,7 +190,9 @@ fn slice(node: &Subject) -> Option<Reading> {
         }
     }
     let (starts, ends): (Vec<_>, Vec<_>) = cuts.iter().map(|cut| (cut.start, cut.end)).unzip();
-    let like = |operand, bounds: Vec<i64>| Some((operand, Tensor::from_i64(node.dtype(operand)?, &[cuts.len()], bounds).into()));
+    let like = |operand, bounds: Vec<i64>| {
+        Some((operand, Tensor::from_i64(node.dtype(operand)?, &[cuts.len()], bounds).into()))
+    };
     Some(Reading { operands: vec![like(1, starts)?, like(2, ends)?], ..Reading::everyday(habit?) })
 }
 

@@ -53,7 +53,8 @@ fn core_ml_arithmetic(node: &Subject) -> Option<Divergence> {
     let op = node.op();
     let is_arithmetic = matches!(op, "Add" | "Sub" | "Mul" | "Div" | "Mod" | "Pow" | "Min" | "Max" | "Abs" | "Equal");
     let is_taken = |dtype| matches!(dtype, DType::Float16 | DType::Float | DType::Double | DType::Int32 | DType::Int64);
-    let dtype = node.dtype(0).filter(|&dtype| is_arithmetic && !is_taken(dtype) && (dtype.is_integer() || dtype.is_float()))?;
+    let dtype =
+        node.dtype(0).filter(|&dtype| is_arithmetic && !is_taken(dtype) && (dtype.is_integer() || dtype.is_float()))?;
     let what = format!("computes {op} only in float16, float and int32, but {} is {dtype}", node.name(0));
     let wider = if dtype.is_float() { DType::Float } else { DType::Int32 };
     Some(node.refuses(0, Aspect::DType, what).rewritten(node.computed_in(0, wider)))
@@ -76,7 +77,13 @@ fn power(node: &Subject) -> Option<Divergence> {
         }
         _ => return None,
     };
-    let dtype = if exponent.is_float() { exponent } else if node.target == Tvm { DType::Double } else { DType::Float };
+    let dtype = if exponent.is_float() {
+        exponent
+    } else if node.target == Tvm {
+        DType::Double
+    } else {
+        DType::Float
+    };
     let mut rewrite = node.computed_in(0, dtype)?;
     if let [Change::ComputeIn { operands, .. }] = &mut rewrite.changes[..] {
         *operands = if exponent == dtype { vec![0] } else { vec![0, 1] };
@@ -90,7 +97,8 @@ fn float_modulo(node: &Subject) -> Option<Divergence> {
 }
 
 fn inverted_clip(node: &Subject) -> Option<Divergence> {
-    let bound = |name, operand| node.float(name).map(f64::from).or_else(|| node.constant(operand)?.to_f64().first().copied());
+    let bound =
+        |name, operand| node.float(name).map(f64::from).or_else(|| node.constant(operand)?.to_f64().first().copied());
     let (least, greatest) = (bound("min", 1)?, bound("max", 2)?);
     let what = format!("needs the minimum of a Clip below its maximum, but they are {least} and {greatest}");
     (least >= greatest).then(|| node.refuses(1, Aspect::Value, what))
@@ -116,7 +124,12 @@ fn wide_pad(node: &Subject) -> Option<Divergence> {
     let is_dilated = node.ints("dilations").is_some_and(|dilations| dilations.iter().any(|&dilation| dilation != 1));
     let mut sides = node.ints("pads").filter(|_| !is_dilated)?.iter().zip(node.ints("kernel_shape")?);
     let (pad, kernel) = sides.find(|&(&pad, &kernel)| pad > kernel / 2)?;
-    Some(node.says(Level::Invalid, format!("pads a pool by at most half its kernel, not by {pad} for a kernel of {kernel}")))
+    Some(
+        node.says(
+            Level::Invalid,
+            format!("pads a pool by at most half its kernel, not by {pad} for a kernel of {kernel}"),
+        ),
+    )
 }
 
 fn legacy_linear_resize(node: &Subject) -> Option<Divergence> {
@@ -127,7 +140,11 @@ fn legacy_linear_resize(node: &Subject) -> Option<Divergence> {
 fn copied_axis(node: &Subject) -> Option<Divergence> {
     let target = node.list("shape", 1).filter(|_| !node.flag("allowzero") && node.fact(0).count() != Some(0))?;
     let at = target.iter().position(|&size| size == 0)?;
-    let what = format!("reads the 0 in {} as a size of 0, where ONNX copies axis {at} of {}", show_shape(target), node.name(0));
+    let what = format!(
+        "reads the 0 in {} as a size of 0, where ONNX copies axis {at} of {}",
+        show_shape(target),
+        node.name(0)
+    );
     Some(node.refuses(1, Aspect::Element(at), what).rewritten(spelled_out(node)))
 }
 
@@ -152,13 +169,20 @@ fn negative_index(node: &Subject) -> Option<Divergence> {
 
 fn negative_step(node: &Subject) -> Option<Divergence> {
     let (at, step) = node.list("steps", 4)?.iter().enumerate().find(|(_, step)| **step < 0)?;
-    Some(node.refuses(4, Aspect::Element(at), format!("takes no negative step in a slice, and {} holds {step}", node.name(4))))
+    Some(node.refuses(
+        4,
+        Aspect::Element(at),
+        format!("takes no negative step in a slice, and {} holds {step}", node.name(4)),
+    ))
 }
 
 fn crossed_bounds(node: &Subject) -> Option<Divergence> {
-    let position = |bound: i64, size: i64| (if bound < 0 { bound.saturating_add(size) } else { bound }).clamp(0, size.max(0));
+    let position =
+        |bound: i64, size: i64| (if bound < 0 { bound.saturating_add(size) } else { bound }).clamp(0, size.max(0));
     let cuts = node.cuts().filter(|_| !node.is_folded())?;
-    let cut = cuts.iter().find(|cut| cut.step > 0 && cut.size.is_some_and(|size| position(cut.start, size) > position(cut.end, size)))?;
+    let cut = cuts
+        .iter()
+        .find(|cut| cut.step > 0 && cut.size.is_some_and(|size| position(cut.start, size) > position(cut.end, size)))?;
     let what = format!("refuses a Slice from {} to {}, which ONNX makes empty", cut.start, cut.end);
     let rewrite = node.constant(2).map(|given| {
         let ends = cuts.iter().map(|each| if each.place == cut.place { each.start } else { each.end }).collect();
@@ -184,7 +208,8 @@ fn two_way_expand(node: &Subject) -> Option<Divergence> {
         Rewrite::operand("Expand to the full shape", 1, Tensor::int64s(&sizes))
     });
     // Exporters compute such a shape from the -1 that these frameworks do take.
-    (is_two_way || adds_axes).then(|| node.refuses(1, Aspect::Value, what).provided([Proviso::Written(1)]).rewritten(full))
+    (is_two_way || adds_axes)
+        .then(|| node.refuses(1, Aspect::Value, what).provided([Proviso::Written(1)]).rewritten(full))
 }
 
 fn vector_product(node: &Subject) -> Option<Divergence> {
@@ -193,10 +218,13 @@ fn vector_product(node: &Subject) -> Option<Divergence> {
 }
 
 fn broadcast_batch(node: &Subject) -> Option<Divergence> {
-    let batch = |operand| node.shape(operand)?.split_last_chunk::<2>().map(|(batch, _)| batch).filter(|batch| !batch.is_empty());
+    let batch = |operand| {
+        node.shape(operand)?.split_last_chunk::<2>().map(|(batch, _)| batch).filter(|batch| !batch.is_empty())
+    };
     let (a, b) = (batch(0)?, batch(1)?);
     let differ = a.len() != b.len() || a.iter().zip(b).any(|(a, b)| a.compare(b) == Comparison::Different);
-    let what = format!("does not broadcast batches in `batch_dot`, and they are {} and {}", show_shape(a), show_shape(b));
+    let what =
+        format!("does not broadcast batches in `batch_dot`, and they are {} and {}", show_shape(a), show_shape(b));
     differ.then(|| node.says(Level::Invalid, what))
 }
 
@@ -209,6 +237,7 @@ fn deep_transpose(node: &Subject) -> Option<Divergence> {
 fn empty_broadcast(node: &Subject) -> Option<Divergence> {
     let empty = |operand| Some((operand, node.shape(operand)?.iter().position(|dim| *dim == Dim::ZERO)?));
     let (operand, axis) = (0..2).find_map(empty).filter(|_| node.shape(0) != node.shape(1))?;
-    let what = format!("reads a size of 0 as unknown and fails, and {} is {}", node.name(operand), node.fact(operand).ty);
+    let what =
+        format!("reads a size of 0 as unknown and fails, and {} is {}", node.name(operand), node.fact(operand).ty);
     Some(node.refuses(operand, Aspect::Dim(axis), what))
 }

@@ -45,7 +45,11 @@ fn other_type(node: &Subject) -> Option<Divergence> {
         }
         (OpenVino, "Add" | "Sub" | "Mul" | "Div") if ours.count() == Some(0) && node.is_folded() => {
             provisos.clear();
-            (0..2).filter(|&operand| node.fact(operand).count() != Some(0)).find_map(|at| node.shape(at)).or(shape).map(<[Dim]>::to_vec)
+            (0..2)
+                .filter(|&operand| node.fact(operand).count() != Some(0))
+                .find_map(|at| node.shape(at))
+                .or(shape)
+                .map(<[Dim]>::to_vec)
         }
         _ if their_dtype == dtype => return None,
         _ => shape.map(<[Dim]>::to_vec),
@@ -57,8 +61,10 @@ fn other_type(node: &Subject) -> Option<Divergence> {
 
 /// Conversion to Core ML keeps most large constants in float, but takes those near float's own limit to mean infinity.
 fn infinite_factor(node: &Subject) -> Option<Divergence> {
-    (node.target == CoreMl && node.op() == "Mul" && node.dtype(0)? == DType::Float && !node.is_folded()).then_some(())?;
-    let huge = |operand| Some((operand, *node.constant(operand)?.to_f32().iter().find(|x| x.is_finite() && x.abs() >= 1e38)?));
+    (node.target == CoreMl && node.op() == "Mul" && node.dtype(0)? == DType::Float && !node.is_folded())
+        .then_some(())?;
+    let huge =
+        |operand| Some((operand, *node.constant(operand)?.to_f32().iter().find(|x| x.is_finite() && x.abs() >= 1e38)?));
     let (operand, factor) = (0..2).find_map(huge)?;
     let what = format!(
         "computes in float16 by default, and turns the {factor:e} in {} into {}: where {} is 0, Mul gives NaN, and ONNX gives 0",
@@ -78,7 +84,8 @@ fn infinite_factor(node: &Subject) -> Option<Divergence> {
 
 fn narrowed(node: &Subject) -> Option<Divergence> {
     let is_computed = node.dtype(0) == Some(DType::Double) && node.op() != "Cast" && !node.is_folded();
-    (matches!(node.target, OpenVino | CoreMl) && is_computed && node.result().dtype()? == DType::Double).then_some(())?;
+    (matches!(node.target, OpenVino | CoreMl) && is_computed && node.result().dtype()? == DType::Double)
+        .then_some(())?;
     let what = format!("computes double as float, so this {} keeps 7 digits of {}, not 16", node.op(), node.name(0));
     Some(Divergence { topic: Some("double".into()), ..node.says(Level::Info, what) })
 }

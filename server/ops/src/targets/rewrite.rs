@@ -11,7 +11,11 @@ pub enum Change {
     SetOperand(usize, Tensor),
     LeaveOut(usize),
     /// These operands are cast to `dtype`, and these results are cast back to what they were.
-    ComputeIn { dtype: DType, operands: Vec<usize>, results: Vec<usize> },
+    ComputeIn {
+        dtype: DType,
+        operands: Vec<usize>,
+        results: Vec<usize>,
+    },
 }
 
 /// A form of a node on which a framework and ONNX agree.

@@ -93,7 +93,9 @@ fn bindings(subject: &Subject) -> Vec<Binding> {
 pub(super) fn missing_kernel(subject: &Subject) -> Option<Divergence> {
     let (schema, op, opset) = (subject.schema, subject.op(), subject.site.resolved.opset?);
     // The first three are optimised away before kernels are chosen. A model that is too new has one report of its own.
-    if matches!(op, "Constant" | "Identity" | "Dropout") || (schema.domain.is_empty() && opset > runtime_release().opset) {
+    if matches!(op, "Constant" | "Identity" | "Dropout")
+        || (schema.domain.is_empty() && opset > runtime_release().opset)
+    {
         return None;
     }
     let (rows, bindings) = (rows((schema.domain, schema.name)), bindings(subject));
@@ -115,7 +117,13 @@ pub(super) fn missing_kernel(subject: &Subject) -> Option<Divergence> {
         }
     }
     let unserved = |binding: &&Binding| kernels().all(|kernel| !binding.fits(kernel, binding.dtype));
-    let Some(culprit) = bindings.iter().filter(|b| b.dtype != DType::Float16).find(unserved).or(bindings.first()).filter(|_| kernels().next().is_some()) else {
+    let Some(culprit) = bindings
+        .iter()
+        .filter(|b| b.dtype != DType::Float16)
+        .find(unserved)
+        .or(bindings.first())
+        .filter(|_| kernels().next().is_some())
+    else {
         return Some(subject.says(Level::Invalid, format!("has no CPU kernel for {op} at opset {opset}")));
     };
     let serves = |dtype: &DType| serves_as(&|b| if b.variable == culprit.variable { *dtype } else { b.dtype });
@@ -130,9 +138,15 @@ pub(super) fn missing_kernel(subject: &Subject) -> Option<Divergence> {
     };
     let (dtype, name) = (culprit.dtype, subject.name(operand));
     let what = format!("has no CPU kernel for {op} on {dtype}{others}, and {name} is {dtype}");
-    let preferred = [DType::Int32, DType::Int64, DType::Float, DType::Double].into_iter().filter(|to| served.contains(to));
-    let nearest = preferred.min_by_key(|&to| (!holds(to, dtype), to.is_float() != dtype.is_float(), !holds(to, dtype) && to.bits() < 64));
-    Some(subject.refuses(operand, Aspect::DType, what).rewritten(nearest.and_then(|to| subject.computed_in(operand, to))))
+    let preferred =
+        [DType::Int32, DType::Int64, DType::Float, DType::Double].into_iter().filter(|to| served.contains(to));
+    let nearest = preferred
+        .min_by_key(|&to| (!holds(to, dtype), to.is_float() != dtype.is_float(), !holds(to, dtype) && to.bits() < 64));
+    Some(
+        subject
+            .refuses(operand, Aspect::DType, what)
+            .rewritten(nearest.and_then(|to| subject.computed_in(operand, to))),
+    )
 }
 
 #[cfg(test)]

@@ -115,8 +115,12 @@ fn small_shapes(node: &Subject, tried: usize) -> Option<Vec<SmallShape>> {
         // Only averages differ in value at one shape, and only at their edges: whole strides between can go.
         "AveragePool" => {
             for (axis, &kernel) in node.ints("kernel_shape")?.iter().enumerate() {
-                let stride = node.ints("strides").and_then(|strides| strides.get(axis)).map_or(1, |&stride| stride.max(1) as usize);
-                let (whole, enough) = (size(input.get(axis + 2)?), (kernel as usize).saturating_mul(2).saturating_add(4));
+                let stride = node
+                    .ints("strides")
+                    .and_then(|strides| strides.get(axis))
+                    .map_or(1, |&stride| stride.max(1) as usize);
+                let (whole, enough) =
+                    (size(input.get(axis + 2)?), (kernel as usize).saturating_mul(2).saturating_add(4));
                 shape[axis + 2] = whole - whole.saturating_sub(enough) / stride * stride;
             }
         }
@@ -140,5 +144,10 @@ fn resized_axes(node: &Subject, size: &dyn Fn(&Dim) -> usize) -> Option<Vec<Smal
         };
         Some((shape, Some((operand, Tensor::from_f64(dtype, &[input.len()], given)))))
     };
-    Some((0..input.len()).filter(|&axis| output.get(axis).is_some_and(|dim| *dim != input[axis])).filter_map(alone).collect())
+    Some(
+        (0..input.len())
+            .filter(|&axis| output.get(axis).is_some_and(|dim| *dim != input[axis]))
+            .filter_map(alone)
+            .collect(),
+    )
 }

@@ -60,17 +60,22 @@ pub(super) fn is_elementwise(op: &str) -> bool {
 }
 
 fn is_arithmetic(op: &str) -> bool {
-    matches!(op, "Add" | "Sub" | "Mul" | "Div" | "Mod" | "Pow" | "Neg" | "Abs" | "Min" | "Max" | "Sum" | "Clip" | "Where")
-        || matches!(op, "Equal" | "Less" | "LessOrEqual" | "Greater" | "GreaterOrEqual")
+    matches!(
+        op,
+        "Add" | "Sub" | "Mul" | "Div" | "Mod" | "Pow" | "Neg" | "Abs" | "Min" | "Max" | "Sum" | "Clip" | "Where"
+    ) || matches!(op, "Equal" | "Less" | "LessOrEqual" | "Greater" | "GreaterOrEqual")
         || matches!(op, "BitwiseAnd" | "BitwiseOr" | "BitwiseXor")
 }
 
 pub(super) fn of(node: &Subject) -> Vec<Reading> {
     let op = node.op();
-    let Some(declared) = node.dtype(usize::from(op == "Where")).filter(|_| is_elementwise(op)) else { return Vec::new() };
+    let Some(declared) = node.dtype(usize::from(op == "Where")).filter(|_| is_elementwise(op)) else {
+        return Vec::new();
+    };
     let is_run = !node.is_folded();
     let is_wide = matches!(declared, Int32 | Int64);
-    let carried = |actual, back, reading: Reading| Reading { carrier: Some(Carrier { declared, actual, back }), ..reading };
+    let carried =
+        |actual, back, reading: Reading| Reading { carrier: Some(Carrier { declared, actual, back }), ..reading };
     let narrows = match node.target {
         // OpenVINO folds constants in their full width, and narrows them where they meet data.
         OpenVino => is_arithmetic(op) && is_run,
@@ -81,7 +86,9 @@ pub(super) fn of(node: &Subject) -> Vec<Reading> {
         let actual = if declared == Int64 { Int32 } else { Float };
         carried(actual, Back::Stays, Reading::new(format!("computes {declared} in 32 bits")))
     });
-    let inexact = |actual: DType, to| carried(actual, Back::Truncated(to), Reading::new(format!("computes an integer {op} in {actual}")));
+    let inexact = |actual: DType, to| {
+        carried(actual, Back::Truncated(to), Reading::new(format!("computes an integer {op} in {actual}")))
+    };
     let own = match (node.target, op) {
         (PyTorch, "Div") if declared.is_integer() => {
             let reading = carried(Float, Back::Stays, Reading::everyday("divides integers into floats"));
@@ -95,9 +102,11 @@ pub(super) fn of(node: &Subject) -> Vec<Reading> {
             let reading = carried(Float, Back::Saturated(declared), Reading::new(format!("saturates {declared}")));
             Some(reading.rewritten(node.computed_in(0, Int32)))
         }
-        (OpenVino, "Div") if !is_run && matches!(declared, Int8 | Uint8) => {
-            Some(carried(Float, Back::Saturated(declared), Reading::new(format!("rounds a quotient of {declared} constants"))))
-        }
+        (OpenVino, "Div") if !is_run && matches!(declared, Int8 | Uint8) => Some(carried(
+            Float,
+            Back::Saturated(declared),
+            Reading::new(format!("rounds a quotient of {declared} constants")),
+        )),
         (OpenVino, "Div" | "Mod" | "Pow") if is_run && is_wide => Some(inexact(Float, Int32)),
         (MxNet, "Pow") if is_wide => Some(inexact(Float, declared)),
         // It multiplies for these two exponents.
@@ -111,6 +120,8 @@ pub(super) fn of(node: &Subject) -> Vec<Reading> {
         (OpenVino, "Div") if !is_run => Some("fails to load the model"),
         _ => None,
     };
-    let overflow = overflow.filter(|_| is_wide).map(|habit| Reading { fails_at: Some(code::DIVISION_OVERFLOW), ..Reading::new(habit) });
+    let overflow = overflow
+        .filter(|_| is_wide)
+        .map(|habit| Reading { fails_at: Some(code::DIVISION_OVERFLOW), ..Reading::new(habit) });
     [narrowed, own, overflow].into_iter().flatten().collect()
 }
