@@ -2,10 +2,11 @@
  * @file ONNX's textual syntax, as `onnx/defs/parser.cc` reads it and `onnx/defs/printer.cc` writes it.
  * @license Apache-2.0
  *
- * The grammar accepts more than onnx's parser in four ways:
+ * The grammar accepts more than onnx's parser in five ways:
  * - what onnx's printer writes and its parser rejects, marked "Printer" below;
  * - `//` comments, which onnx-mlir's tests use;
  * - any word as an element type, attribute type or header key, so that a misspelling leaves the tree whole;
+ * - a string left open as an attribute's value, which is an `unclosed_string`;
  * - a bare run of nodes, as `onnx.parser.parse_node` takes and as a tool needs to parse one statement alone.
  */
 
@@ -110,7 +111,7 @@ module.exports = grammar({
         field("name", $._name),
         optional(seq(":", field("type", alias($.identifier, $.attribute_type)))),
         "=",
-        optional(field("value", choice($._value, $.list, alias("]", $.list)))),
+        optional(field("value", choice($._value, $.list, alias("]", $.list), $.unclosed_string))),
       ),
     list: ($) => enclosed("[", $._value, "]"),
     _value: ($) => choice($.integer, $.float, $.string, $.reference, $.tensor, $._type, $.graph),
@@ -159,6 +160,8 @@ module.exports = grammar({
     integer: (_) => /-?\d+/,
     float: (_) => token(choice(/-?\d+(\.\d*([eE][-+]?\d+)?|[eE][-+]?\d+)/, /-?(inf|infinity|nan)/i)),
     string: (_) => STRING,
+    // Never valid. Without it, a quote with no partner makes the rest of the file one unreadable token.
+    unclosed_string: (_) => /"[^"\n>]*/,
     identifier: (_) => /[A-Za-z_][A-Za-z0-9_]*/,
     comment: (_) => COMMENT,
   },

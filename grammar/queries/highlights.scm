@@ -2,7 +2,7 @@
 [(identifier) (quoted_name)] @variable
 
 (comment) @comment
-(string) @string
+[(string) (unclosed_string)] @string
 (integer) @number
 (float) @number.float
 (tensor_data) @number
