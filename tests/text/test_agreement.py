@@ -20,7 +20,21 @@ TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|#[^\n]*\n|=>|-?\d+\.?\d*|\w+|\s+|.', re.D
 PIECES = [
     *"()[]{}<>,=:.@?",
     *["=>", "a", '"a"', '""', "1", "-1", "1.", "1e5", "1e", ".5", "+1", "inf", "-NaN", "inf_x", "1e39", "2147483648"],
-    *["float", "int64", "undefined", "seq", "map", "opaque", "ints", "graph", "float[2]", "{1}", "[]", "domain", "// c\n"],
+    *[
+        "float",
+        "int64",
+        "undefined",
+        "seq",
+        "map",
+        "opaque",
+        "ints",
+        "graph",
+        "float[2]",
+        "{1}",
+        "[]",
+        "domain",
+        "// c\n",
+    ],
 ]
 # A finding with one of these codes means that onnx.parser rejects the text.
 REJECTIONS = {"syntax-error", "nonstandard-syntax", "unreadable-file"}

@@ -4,6 +4,7 @@ mod bindings;
 mod check;
 mod convert;
 mod files;
+mod fmt;
 mod infer;
 mod report;
 mod run;
@@ -32,6 +33,8 @@ enum Command {
     Infer(infer::Arguments),
     /// Run a graph on given or seeded inputs
     Run(run::Arguments),
+    /// Lay ONNX text out in the standard way
+    Fmt(fmt::Arguments),
     /// Write a binary model as text, or a text as a binary model
     Convert(convert::Arguments),
     /// Print a binary model as text, with a short reference for each large tensor
@@ -67,6 +70,7 @@ pub fn main() -> ExitCode {
         Command::Check(arguments) => check::run(&arguments),
         Command::Infer(arguments) => infer::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
+        Command::Fmt(arguments) => fmt::run(&arguments),
         Command::Convert(arguments) => convert::run(&arguments),
         Command::View(arguments) => view::view(&arguments),
         Command::Save(arguments) => view::save(&arguments),
