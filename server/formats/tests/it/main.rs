@@ -1,3 +1,4 @@
 //! Tests of the readers and writers through their public interface.
 
+mod binary;
 mod text;
