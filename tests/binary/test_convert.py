@@ -1,8 +1,10 @@
 """`convert`, with onnx and ONNX Runtime as the judges."""
 
+import os
 import resource
 import shutil
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import node_cases
@@ -38,17 +40,22 @@ def back():
     return load("back.onnx")
 
 
+def round_trip(numbered):
+    number, original = numbered
+    text, copy = f"{number}.onnxtxt", Path(f"{number}.onnx")
+    tensorlint("convert", original, text)
+    tensorlint("convert", text, copy)
+    assert copy.read_bytes() == original.read_bytes(), original
+    parsed, graph = parse(text).graph, load(original).graph
+    assert (parsed.input, parsed.output) == (graph.input, graph.output), original
+    operands = [[(node.op_type, node.input, node.output) for node in each.node] for each in (parsed, graph)]
+    assert operands[0] == operands[1], original
+
+
 def test_every_node_test_comes_back_equal_and_its_text_says_what_the_model_does():
-    cases = node_cases.load()
-    assert len(cases) > 2000
-    for case in cases:
-        original = case.folder / "constants.onnx"
-        tensorlint("convert", original, "m.onnxtxt")
-        assert back().SerializeToString() == original.read_bytes(), case.name
-        parsed, model = parse("m.onnxtxt"), load(original)
-        assert (parsed.graph.input, parsed.graph.output) == (model.graph.input, model.graph.output), case.name
-        operands = [[(node.op_type, node.input, node.output) for node in each.graph.node] for each in (parsed, model)]
-        assert operands[0] == operands[1], case.name
+    models = [case.folder / "model.onnx" for case in node_cases.load()]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        assert len(list(pool.map(round_trip, enumerate(models)))) > 2000
 
 
 def test_what_the_syntax_cannot_spell_comes_back_byte_for_byte():

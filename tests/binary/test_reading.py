@@ -130,7 +130,9 @@ def test_the_links_of_a_huggingface_cache_are_followed():
 
 def save_identity(declared):
     values = [[helper.make_value_info(name, declared)] for name in "xy"]
-    onnx.save(helper.make_model(helper.make_graph([helper.make_node("Identity", ["x"], ["y"])], "g", *values)), "m.onnx")
+    onnx.save(
+        helper.make_model(helper.make_graph([helper.make_node("Identity", ["x"], ["y"])], "g", *values)), "m.onnx"
+    )
 
 
 CUBE = np.arange(24).reshape(2, 3, 4)

@@ -14,6 +14,9 @@ use memmap2::Mmap;
 const MAPPED_FROM: u64 = 1 << 20;
 /// How much of a mapped file is resident at once while it is streamed.
 const STREAMED_CHUNK: usize = 4 << 20;
+/// The most that the system maps at once around a byte that is read.
+#[cfg(unix)]
+const LARGEST_PAGE: usize = 2 << 20;
 
 /// What changes when a file is written or replaced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,17 +91,23 @@ impl Mapped {
     pub fn stream(&self, bytes: &[u8], take: &mut dyn FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
         for chunk in bytes.chunks(STREAMED_CHUNK) {
             take(chunk)?;
-            #[cfg(unix)]
-            if chunk.len() >= 1 << 16
-                && let (Some(map), Some(range)) = (&self.map, self.range_of(chunk))
-            {
-                // SAFETY: the map is shared and read-only, so dropped pages come back from the file unchanged.
-                #[expect(unsafe_code)]
-                let _ =
-                    unsafe { map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, range.start, range.len()) };
-            }
+            self.release(chunk);
         }
         Ok(())
+    }
+
+    /// Lets a large part of this file leave memory. Even one look at its first byte may have mapped megabytes of it.
+    #[cfg_attr(not(unix), expect(unused_variables))]
+    pub fn release(&self, part: &[u8]) {
+        #[cfg(unix)]
+        if part.len() >= 1 << 16
+            && let (Some(map), Some(range)) = (&self.map, self.range_of(part))
+        {
+            let start = range.start.saturating_sub(LARGEST_PAGE);
+            // SAFETY: the map is shared and read-only, so dropped pages come back from the file unchanged.
+            #[expect(unsafe_code)]
+            let _ = unsafe { map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, start, range.end - start) };
+        }
     }
 
     /// The digest of `bytes`, streamed.

@@ -9,8 +9,9 @@ use super::output::cannot_write;
 use super::rebuild::rebuild;
 use super::{Notes, stage, undo};
 use crate::atomic::folder_of;
+use crate::external::folder;
 use crate::file::read_binary;
-use crate::mapped::{Digest, Stamp};
+use crate::mapped::{Digest, Mapped, Stamp};
 use crate::onnx_binary::{Binary, external_locations};
 
 const CHANGED: &str = "it has changed on disk since it was opened; open it again";
@@ -24,7 +25,7 @@ pub struct Viewed {
 /// The text of the binary model at `path`.
 pub fn view(path: &Path) -> Result<Viewed, String> {
     let binary = read_binary(path).map_err(|error| error.to_string())?;
-    let revision = state(binary.file.stamp, &binary.bytes, path);
+    let revision = state(&binary.file, path);
     Ok(Viewed { text: binary.view(true).text, revision })
 }
 
@@ -32,7 +33,7 @@ pub fn view(path: &Path) -> Result<Viewed, String> {
 pub fn save(path: &Path, text: &str, revision: Option<&str>, output: Option<&Path>) -> Result<(String, Notes), String> {
     let failed = |reason: &str| format!("cannot save {}: {reason}", path.display());
     let present = read_binary(path).map_err(|error| error.to_string())?;
-    let present_state = state(present.file.stamp, &present.bytes, path);
+    let present_state = state(&present.file, path);
     let (expected, kept) = revision.map(|token| token.split_once('.').unwrap_or((token, ""))).unzip();
     if expected.is_some_and(|expected| expected != present_state) {
         return Err(failed(CHANGED));
@@ -57,7 +58,7 @@ pub fn save(path: &Path, text: &str, revision: Option<&str>, output: Option<&Pat
         kept = undo::keep(path);
     }
     let notes = staged.commit()?;
-    Ok((token(state(written.stamp, &written.bytes, path), kept), notes))
+    Ok((token(state(&written, path), kept), notes))
 }
 
 /// Writes an edit of the view that [`crate::load`] gave for `base`.
@@ -71,9 +72,9 @@ pub(crate) fn save_view(base: &Binary, text: &str, output: &Path) -> Result<Note
 }
 
 /// The sizes and times of a model and its external files stand for their content, so that no weight is read.
-fn state(stamp: Stamp, model: &[u8], path: &Path) -> String {
-    let external = external_locations(model)
+fn state(model: &Mapped, path: &Path) -> String {
+    let external = external_locations(model, &model.bytes)
         .into_iter()
-        .filter_map(|location| Stamp::of(&crate::external::folder::find(folder_of(path), &location).ok()?).ok());
-    Digest::of(&[stamp].into_iter().chain(external).flat_map(Stamp::bytes).collect::<Vec<_>>()).to_string()
+        .filter_map(|location| Stamp::of(&folder::find(folder_of(path), &location).ok()?).ok());
+    Digest::of(&[model.stamp].into_iter().chain(external).flat_map(Stamp::bytes).collect::<Vec<_>>()).to_string()
 }

@@ -1,5 +1,6 @@
 //! Writing a model together with the files that it needs, all of them or none.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -47,7 +48,7 @@ impl<'a> Output<'a> {
 
     /// Stages the text of `binary` and its sidecar.
     pub fn text_of(path: &'a Path, binary: &Binary) -> Result<Self, String> {
-        let (locations, from) = (external_locations(&binary.bytes), folder_of(&binary.path));
+        let (locations, from) = (external_locations(&binary.file, &binary.bytes), folder_of(&binary.path));
         let mut manifest = Manifest::default();
         for location in &locations {
             manifest.external_files.extend(digest_of(from, location).map(|digest| (location.clone(), digest)));
@@ -89,14 +90,14 @@ impl<'a> Output<'a> {
     }
 
     /// The external files of a staged binary model.
-    pub fn locations(&self) -> Result<impl Iterator<Item = String> + use<>, String> {
-        Ok(external_locations(&self.contents()?.bytes).into_iter())
+    pub fn locations(&self) -> Result<BTreeSet<String>, String> {
+        self.contents().map(|file| external_locations(&file, &file.bytes))
     }
 
     /// Stages a copy of each external file, if the model goes to another folder than `from`.
     fn carry(&mut self, locations: impl IntoIterator<Item = String>, from: &Path) -> Result<(), String> {
         let to = folder_of(self.path);
-        for location in locations.into_iter().collect::<std::collections::BTreeSet<_>>() {
+        for location in locations.into_iter().collect::<BTreeSet<_>>() {
             let shown = Name::new(&location).quoted();
             if is_same_file(&to.join(&location), self.path) {
                 return Err(cannot_write(self.path, "the model keeps its weights in that file"));

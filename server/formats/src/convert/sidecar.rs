@@ -57,6 +57,7 @@ pub fn write(binary: &Binary, manifest: &Manifest, name: &str, out: &mut dyn Wri
             };
             (reference.offset, reference.length) = (Some(offset as u64), Some(raw.len() as u64));
         }
+        Stored::of(literal).into_iter().for_each(|stored| binary.file.release(&stored.message));
         entries.push((literal, reference.entries()));
     }
     let (name, digest) = (serde_json::to_string(name)?, Digest::from(out.hasher.finalize()));

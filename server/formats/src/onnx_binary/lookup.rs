@@ -56,7 +56,7 @@ fn index(path: &Path, file: &Mapped) -> Option<Arc<Index>> {
         return Some(index.clone());
     }
     // The lock is not held here: reading uses the thread pool, whose other jobs may look up tensors too.
-    let model = read_model(&file.bytes, None).ok()?.model;
+    let model = read_model(&file.bytes, file, None).ok()?.model;
     let tensors = external::uses(&model).into_iter().filter_map(|used| {
         let (literal, stored) = (used.literal, Stored::of(used.literal)?);
         let (message, checksum) = (file.range_of(&stored.message)?, OnceLock::new());

@@ -45,20 +45,26 @@ impl Binary {
         if bytes.len() > SIZE_LIMIT {
             return Err("it is larger than 2 GiB, the limit of protobuf; larger weights go in external data".into());
         }
-        let read =
-            read::read_model(&bytes, Some(folder_of(path))).map_err(|fault| recognize::explain(&bytes, &fault))?;
+        let read = read::read_model(&bytes, &file, Some(folder_of(path)))
+            .map_err(|fault| recognize::explain(&bytes, &fault))?;
         Ok(Binary { path: path.to_owned(), file, bytes, model: read.model, header_fields: read.header_fields })
     }
 }
 
 /// The files that a `ModelProto` keeps tensors in, also from its parts that a [`Model`] has no place for.
-pub(crate) fn external_locations(model: &[u8]) -> BTreeSet<String> {
+pub(crate) fn external_locations(file: &Mapped, model: &[u8]) -> BTreeSet<String> {
     let mut locations = BTreeSet::new();
-    collect_locations(&schema::model::SCHEMA, model, 0, &mut locations);
+    collect_locations(file, &schema::model::SCHEMA, model, 0, &mut locations);
     locations
 }
 
-fn collect_locations(message: &'static Schema, bytes: &[u8], depth: usize, locations: &mut BTreeSet<String>) {
+fn collect_locations(
+    file: &Mapped,
+    message: &'static Schema,
+    bytes: &[u8],
+    depth: usize,
+    locations: &mut BTreeSet<String>,
+) {
     // Each level of subgraphs is three messages deep.
     if depth > 4 * limits::NESTING || message.is(&schema::value_info::SCHEMA) {
         return;
@@ -68,7 +74,8 @@ fn collect_locations(message: &'static Schema, bytes: &[u8], depth: usize, locat
         if message.is(&schema::tensor::SCHEMA) && field.number == schema::tensor::EXTERNAL_DATA {
             locations.extend(tensor::read_entry(inner).ok().filter(|entry| entry.0 == "location").map(|entry| entry.1));
         } else if let Some((child, _)) = message.child(field.number) {
-            collect_locations(child, inner, depth + 1, locations);
+            collect_locations(file, child, inner, depth + 1, locations);
+            file.release(inner);
         }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Each list of the model has one item for each entry of its repeated field, in order, which saving relies on.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -14,9 +15,10 @@ use tensorlint_graph::{
 
 use super::tensor::{read_entry, read_sparse, read_tensor};
 use super::types::{read_type, too_deep};
+use crate::mapped::Mapped;
 use crate::print;
-use crate::protobuf::Parsed;
 use crate::protobuf::schema::{attribute, function, graph, model, node, opset, value_info};
+use crate::protobuf::{Parsed, Wire};
 
 /// Fewer nodes than this are not worth waking other threads for.
 const PARALLEL_NODES: usize = 4096;
@@ -27,15 +29,16 @@ pub struct Read {
     pub header_fields: Vec<String>,
 }
 
-/// Reads a model whose external data is in `folder`.
-pub fn read_model(bytes: &Bytes, folder: Option<&Path>) -> Parsed<Read> {
+/// Reads the model that is `bytes` of `mapped`, and whose external data is in `folder`.
+pub fn read_model(bytes: &Bytes, mapped: &Mapped, folder: Option<&Path>) -> Parsed<Read> {
     let mut header = Header { id: ItemId(1), ..Header::default() };
-    let (mut graphs, mut functions, mut header_fields, mut metadata) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut graphs, mut functions, mut metadata) = (Vec::new(), Vec::new(), Vec::new());
+    let mut shown = BTreeMap::new();
     for field in model::SCHEMA.read(bytes) {
         let field = field?;
         let mut show = |key: &str| -> Parsed<()> {
             let text = field.text()?;
-            header_fields.extend((!text.is_empty()).then(|| format!("{key}: {}", print::string(&text))));
+            shown.insert(field.number, (!text.is_empty()).then(|| format!("{key}: {}", print::string(&text))));
             Ok(())
         };
         match field.number {
@@ -50,8 +53,9 @@ pub fn read_model(bytes: &Bytes, folder: Option<&Path>) -> Parsed<Read> {
             model::PRODUCER_VERSION => show("producer_version")?,
             model::DOMAIN => show("domain")?,
             model::DOC_STRING => show("doc_string")?,
-            model::MODEL_VERSION if field.integer()? != 0 => {
-                header_fields.push(format!("model_version: {}", field.integer()?));
+            model::MODEL_VERSION => {
+                let version = field.integer()?;
+                shown.insert(field.number, (version != 0).then(|| format!("model_version: {version}")));
             }
             model::METADATA_PROPS => {
                 let (key, value) = read_entry(field.bytes()?)?;
@@ -63,10 +67,11 @@ pub fn read_model(bytes: &Bytes, folder: Option<&Path>) -> Parsed<Read> {
     if graphs.is_empty() {
         return Err("it holds no graph".to_owned().into());
     }
+    let mut header_fields: Vec<_> = shown.into_values().flatten().collect();
     if !metadata.is_empty() {
         header_fields.push(format!("metadata_props: [{}\n  ]", metadata.join(",")));
     }
-    let mut reader = Reader { file: File { bytes, folder }, next_id: 2, nodes: 0, depth: 0 };
+    let mut reader = Reader { file: File { bytes, mapped, folder }, next_id: 2, nodes: 0, depth: 0 };
     let graph = reader.graph(&graphs)?;
     let functions = functions.into_iter().map(|bytes| reader.function(bytes)).collect::<Parsed<Vec<_>>>()?;
     let model = Model { header: Arc::new(header), graph, functions: functions.into(), ..Model::default() };
@@ -98,6 +103,7 @@ struct Reader<'a> {
 #[derive(Clone, Copy)]
 struct File<'a> {
     bytes: &'a Bytes,
+    mapped: &'a Mapped,
     folder: Option<&'a Path>,
 }
 
@@ -134,6 +140,9 @@ impl<'a> Reader<'a> {
                 graph::INITIALIZER => dense.push(self.initializer(self.file.tensor(field.bytes()?)?)?),
                 graph::SPARSE_INITIALIZER => sparse.push(self.initializer(self.file.sparse(field.bytes()?)?)?),
                 _ => {}
+            }
+            if let Wire::Bytes(passed) = field.wire {
+                self.file.mapped.release(passed);
             }
         }
         let locals = dense.into_iter().chain(sparse).chain(infos).map(Arc::new).collect();
@@ -247,6 +256,7 @@ impl<'a> File<'a> {
                 _ => {}
             }
         }
+        self.mapped.release(bytes);
         Ok((Arc::new(read), subgraphs))
     }
 

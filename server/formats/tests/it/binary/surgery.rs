@@ -18,7 +18,8 @@ fn extraction_follows_captures_and_calls() {
         <domain: "local"> Outer (p) => (q) { q = local.Inner (p) }
         <domain: "local"> Inner (p) => (q) { q = Abs (p) }
         <domain: "local"> Spare (p, o) => (q) { q = Add (p, o) }"#;
-    let part = surgery::extract(model_of(&open_in(text, Path::new("."))), &[("z".into(), parse_type("float[2]").unwrap())]);
+    let part =
+        surgery::extract(model_of(&open_in(text, Path::new("."))), &[("z".into(), parse_type("float[2]").unwrap())]);
     let expected = r#"
         g (bool c, float[2] x) => (float[2] z) <float k = {2.0}> {
           a = Mul (x, k)
