@@ -64,6 +64,8 @@ IDIOMS = {
         a = Slice (X, [3], [{END}], [1]); b = Slice (X, [0], [3], [1]); rolled = Concat <axis = 1> (a, b)
         Y = Add (rolled, X)""",
     "the last rows, counted by another size": f"back = Neg (w); Y = Slice (X, back, [{END}], [1])",
+    "a slice that provably takes everything": """
+        end = Add (h, 3); all = Slice ([2, 0, 5], [0], end); Y = ConstantOfShape (all)""",
     "every other row": "Y = Slice (X, [1], [1000000000], [1], [2])",
     "chunks": "up = Add (h, 1); a = Div (up, 2); b = Sub (h, a); s = Concat <axis = 0> (a, b); Y, Z = Split <axis = 1> (X, s)",
     "positions after a cache": "a = Squeeze (h); total = Add (h, w); b = Squeeze (total); Y = Range (a, b, 1)",

@@ -75,7 +75,7 @@ def runs(model):
     try:
         session = onnxruntime.InferenceSession(model.SerializeToString(), options)
         session.run(None, {"X": np.ones(list(SIZES.values()), np.float32)})
-    except Exception:  # ONNX Runtime's errors share no other base class.
+    except Exception:  # noqa: BLE001 ONNX Runtime's errors share no other base class.
         return False
     return True
 

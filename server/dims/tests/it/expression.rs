@@ -41,6 +41,23 @@ pub fn expressions(names: usize, broadcasts: bool) -> BoxedStrategy<Expression> 
 }
 
 impl Expression {
+    /// The same tree with some of its numbers near the ends of `i64`.
+    pub fn with_extremes(&self) -> Expression {
+        match self {
+            Self::Number(value) => Self::Number(match value {
+                -4 => i64::MIN,
+                -3 => i64::MIN + 1,
+                4 => 1 << 32,
+                5 => i64::MAX,
+                _ => *value,
+            }),
+            Self::Name(_) => self.clone(),
+            Self::Apply(operator, left, right) => {
+                Self::Apply(*operator, left.with_extremes().into(), right.with_extremes().into())
+            }
+        }
+    }
+
     pub fn dim(&self) -> Dim {
         let (operator, left, right) = match self {
             Self::Number(value) => return Dim::from(*value),

@@ -52,6 +52,19 @@ proptest! {
     }
 
     #[test]
+    fn huge_constants_never_wrap(left in expressions(2, false), right in expressions(1, false)) {
+        let (left, right) = (left.with_extremes().dim().simplified(), right.with_extremes().dim());
+        let mut requirements = Requirements::default();
+        let conflicts = matches!(requirements.add(&Condition::AtMost(left.clone(), right.clone())), Verdict::Conflicts(_));
+        prop_assert!(requirements.describe().iter().all(|described| !described.text.contains('?')));
+        prop_assert_eq!(left.to_string() == "?", left.is_unknown());
+        if let (Some(low), Some(high)) = (left.evaluate(&|_| Some(1)), right.evaluate(&|_| Some(1))) {
+            prop_assert!(left.bounds().contains(low), "{left} is {low}, outside {:?}", left.bounds());
+            prop_assert!(!conflicts || low > high);
+        }
+    }
+
+    #[test]
     fn proofs_hold_at_every_size(left in expressions(2, true), right in expressions(2, true), points in points()) {
         let (first, second) = (left.dim(), right.dim());
         let (comparison, ordered, quotient) = (first.compare(&second), first.prove_le(&second), first.exact_div(&second));

@@ -13,6 +13,7 @@ pub(super) mod slice;
 mod strided;
 
 use tensorlint_dims::Dim;
+use tensorlint_graph::limits;
 
 use crate::{At, Cx, Inferred, code};
 
@@ -27,6 +28,14 @@ fn size_list(cx: &Cx, attribute: &str, operand: usize) -> Option<Vec<Dim>> {
         Some(values) => Some(values.iter().map(|&value| Dim::from(value)).collect()),
         None => cx.sizes(operand),
     }
+}
+
+/// Requires that no operand after the first is far too long to be a list with an entry or two for each axis.
+fn require_short_lists(cx: &mut Cx) -> Inferred {
+    let is_long = |&operand: &usize| cx.fact(operand).count().is_some_and(|count| count > limits::FOLDED_ELEMENTS);
+    let Some(operand) = (1..cx.input_count()).find(is_long) else { return Some(()) };
+    let what = format!("is given more entries than there are axes: {}", cx.show(operand));
+    cx.fail(code::INVALID_OPERAND, At::Input(operand), what)
 }
 
 /// Requires that `operand` holds exactly one element, whatever its rank.

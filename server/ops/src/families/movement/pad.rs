@@ -4,7 +4,7 @@ use tensorlint_dims::{Condition, Dim};
 use tensorlint_graph::Tensor;
 
 use super::strided::remapped;
-use super::{from_front, require_single, size_list, written_at};
+use super::{from_front, require_short_lists, require_single, size_list, written_at};
 use crate::{At, Call, Computed, Cx, Inferred, Moved, Op, Refusal, Run, code};
 
 const PAD: Op = Op::new("Pad", pad).kernel(pad_kernel).moves(Moved::Only(&[0, 2]));
@@ -17,11 +17,12 @@ fn pads_attribute(call: &Call) -> &'static str {
 }
 
 fn pad(cx: &mut Cx) -> Inferred {
-    let mode = cx.string("mode").unwrap_or("constant");
+    let mode = cx.string("mode").filter(|mode| !mode.is_empty()).unwrap_or("constant");
     let attribute = pads_attribute(cx);
     let pads = size_list(cx, attribute, 1);
     let rank = cx.rank(0).or(pads.as_ref().filter(|_| !cx.has(3)).map(|pads| pads.len() / 2))?;
     cx.set_rank(0, rank);
+    require_short_lists(cx)?;
     let dims = cx.shape(0)?;
     if mode == "constant" && cx.fact(2).count() != Some(0) {
         require_single(cx, 2, "constant_value")?;

@@ -1,12 +1,13 @@
 //! Slice, whose bounds count from the end when negative and are then clamped to the axis.
 
 use tensorlint_dims::Dim;
+use tensorlint_graph::Value;
 
 use super::strided::remapped;
-use super::{from_front, size_list, written_at};
+use super::{from_front, require_short_lists, size_list, written_at};
 use crate::{At, Computed, Cx, Given, Inferred, Moved, Op, Refusal, Run, code};
 
-pub(crate) const OPS: &[Op] = &[Op::new("Slice", slice).kernel(slice_kernel).moves(Moved::FIRST)];
+pub(crate) const OPS: &[Op] = &[Op::new("Slice", slice).kernel(slice_kernel).moves(Moved::FIRST).flow(whole_slice)];
 
 /// Exporters write "to the end" as any large number, from 10^9 up. A symbolic axis is taken to be shorter.
 const OPEN_END: i64 = 1_000_000_000;
@@ -14,6 +15,7 @@ const OPEN_END: i64 = 1_000_000_000;
 fn slice(cx: &mut Cx) -> Inferred {
     let dims = cx.shape(0)?;
     cx.set_rank(0, dims.len());
+    require_short_lists(cx)?;
     (1..5).try_for_each(|operand| cx.shape_of_rank(operand, 1).map(drop))?;
     let (starts, ends, steps) = (size_list(cx, "starts", 1), size_list(cx, "ends", 2), cx.sizes(4));
     let axes = match cx.list("axes", 3) {
@@ -38,6 +40,15 @@ fn slice(cx: &mut Cx) -> Inferred {
         shape[axis] = length(&dims[axis], &entry(&starts), &entry(&ends), &step);
     }
     cx.set_shape(0, shape)
+}
+
+/// A forward slice that provably leaves nothing out keeps its operand's elements, even if its bounds are symbolic.
+fn whole_slice(cx: &mut Cx) -> Inferred {
+    let is_forward = !cx.has(4) || cx.known_ints(4)?.iter().all(|step| *step > 0);
+    let dims = cx.shape(0).filter(|dims| is_forward && !dims.iter().any(Dim::is_unknown))?;
+    let value = &cx.fact(0).value;
+    (cx.output(0).shape()? == dims && !matches!(value, Value::Stored(_))).then_some(())?;
+    cx.set_value(0, value.clone())
 }
 
 /// How many elements a slice takes from an axis of `size`.
