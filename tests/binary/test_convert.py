@@ -118,7 +118,6 @@ def test_a_text_with_no_sidecar_gives_what_onnx_parser_does():
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_text_saved_on_windows_converts_back(encoding):
     model = runnable()
-    model.ClearField("metadata_props")
     to_text(model)
     Path("m.onnxtxt").write_text(Path("m.onnxtxt").read_text(), encoding=encoding, newline="\r\n")
     assert back() == model

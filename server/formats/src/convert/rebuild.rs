@@ -25,8 +25,12 @@ pub fn rebuild(text: &str, path: &Path, base: Option<(&Binary, &View)>) -> Resul
             .external
             .extend(external::uses(&binary.model).iter().filter_map(|used| used.literal.payload.external()));
     }
-    let spell = |text| assemble(text, &|referred| weights.resolve(&referred)).map_err(|fault| describe(text, *fault));
+    let spell =
+        |text: &str| assemble(text, &|referred| weights.resolve(&referred)).map_err(|fault| describe(text, *fault));
     let Some((binary, view)) = base else { return Ok(Merged { model: spell(text)?, dropped: false }) };
+    // We write line feeds. If an editor or git has changed them all, the strings that span lines are not meant to change.
+    let has_crlf = text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
+    let spell = |text: &str| if has_crlf { spell(&text.replace("\r\n", "\n")) } else { spell(text) };
     let (after, before) = rayon::join(|| spell(text), || spell(&view.text));
     let before = before.map_err(|reason| format!("the model cannot be written as text: {reason}"))?;
     Ok(merge(&binary.bytes, &before, &after?)?)
