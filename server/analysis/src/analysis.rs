@@ -1,8 +1,15 @@
 //! A document together with what is inferred of it.
 
-use tensorlint_formats::{Document, Source, TextFix};
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use crate::{Cancelled, Control, Diagnostic, Inference, Options, Repair, checks};
+use tensorlint_formats::{Document, Severity, Source, TextEdit, TextFix, external};
+use tensorlint_graph::{ItemId, Part};
+
+use crate::checks::{self, Report, Subject};
+use crate::fixes::{self, Tally};
+use crate::{Cancelled, Control, Diagnostic, Inference, Options, Repair, code};
 
 /// One version of a document, analysed. Cloning is cheap, and gives an independent snapshot.
 #[derive(Clone)]
@@ -11,6 +18,10 @@ pub struct Analysis {
     options: Options,
     /// One for each of the document's sources.
     inferences: Vec<Inference>,
+    /// What a fix is measured against, once one has been tried.
+    tally: Arc<OnceLock<Tally>>,
+    /// What was last seen of each source's weights files. It is only a cache, so every version shares it.
+    external: Arc<Mutex<BTreeMap<usize, external::Checker>>>,
 }
 
 impl Analysis {
@@ -24,13 +35,14 @@ impl Analysis {
 
     /// An analysis that has yet to be given its first [`Analysis::update`].
     pub fn pending(document: Document) -> Analysis {
-        Analysis { document, options: Options::default(), inferences: Vec::new() }
+        let (options, inferences, tally, external) = Default::default();
+        Analysis { document, options, inferences, tally, external }
     }
 
     /// Moves on to an edited version of the document, or to other options, at the cost of what they change.
     /// If it is cancelled, read nothing until another update has finished; that one carries on from here.
     pub fn update(&mut self, document: Document, options: &Options, control: &mut Control) -> Result<(), Cancelled> {
-        (self.document, self.options) = (document, options.clone());
+        (self.document, self.options, self.tally) = (document, options.clone(), Arc::default());
         self.inferences.resize(self.document.sources().count(), Inference::default());
         let mut models = self.inferences.iter_mut().zip(self.document.sources());
         models.try_for_each(|(inference, source)| inference.update(source.model(), options, control))
@@ -49,37 +61,62 @@ impl Analysis {
         self.document.sources().zip(&self.inferences)
     }
 
+    pub(crate) fn subjects(&self) -> impl Iterator<Item = Subject<'_>> {
+        let subject = |(index, (source, inference))| Subject { document: &self.document, index, source, inference };
+        self.models().enumerate().map(subject)
+    }
+
     /// Every diagnostic, in the order of the file.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
-        let each = |(index, (source, inference))| checks::diagnostics(index, source, inference);
-        let mut diagnostics: Vec<_> = self.models().enumerate().flat_map(each).collect();
-        diagnostics.sort_by_key(|diagnostic| diagnostic.range.start);
+        let guarded = |subject: Subject<'_>| {
+            catch_unwind(AssertUnwindSafe(|| self.diagnostics_of(subject))).unwrap_or_else(|_| {
+                let message = "this is a bug in tensorlint: it panicked while checking this model";
+                let report = Report::at(ItemId::NONE.at(Part::Whole), code::INTERNAL_ERROR, Severity::Warning, message);
+                checks::publish(subject, Vec::new(), vec![report])
+            })
+        };
+        let mut diagnostics: Vec<_> = self.subjects().flat_map(guarded).collect();
+        diagnostics.sort_by_key(|diagnostic| (diagnostic.code == code::TOO_MANY_DIAGNOSTICS, diagnostic.range.start));
         diagnostics
     }
 
-    /// The fixes for one of [`Analysis::diagnostics`], the preferred one first.
+    fn diagnostics_of(&self, subject: Subject<'_>) -> Vec<Diagnostic> {
+        let problems = checks::problems(subject);
+        let mut reports = checks::reports(subject, &problems);
+        let mut checkers = self.external.lock().unwrap_or_else(PoisonError::into_inner);
+        let external = checkers.entry(subject.index).or_default().problems(subject.source.model());
+        reports.extend(
+            external.iter().map(|(place, code, severity, message)| Report::at(*place, code, *severity, message)),
+        );
+        drop(checkers);
+        checks::publish(subject, problems, reports)
+    }
+
+    /// The fixes for one of [`Analysis::diagnostics`], the preferred one first. Each has been tried: it removes the
+    /// diagnostic and adds no error.
     pub fn fixes(&self, diagnostic: &Diagnostic) -> Vec<TextFix> {
-        let spell = |repair: &Repair| match repair {
-            Repair::Text(fix) => Some(fix.clone()),
-            Repair::Graph { title, safe, edits } => {
-                let edits = self.document.sources().nth(diagnostic.source)?.spell(edits)?;
-                Some(TextFix { title: title.clone(), safe: *safe, edits })
-            }
-        };
-        diagnostic.repairs.iter().filter_map(spell).collect()
+        fixes::offers(self, diagnostic)
+    }
+
+    /// The text edits for a refactoring of the model at position `source`, if it can be spelled and adds no error.
+    pub fn try_repair(&self, source: usize, repair: &Repair) -> Option<TextFix> {
+        fixes::try_repair(self, source, repair)
     }
 
     /// Applies fixes until none is left: the safe ones, or all. Gives the result, and the title of each fix applied.
     pub fn fix_all(&self, allow_unsafe: bool) -> (Analysis, Vec<String>) {
-        let (mut fixed, mut applied) = (self.clone(), Vec::new());
-        while applied.len() < 1000 {
-            let allowed = |diagnostic| fixed.fixes(diagnostic).into_iter().find(|fix| fix.safe || allow_unsafe);
-            let Some(fix) = fixed.diagnostics().iter().find_map(allowed) else { break };
-            let mut document = fixed.document.clone();
-            document.apply(&fix.edits);
-            let _ = fixed.update(document, &self.options, &mut Control::default());
-            applied.push(fix.title);
-        }
-        (fixed, applied)
+        fixes::fix_all(self, allow_unsafe)
+    }
+
+    /// The analysis of the document with `edits` made.
+    pub(crate) fn edited(&self, edits: &[TextEdit]) -> Analysis {
+        let (mut fork, mut document) = (self.clone(), self.document.clone());
+        document.apply(edits);
+        let _ = fork.update(document, &self.options, &mut Control::default());
+        fork
+    }
+
+    pub(crate) fn tally(&self) -> &Tally {
+        self.tally.get_or_init(|| Tally::of(self))
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use tensorlint_formats::{Severity, TextFix};
-use tensorlint_graph::{Edit, Name};
+use tensorlint_graph::{Edit, ItemId, Name};
 
 /// One report. Ranges are bytes in the document's text.
 #[derive(Clone, Debug, PartialEq)]
@@ -13,7 +13,7 @@ pub struct Diagnostic {
     /// Stands alone, since some editors show nothing else.
     pub message: String,
     pub range: Range<usize>,
-    /// The label or first result of the node that it is about.
+    /// The label or first result of the node that it is about, or the name of the declaration.
     pub node: Option<Name>,
     /// The trail, the likeliest cause first.
     pub related: Vec<Related>,
@@ -42,4 +42,20 @@ pub enum Repair {
         edits: Vec<Edit>,
     },
     Text(TextFix),
+    /// Alternatives of which only the first that works is offered.
+    FirstOf(Vec<Repair>),
+    /// Puts the nodes of this graph in order. It takes the whole graph to work out, so that waits until it is asked for.
+    Sort(ItemId),
+}
+
+impl Repair {
+    /// A change that leaves the graph's results as they are.
+    pub fn safe(title: impl Into<String>, edits: Vec<Edit>) -> Repair {
+        Repair::Graph { title: title.into(), safe: true, edits }
+    }
+
+    /// A change that may alter the graph's results, or that guesses at what was meant.
+    pub fn risky(title: impl Into<String>, edits: Vec<Edit>) -> Repair {
+        Repair::Graph { title: title.into(), safe: false, edits }
+    }
 }

@@ -6,12 +6,15 @@
 //! This crate knows byte offsets but not lines, and no protocol.
 
 pub mod code;
+pub mod explain;
+pub mod trail;
 
 mod analysis;
 mod checks;
 mod diagnostic;
 mod engine;
 mod execute;
+mod fixes;
 
 pub use analysis::Analysis;
 pub use diagnostic::{Diagnostic, Related, Repair};

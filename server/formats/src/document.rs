@@ -8,6 +8,7 @@ use ropey::Rope;
 
 use crate::embedded::{Language, Program};
 use crate::onnx_binary::BinarySource;
+use crate::markers::Markers;
 use crate::onnx_text::{self, Effort, FormatError, Options, TextModel};
 use crate::unreadable::{self, Unreadable};
 use crate::{Source, TextEdit};
@@ -68,17 +69,23 @@ pub struct Document {
     rope: Rope,
     context: Arc<Context>,
     content: Content,
+    markers: Markers,
 }
 
 impl Document {
     /// Reads a text. Whatever is wrong with it is among its sources' problems.
     pub fn open(text: &str, context: &Context) -> Self {
         let rope = Rope::from_str(text);
-        Self { content: read(text, &rope, context), rope, context: Arc::new(context.clone()) }
+        Self {
+            content: read(text, &rope, context),
+            rope,
+            context: Arc::new(context.clone()),
+            markers: Markers::of(text),
+        }
     }
 
     pub(crate) fn of_binary(source: Arc<BinarySource>, context: Context) -> Self {
-        Self { rope: Rope::new(), context: Arc::new(context), content: Content::Binary(source) }
+        Self { rope: Rope::new(), context: Arc::new(context), content: Content::Binary(source), markers: Markers::default() }
     }
 
     /// Replaces the bytes in `range`, which is clamped to the text and to whole characters.
@@ -99,6 +106,7 @@ impl Document {
             let range = self.rope.char_to_byte(characters.start)..self.rope.char_to_byte(characters.end);
             self.rope.remove(characters.clone());
             self.rope.insert(characters.start, &edit.text);
+            self.markers.edit(&self.rope, range.clone(), edit.text.len());
             match &mut self.content {
                 Content::Text(model) if !is_stale && unreadable::recognise(&self.rope).is_none() => {
                     *model = model.edited(&self.rope, range, edit.text.len());
@@ -118,6 +126,16 @@ impl Document {
     /// The text.
     pub fn text(&self) -> &Rope {
         if let Content::Binary(source) = &self.content { source.document().text() } else { &self.rope }
+    }
+
+    /// Whether it is a binary model, whose text is only a view.
+    pub fn is_binary(&self) -> bool {
+        matches!(self.content, Content::Binary(_))
+    }
+
+    /// The offsets at which the text says `tensorlint:`, ascending.
+    pub fn directives(&self) -> &[usize] {
+        &self.markers.0
     }
 
     /// Where the text comes from.

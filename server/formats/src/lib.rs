@@ -8,6 +8,7 @@ pub mod encoding;
 pub mod external;
 mod file;
 mod mapped;
+mod markers;
 mod onnx_binary;
 mod onnx_text;
 pub mod print;

@@ -1,14 +1,69 @@
-//! Turning what the engine noted into diagnostics.
+//! Turning what the engine noted into diagnostics: one file for each, with its wording and its repairs.
 //!
 //! Nothing here may walk the whole graph, since it runs at every keystroke. A check that needs more than one node to
 //! decide has the engine *watch* its candidates, by a cheap test on one item, and then looks around from those.
+//!
+//! To write a check, add its test to [`watches_node`], its function to [`ON_ITEM`], and its page to `explain/`:
+//!
+//! ```text
+//! pub(super) fn check<'a>(_: Subject<'a>, item: &ItemView<'a>, reports: &mut Vec<Report<'a>>) -> Option<()> {
+//!     let x = item.input(0).filter(|_| item.is("Erf"))?;
+//!     let report = Report::on(item, Part::Op, code::SOME_CODE, Severity::Warning, "a headline that stands alone")
+//!         .following(Lead::new(&x, Aspect::DType)) // a trail
+//!         .detail(move |report| report.repairs.extend(work_out_a_repair(&x))); // only run if it is shown
+//!     reports.push(report);
+//!     Some(())
+//! }
+//! ```
+//!
+//! [`Report::of_fault`] makes a report from a rule's fault, and [`Kind`] says how it merges with others. A repair is a
+//! list of graph edits (`fixes::Plan` helps to build one). It need not be sure to work: each is tried on a fork before
+//! it is offered. Reports made off the keystroke path become diagnostics through [`publish`].
 
-use tensorlint_dims::Verdict;
-use tensorlint_formats::{Severity, Source};
-use tensorlint_graph::{Decl, Part, Role};
-use tensorlint_ops::{Level, Outcome, Reach, Site, Target};
+mod branches;
+mod declarations;
+mod directives;
+mod faults;
+mod merge;
+mod names;
+mod order;
+mod publish;
+mod report;
+mod requirements;
+mod spelling;
+mod syntax;
 
-use crate::{Diagnostic, Finding, Inference, ItemView, Repair, code};
+use rustc_hash::FxHashMap;
+use tensorlint_formats::{Document, Problem, Source};
+use tensorlint_graph::{Decl, Role};
+use tensorlint_ops::{Outcome, Site, Target};
+
+pub(crate) use self::publish::publish;
+pub(crate) use self::report::{Kind, Report};
+use crate::{Inference, ItemView, ScopeView};
+
+/// The most reports gathered for one model.
+pub(crate) const MOST_REPORTS: usize = 5_000;
+/// The most reports gathered of one thing that is said once a file.
+const MOST_REPEATS: usize = 4;
+
+/// One model and what is known of it.
+#[derive(Clone, Copy)]
+pub(crate) struct Subject<'a> {
+    pub document: &'a Document,
+    /// Its position among the document's models.
+    pub index: usize,
+    pub source: &'a dyn Source,
+    pub inference: &'a Inference,
+}
+
+/// A check of one noted item. Its result means nothing, and is there so that `?` can end it.
+type ItemCheck = for<'a> fn(Subject<'a>, &ItemView<'a>, &mut Vec<Report<'a>>) -> Option<()>;
+/// A check of one graph as it is written. It is not run again for each call of a function.
+type GraphCheck = for<'a> fn(Subject<'a>, &ScopeView<'a>, &mut Vec<Report<'a>>) -> Option<()>;
+
+const ON_ITEM: &[ItemCheck] = &[faults::check, names::check, declarations::check];
+const ON_GRAPH: &[GraphCheck] = &[order::check, names::check_subgraph];
 
 /// Whether a node that has just been evaluated should be among [`crate::ScopeView::noted`].
 pub(crate) fn watches_node(_site: &Site<'_>, _outcome: &Outcome, _targets: &[Target]) -> bool {
@@ -20,79 +75,37 @@ pub(crate) fn watches_decl(_role: Role, _decl: &Decl, _is_main: bool) -> bool {
     false
 }
 
-/// The diagnostics of one model.
-pub(crate) fn diagnostics(index: usize, source: &dyn Source, inference: &Inference) -> Vec<Diagnostic> {
-    let plain = |code, severity, message, range| Diagnostic {
-        code,
-        severity,
-        message,
-        range,
-        node: None,
-        related: Vec::new(),
-        is_unnecessary: false,
-        source: index,
-        repairs: Vec::new(),
-    };
-    let of_problem = |problem: tensorlint_formats::Problem| Diagnostic {
-        repairs: problem.fixes.into_iter().map(Repair::Text).collect(),
-        ..plain(problem.code, problem.severity, problem.message, problem.range)
-    };
-    let mut found: Vec<_> = source.problems().into_iter().map(of_problem).collect();
-    let mut report = |item: &ItemView<'_>, part, code, level, message| {
-        let severity = match (level, item.scope().reach()) {
-            (Level::Invalid, _) | (Level::Fails, Reach::Always) => Severity::Error,
-            (_, Reach::Never) => return,
-            (Level::Info, _) => Severity::Info,
-            _ => Severity::Warning,
-        };
-        let range = source.locate(item.id().at(part)).unwrap_or_default();
-        let diagnostic =
-            Diagnostic { node: item.node().map(|node| node.label()), ..plain(code, severity, message, range) };
-        if !found.contains(&diagnostic) {
-            found.push(diagnostic);
+/// What is wrong with the text of a model.
+pub(crate) fn problems(subject: Subject<'_>) -> Vec<Problem> {
+    let mut problems = subject.source.problems();
+    problems.extend(directives::Directives::of(subject).problems);
+    problems
+}
+
+/// Everything that the checks have to say of a model, before it is merged. No trail is followed yet.
+pub(crate) fn reports<'a>(subject: Subject<'a>, problems: &[Problem]) -> Vec<Report<'a>> {
+    let (mut reports, mut fresh, mut repeats) = (Vec::new(), Vec::new(), FxHashMap::default());
+    let scopes = subject.inference.scopes();
+    for item in scopes.iter().flat_map(ScopeView::noted) {
+        for check in ON_ITEM {
+            check(subject, &item, &mut fresh);
         }
-    };
-    for item in inference.scopes().iter().flat_map(|scope| scope.noted()) {
-        for finding in item.findings() {
-            let (code, level, message) = match finding {
-                Finding::Fault(fault) => (fault.code, fault.level, fault.message.clone()),
-                Finding::Undefined(name) => {
-                    (code::UNDEFINED_VALUE, Level::Invalid, format!("{} is not defined", name.quoted()))
-                }
-                Finding::Unsorted(name) => {
-                    (code::UNSORTED_NODES, Level::Invalid, format!("{} is read before it is defined", name.quoted()))
-                }
-                Finding::Duplicate(name) => {
-                    (code::DUPLICATE_NAME, Level::Invalid, format!("{} is defined twice", name.quoted()))
-                }
-                Finding::Declared { name, .. } => {
-                    let ty = item.scope().value(*name).map(|value| value.fact().ty.clone()).unwrap_or_default();
-                    (
-                        code::DECLARATION_MISMATCH,
-                        Level::Fails,
-                        format!("{} is {ty}, which is not what is declared", name.quoted()),
-                    )
-                }
-            };
-            let part = match (finding, item.node()) {
-                (Finding::Fault(fault), Some(node)) => fault.at.of(node).part,
-                _ => Part::Op,
-            };
-            report(&item, part, code, level, message);
+        reports.extend(fresh.drain(..).filter(|report| {
+            let Kind::Once(key) = report.kind else { return true };
+            let count = repeats.entry((report.code, key)).or_insert(0);
+            *count += 1;
+            *count <= MOST_REPEATS
+        }));
+        if reports.len() >= MOST_REPORTS {
+            break;
         }
     }
-    for (index, verdict) in &inference.solved().verdicts {
-        let (condition, id) = &inference.conditions()[*index];
-        let Some((item, Some(fault))) = inference.main().item(*id).and_then(|item| item.requirement(condition)) else {
-            continue;
-        };
-        match verdict {
-            Verdict::Pins(symbol, size) => {
-                let message = format!("this works only when {} is {size}: {}", symbol.name(), fault.message);
-                report(&item, Part::Op, code::PINNED_DIM, Level::Warning, message);
-            }
-            _ => report(&item, Part::Op, fault.code, Level::Fails, fault.message),
+    requirements::check(subject, &mut reports);
+    for scope in scopes.iter().filter(|scope| scope.call().is_none()) {
+        for check in ON_GRAPH {
+            check(subject, scope, &mut reports);
         }
     }
-    found
+    syntax::drop_consequences(subject, problems, &mut reports);
+    reports
 }

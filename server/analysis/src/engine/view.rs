@@ -72,6 +72,12 @@ impl<'a> ScopeView<'a> {
         self.function
     }
 
+    /// The innermost call that it is evaluated in, if any.
+    pub fn call(&self) -> Option<&ItemView<'a>> {
+        let parent = self.parent()?;
+        if self.function.is_some() { Some(parent) } else { parent.scope.call() }
+    }
+
     /// Whether the scope runs when its root does.
     pub fn reach(&self) -> Reach {
         self.reach
@@ -97,6 +103,12 @@ impl<'a> ScopeView<'a> {
             .filter(|_| !is_defined && self.function.is_none())
             .and_then(|parent| parent.scope.value(name));
         outer.filter(|outer| outer.definer().is_some()).or_else(|| Some(ValueView { scope: self.clone(), value: own? }))
+    }
+
+    /// The value of that name, if this very graph defines it.
+    pub fn own_value(&self, name: Name) -> Option<ValueView<'a>> {
+        let value = self.scope.value_of.get(name).filter(|&value| self.scope.definer(value).is_some())?;
+        Some(ValueView { scope: self.clone(), value })
     }
 
     /// The items that have findings or events, or that a check watches, in order.
@@ -131,6 +143,11 @@ impl<'a> ItemView<'a> {
 
     pub fn id(&self) -> ItemId {
         self.slot.item.id()
+    }
+
+    /// Tells it from every other item of the same inference, the same node in another call included.
+    pub fn key(&self) -> usize {
+        std::ptr::from_ref(self.slot) as usize
     }
 
     /// Ascends through the scope's inputs, locals, nodes and outputs.

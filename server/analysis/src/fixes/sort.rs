@@ -1,0 +1,47 @@
+//! Sorting a graph's nodes: each one that comes too late moves to just before the first that needs it.
+
+use rustc_hash::FxHashMap;
+use tensorlint_graph::{Edit, Graph, ItemId, Model, Name, Node};
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Waiting,
+    /// What it reads is being placed.
+    Open,
+    Placed,
+}
+
+/// The moves that sort the graph `id`. `None` if it has a cycle.
+pub(super) fn edits(model: &Model, id: ItemId) -> Option<Vec<Edit>> {
+    let mut found: Option<&Graph> = None;
+    model.walk(&mut |graph| found = found.or((graph.id == id).then_some(graph)));
+    let nodes: Vec<&Node> = found?.nodes.iter().map(|node| &**node).collect();
+    let made = nodes.iter().enumerate().rev().flat_map(|(at, node)| node.outputs.iter().map(move |&name| (name, at)));
+    let definers: FxHashMap<Name, usize> = made.filter(|(name, _)| !name.is_empty()).collect();
+    let needs = |at: usize| -> Vec<usize> {
+        let reads = nodes[at].inputs.iter().copied().chain(nodes[at].subgraphs().flat_map(|graph| graph.captures()));
+        let mut needed: Vec<_> = reads.filter_map(|name| definers.get(&name).copied()).collect();
+        needed.sort_unstable_by(|a, b| b.cmp(a));
+        needed
+    };
+    let (mut states, mut edits) = (vec![State::Waiting; nodes.len()], Vec::new());
+    for first in 0..nodes.len() {
+        let mut path = if states[first] == State::Waiting { vec![(first, needs(first))] } else { continue };
+        while let Some((at, needed)) = path.last_mut() {
+            states[*at] = State::Open;
+            match needed.pop().map(|next| (next, states[next])) {
+                Some((_, State::Open)) => return None,
+                Some((next, State::Waiting)) => path.push((next, needs(next))),
+                Some((_, State::Placed)) => {}
+                None => {
+                    states[*at] = State::Placed;
+                    edits.extend(
+                        (*at != first).then(|| Edit::MoveBefore { node: nodes[*at].id, before: nodes[first].id }),
+                    );
+                    path.pop();
+                }
+            }
+        }
+    }
+    Some(edits)
+}
