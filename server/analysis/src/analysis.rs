@@ -98,6 +98,13 @@ impl Analysis {
         fixes::offers(self, diagnostic)
     }
 
+    /// The changes on offer for a node that need no diagnostic: for an integer Div, casting its operands to a float.
+    pub fn refactorings(&self, source: usize, item: ItemId) -> Vec<TextFix> {
+        let item = self.inferences.get(source).and_then(|inference| inference.item(item));
+        let repair = item.and_then(|item| checks::division::cast_operands(&item, None));
+        repair.and_then(|repair| self.try_repair(source, &repair)).into_iter().collect()
+    }
+
     /// The text edits for a refactoring of the model at position `source`, if it can be spelled and adds no error.
     pub fn try_repair(&self, source: usize, repair: &Repair) -> Option<TextFix> {
         fixes::try_repair(self, source, repair)

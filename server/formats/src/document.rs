@@ -7,8 +7,8 @@ use std::sync::Arc;
 use ropey::Rope;
 
 use crate::embedded::{Language, Program};
-use crate::onnx_binary::BinarySource;
 use crate::markers::Markers;
+use crate::onnx_binary::BinarySource;
 use crate::onnx_text::{self, Effort, FormatError, Options, TextModel};
 use crate::unreadable::{self, Unreadable};
 use crate::{Source, TextEdit};
@@ -85,7 +85,12 @@ impl Document {
     }
 
     pub(crate) fn of_binary(source: Arc<BinarySource>, context: Context) -> Self {
-        Self { rope: Rope::new(), context: Arc::new(context), content: Content::Binary(source), markers: Markers::default() }
+        Self {
+            rope: Rope::new(),
+            context: Arc::new(context),
+            content: Content::Binary(source),
+            markers: Markers::default(),
+        }
     }
 
     /// Replaces the bytes in `range`, which is clamped to the text and to whole characters.

@@ -2,12 +2,13 @@
 
 use tensorlint_dims::{Comparison, Dim, SymbolKind};
 use tensorlint_formats::Severity;
-use tensorlint_graph::{Edit, Name, Part, Role, Type};
+use tensorlint_graph::{DType, Edit, Name, Node, Part, Role, Type};
 use tensorlint_ops::{Aspect, Reach};
 
-use super::{Kind, Report, Subject};
+use super::{Kind, Report, Subject, division};
+use crate::fixes::{Plan, cast_target, retarget};
 use crate::trail::Lead;
-use crate::{Finding, ItemView, Repair, code};
+use crate::{Finding, ItemView, Repair, ValueView, code};
 
 pub(super) fn check<'a>(_: Subject<'a>, item: &ItemView<'a>, reports: &mut Vec<Report<'a>>) -> Option<()> {
     for finding in item.findings() {
@@ -36,7 +37,28 @@ fn mismatch<'a>(item: &ItemView<'a>, name: Name, declaration: &ItemView<'a>, asp
         .following(Lead::new(&value, aspect))
         .kind(Kind::Declaration);
     report.is_conditional = is_shape && reach == Reach::Maybe;
-    Some(report.detail(|report| report.repairs.extend(correct(report))))
+    Some(report.detail(move |report| {
+        report.repairs.extend(correct(report));
+        let wanted = decl.ty.dtype().filter(|_| !is_shape);
+        wanted.and_then(|wanted| {
+            division::explain(report, &value, wanted).or_else(|| cast_as_declared(report, &value, wanted))
+        });
+    }))
+}
+
+/// Offers to make the graph give the dtype that is declared.
+fn cast_as_declared(report: &mut Report<'_>, value: &ValueView<'_>, wanted: DType) -> Option<()> {
+    let (definer, name) = (value.definer()?, value.name());
+    if cast_target(&definer).is_some() {
+        let repair = Repair::risky(format!("Cast to {wanted}, as declared"), retarget(&definer, wanted)?);
+        report.repairs.push(repair);
+    } else if definer.node().is_some() && value.users().iter().all(|user| user.decl().is_some()) {
+        let before = Plan::default().fresh(value.scope(), &format!("{name}_{}", value.fact().dtype()?));
+        let cast = Node::new("Cast", &[before], &[name]).with("to", wanted);
+        let edits = vec![Edit::Rename(value.place()?, before), Edit::InsertAfter(definer.id(), cast)];
+        report.repairs.push(Repair::risky(format!("Cast {} to {wanted}, as declared", name.quoted()), edits));
+    }
+    Some(())
 }
 
 /// The repair that makes true the declarations of `report` and of those merged into it.
@@ -71,10 +93,6 @@ pub(crate) fn corrected(declared: &Type, inferred: &Type) -> Type {
     let mut ty = if is_same_kind || *inferred == Type::Unknown { declared.clone() } else { inferred.without_shape() };
     let (Some(tensor), Some(truth)) = (ty.innermost_mut(), inferred.innermost()) else { return ty };
     tensor.dtype = truth.dtype.or(tensor.dtype);
-    let spellable = |dim: &Dim| {
-        let is_name = dim.as_symbol().is_some_and(|symbol| symbol.kind() == SymbolKind::Named);
-        if is_name || dim.as_i64().is_some() { dim.clone() } else { Dim::UNKNOWN }
-    };
     match (&mut tensor.shape, &truth.shape) {
         (Some(dims), Some(truth)) if dims.len() == truth.len() => {
             for (dim, truth) in dims.iter_mut().zip(truth) {
@@ -87,4 +105,14 @@ pub(crate) fn corrected(declared: &Type, inferred: &Type) -> Type {
         _ => {}
     }
     ty
+}
+
+/// `inferred` as a declaration can spell it.
+pub(super) fn spelled(inferred: &Type) -> Type {
+    corrected(&Type::Unknown, inferred)
+}
+
+fn spellable(dim: &Dim) -> Dim {
+    let is_name = dim.as_symbol().is_some_and(|symbol| symbol.kind() == SymbolKind::Named);
+    if is_name || dim.as_i64().is_some() { dim.clone() } else { Dim::UNKNOWN }
 }

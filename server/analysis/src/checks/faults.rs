@@ -3,7 +3,7 @@
 use tensorlint_graph::Name;
 use tensorlint_ops::{Aspect, Fault};
 
-use super::{Kind, Report, Subject};
+use super::{Kind, Report, Subject, arrange, attributes, dtypes, lengths, operators};
 use crate::trail::Lead;
 use crate::{Finding, ItemView, code};
 
@@ -16,7 +16,7 @@ pub(super) fn check<'a>(subject: Subject<'a>, item: &ItemView<'a>, reports: &mut
     Some(())
 }
 
-fn report<'a>(_subject: Subject<'a>, item: &ItemView<'a>, fault: &'a Fault) -> Option<Report<'a>> {
+fn report<'a>(subject: Subject<'a>, item: &ItemView<'a>, fault: &'a Fault) -> Option<Report<'a>> {
     let (node, mut report) = (item.node()?, Report::of_fault(item, fault)?);
     report.kind = match fault.code {
         code::MISSING_IMPORT => Kind::Once(node.canonical_domain()),
@@ -31,5 +31,24 @@ fn report<'a>(_subject: Subject<'a>, item: &ItemView<'a>, fault: &'a Fault) -> O
         let operands = (0..2).filter_map(|operand| item.input(operand));
         report.leads.extend(operands.map(|value| Lead { value, aspect: Aspect::Rank }));
     }
-    Some(report)
+    let item = item.clone();
+    Some(report.detail(move |report| {
+        add_repairs(subject, report, &item, fault);
+    }))
+}
+
+fn add_repairs<'a>(subject: Subject<'a>, report: &mut Report<'a>, item: &ItemView<'a>, fault: &Fault) -> Option<()> {
+    match fault.code {
+        code::DTYPE_MISMATCH | code::UNSUPPORTED_DTYPE => dtypes::detail(report, item, fault),
+        code::SHAPE_MISMATCH => arrange::rearrange(report, item),
+        code::POOLING_WINDOW => lengths::pooling(report, item),
+        code::RESIZE_LENGTH => lengths::resize(report, item),
+        code::UNKNOWN_ATTRIBUTE | code::MISSING_ATTRIBUTE | code::INVALID_ATTRIBUTE | code::OPERAND_COUNT => {
+            attributes::detail(report, item, fault)
+        }
+        code::UNKNOWN_OP if fault.level.is_error() => operators::misspelt(subject, report, item),
+        code::OP_NOT_IN_OPSET | code::NONSTANDARD_OP => operators::raise_opset(report, item),
+        code::MISSING_IMPORT => operators::add_import(subject, report, item),
+        _ => None,
+    }
 }

@@ -20,18 +20,29 @@
 //! list of graph edits (`fixes::Plan` helps to build one). It need not be sure to work: each is tried on a fork before
 //! it is offered. Reports made off the keystroke path become diagnostics through [`publish`].
 
+mod arrange;
+mod attributes;
 mod branches;
+mod casts;
 mod declarations;
 mod directives;
+pub(crate) mod division;
+mod dtypes;
 mod faults;
+mod functions;
+mod half_literals;
+mod header;
+pub(crate) mod lengths;
 mod merge;
 mod names;
+mod operators;
 mod order;
 mod publish;
 mod report;
 mod requirements;
 mod spelling;
 mod syntax;
+mod unused;
 
 use rustc_hash::FxHashMap;
 use tensorlint_formats::{Document, Problem, Source};
@@ -62,17 +73,26 @@ type ItemCheck = for<'a> fn(Subject<'a>, &ItemView<'a>, &mut Vec<Report<'a>>) ->
 /// A check of one graph as it is written. It is not run again for each call of a function.
 type GraphCheck = for<'a> fn(Subject<'a>, &ScopeView<'a>, &mut Vec<Report<'a>>) -> Option<()>;
 
-const ON_ITEM: &[ItemCheck] = &[faults::check, names::check, declarations::check];
-const ON_GRAPH: &[GraphCheck] = &[order::check, names::check_subgraph];
+const ON_ITEM: &[ItemCheck] = &[
+    faults::check,
+    names::check,
+    declarations::check,
+    division::check,
+    casts::check,
+    half_literals::check,
+    header::check_decl,
+    functions::check_node,
+];
+const ON_GRAPH: &[GraphCheck] = &[order::check, names::check_subgraph, header::check, functions::check, unused::check];
 
 /// Whether a node that has just been evaluated should be among [`crate::ScopeView::noted`].
-pub(crate) fn watches_node(_site: &Site<'_>, _outcome: &Outcome, _targets: &[Target]) -> bool {
-    false
+pub(crate) fn watches_node(site: &Site<'_>, outcome: &Outcome, _targets: &[Target]) -> bool {
+    division::watches(site, outcome) || half_literals::watches_node(site.node) || functions::watches_node(site.node)
 }
 
 /// Whether a declaration should be among [`crate::ScopeView::noted`].
-pub(crate) fn watches_decl(_role: Role, _decl: &Decl, _is_main: bool) -> bool {
-    false
+pub(crate) fn watches_decl(role: Role, decl: &Decl, is_main: bool) -> bool {
+    half_literals::watches_decl(decl) || header::watches_decl(role, decl, is_main)
 }
 
 /// What is wrong with the text of a model.

@@ -6,7 +6,7 @@ use tensorlint_formats::Severity;
 use tensorlint_graph::{Name, Part};
 use tensorlint_ops::{Fault, Level};
 
-use super::{Kind, Report, Subject};
+use super::{Kind, Report, Subject, arrange};
 use crate::{ItemView, code};
 
 /// The most verdicts reported. Each takes a trace of its node.
@@ -69,7 +69,9 @@ fn conflict<'a>(subject: Subject<'a>, index: usize, earlier: &[usize]) -> Option
         }
         report.leads.extend(Report::of_fault(&other, &fault)?.leads);
     }
-    Some(report)
+    Some(report.detail(move |report| {
+        arrange::rearrange(report, &item);
+    }))
 }
 
 fn pin<'a>(subject: Subject<'a>, index: usize, symbol: &'a Symbol, size: i64) -> Option<Report<'a>> {
@@ -83,5 +85,8 @@ fn pin<'a>(subject: Subject<'a>, index: usize, symbol: &'a Symbol, size: i64) ->
     }
     report.message = format!("{} is dynamic, but only {size} works: {}", spell(symbol), report.message);
     (report.code, report.severity) = (code::PINNED_DIM, Severity::Warning);
-    Some(report.kind(Kind::Failure))
+    Some(report.kind(Kind::Failure).detail(move |report| {
+        report.repairs.extend(arrange::free_dim(&item, symbol, size));
+        arrange::rearrange(report, &item);
+    }))
 }

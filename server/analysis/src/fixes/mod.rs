@@ -2,9 +2,11 @@
 
 mod all;
 mod plan;
+mod retype;
 mod sort;
 mod trial;
 
 pub(crate) use all::fix_all;
-pub(crate) use plan::Plan;
+pub(crate) use plan::{Plan, is_only_read_by, is_own_constant, is_written};
+pub(crate) use retype::{cast_target, compute_in, converted, retarget};
 pub(crate) use trial::{Tally, offers, try_repair};

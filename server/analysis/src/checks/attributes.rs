@@ -1,0 +1,134 @@
+//! Repairs for attributes: moving one to an input or back across opsets, and correcting its name, kind or value.
+
+use tensorlint_graph::{AttrKind, AttrValue, Attribute, DType, Edit, Name, Node, Part, Tensor};
+use tensorlint_ops::schema::{self, Schema};
+use tensorlint_ops::{At, Fault};
+
+use super::Report;
+use super::spelling::closest;
+use crate::fixes::{Plan, is_own_constant};
+use crate::{ItemView, Repair, code};
+
+/// Attributes that took another name as they became inputs.
+const RENAMED: &[(&str, &str)] = &[("value", "constant_value"), ("k", "K"), ("paddings", "pads")];
+
+fn is_same_operand(attribute: &str, input: &str) -> bool {
+    attribute == input || RENAMED.contains(&(attribute, input))
+}
+
+pub(super) fn detail(report: &mut Report<'_>, item: &ItemView<'_>, fault: &Fault) -> Option<()> {
+    let (node, schema) = (item.node()?, item.resolved()?.schema?);
+    let At::Attribute(name) = fault.at else {
+        report.repairs.extend(to_attributes(item, schema));
+        return Some(());
+    };
+    let index = node.attribute_index(&name)?;
+    if fault.code == code::INVALID_ATTRIBUTE {
+        report.repairs.push(respell(node, &node.attributes[index], schema)?);
+    } else if let Some(repair) = to_inputs(item, schema) {
+        report.repairs.push(repair);
+    } else {
+        let unused = schema.attributes.iter().map(|formal| formal.name).filter(|it| node.attribute(it).is_none());
+        if let Some(meant) = closest(&name, unused) {
+            report.message += &format!("; did you mean `{meant}`?");
+            let edit = Edit::Rename(node.id.at(Part::AttributeName(index)), meant.into());
+            report.repairs.push(Repair::risky(format!("Write `{meant}`"), vec![edit]));
+        } else {
+            report.repairs.extend(drop_default(node, &node.attributes[index], schema));
+        }
+    }
+    Some(())
+}
+
+/// Removes an attribute of another opset that holds its default, and so asks for nothing.
+fn drop_default(node: &Node, attribute: &Attribute, schema: &Schema) -> Option<Repair> {
+    let mut formals =
+        schema::versions(schema.domain, schema.name).iter().filter_map(|it| it.attribute(&attribute.name));
+    let title = format!("Remove {}, which holds its default", attribute.name.quoted());
+    let is_default = formals.any(|formal| formal.default.as_ref() == Some(&attribute.value));
+    is_default.then(|| Repair::risky(title, vec![Edit::RemoveAttribute(node.id, attribute.name)]))
+}
+
+fn to_inputs(item: &ItemView<'_>, schema: &Schema) -> Option<Repair> {
+    let (node, mut plan, mut moved) = (item.node()?, Plan::default(), Vec::new());
+    for attribute in node.attributes.iter().filter(|attribute| schema.attribute(&attribute.name).is_none()) {
+        let Some(index) = schema.inputs.iter().position(|it| is_same_operand(&attribute.name, it.name)) else {
+            continue;
+        };
+        let constraint = schema.inputs[index].constraint;
+        let tied =
+            item.input(0).and_then(|data| data.fact().dtype()).filter(|_| schema.inputs[0].constraint == constraint);
+        let tensor = as_tensor(attribute, tied).filter(|_| node.input(index).is_none())?;
+        let name = plan.constant(item, &format!("{}_{}", node.output(0)?, attribute.name), tensor);
+        plan.push(Edit::RemoveAttribute(node.id, attribute.name));
+        plan.push(Edit::SetInput { node: node.id, index, name });
+        moved.push(attribute.name.quoted());
+    }
+    let inputs = if moved.len() == 1 { "an input" } else { "inputs" };
+    (!moved.is_empty()).then(|| Repair::safe(format!("Move {} to {inputs}", moved.join(", ")), plan.finish()))
+}
+
+fn as_tensor(attribute: &Attribute, dtype: Option<DType>) -> Option<Tensor> {
+    let (whole, real) = (dtype.unwrap_or(DType::Int64), dtype.unwrap_or(DType::Float));
+    Some(match &attribute.value {
+        AttrValue::Int(value) if attribute.name == "k" => Tensor::int64s(&[*value]),
+        AttrValue::Int(value) => Tensor::from_i64(whole, &[], vec![*value]),
+        AttrValue::Ints(values) => Tensor::from_i64(whole, &[values.len()], values.to_vec()),
+        AttrValue::Float(value) => Tensor::from_f32(real, &[], vec![*value]),
+        AttrValue::Floats(values) => Tensor::from_f32(real, &[values.len()], values.to_vec()),
+        _ => return None,
+    })
+}
+
+fn to_attributes(item: &ItemView<'_>, schema: &Schema) -> Option<Repair> {
+    let (node, mut plan, mut moved) = (item.node()?, Plan::default(), Vec::new());
+    let versions = schema::versions(schema.domain, schema.name);
+    let later = versions.iter().find(|it| it.since > schema.since && it.inputs.len() >= node.inputs.len())?;
+    for index in schema.max_inputs..node.inputs.len() {
+        let Some(value) = item.input(index) else { continue };
+        let formal = schema.attributes.iter().find(|it| is_same_operand(it.name, later.inputs[index].name))?;
+        let tensor = value.fact().constant().filter(|_| node.attribute(formal.name).is_none())?;
+        let written = match (formal.kind, tensor.len()) {
+            (AttrKind::Int, 1) => AttrValue::Int(*tensor.ints()?.first()?),
+            (AttrKind::Float, 1) => AttrValue::Float(*tensor.to_f32().first()?),
+            (AttrKind::Ints, 1..) => AttrValue::Ints(tensor.ints()?.into()),
+            (AttrKind::Floats, 1..) => AttrValue::Floats((*tensor.to_f32()).into()),
+            _ => return None,
+        };
+        plan.push(Edit::SetAttribute(node.id, Attribute::new(formal.name, written)));
+        if is_own_constant(item, &value) {
+            plan.remove(&value.definer()?);
+        }
+        moved.push(value.name().quoted());
+    }
+    plan.push(Edit::TruncateInputs { node: node.id, index: schema.max_inputs });
+    let attributes = if moved.len() == 1 { "an attribute" } else { "attributes" };
+    (!moved.is_empty()).then(|| Repair::safe(format!("Move {} to {attributes}", moved.join(", ")), plan.finish()))
+}
+
+/// The same value in the kind that the schema wants, or the choice that a string is a misspelling of.
+fn respell(node: &Node, attribute: &Attribute, schema: &Schema) -> Option<Repair> {
+    let whole = |&value: &f32| (value.fract() == 0.0 && value.abs() < 1e9).then_some(value as i64);
+    let (value, safe) = match (schema.attribute(&attribute.name)?.kind, &attribute.value) {
+        (AttrKind::Float, AttrValue::Int(value)) => (AttrValue::Float(*value as f32), true),
+        (AttrKind::Floats, AttrValue::Ints(values)) => {
+            (AttrValue::Floats(values.iter().map(|&x| x as f32).collect()), true)
+        }
+        (AttrKind::Int, AttrValue::Float(value)) => (AttrValue::Int(whole(value)?), true),
+        (AttrKind::Ints, AttrValue::Floats(values)) => {
+            (AttrValue::Ints(values.iter().map(whole).collect::<Option<_>>()?), true)
+        }
+        (AttrKind::Ints, AttrValue::Int(value)) => (AttrValue::Ints([*value].into()), true),
+        (AttrKind::Int, AttrValue::Ints(values)) if values.len() == 1 => (AttrValue::Int(*values.first()?), true),
+        (AttrKind::Int, AttrValue::String(text)) if attribute.name == "to" || attribute.name == "dtype" => {
+            (DType::from_name(&text.to_lowercase())?.into(), true)
+        }
+        (AttrKind::String, AttrValue::String(text)) => {
+            (closest(text, schema::allowed_values(schema.name, &attribute.name).iter().copied())?.into(), false)
+        }
+        _ => return None,
+    };
+    let attribute = Attribute { name: attribute.name, value };
+    let title = format!("Write {}", Name::new(&tensorlint_formats::print::attribute(&attribute)).quoted());
+    Some(Repair::Graph { title, safe, edits: vec![Edit::SetAttribute(node.id, attribute)] })
+}

@@ -1,0 +1,81 @@
+//! `lossy-cast`: a conversion wraps, overflows or flushes a known value. Also arithmetic on constants that wraps.
+
+use tensorlint_formats::Severity;
+use tensorlint_graph::{DType, Part, Tensor};
+use tensorlint_ops::{Aspect, Event, Reach};
+
+use super::{Kind, Report, Subject};
+use crate::fixes::{Plan, is_written, retarget};
+use crate::trail::Lead;
+use crate::{ItemView, Repair, code};
+
+pub(super) fn check<'a>(_: Subject<'a>, item: &ItemView<'a>, reports: &mut Vec<Report<'a>>) -> Option<()> {
+    for event in item.events().iter().filter(|_| item.scope().reach() != Reach::Never) {
+        reports.extend(match event.code {
+            code::LOSSY_CAST => lossy_cast(item, event),
+            code::INTEGER_OVERFLOW | code::DIVISION_OVERFLOW | code::DIVISION_BY_ZERO => arithmetic(item, event),
+            _ => None,
+        });
+    }
+    Some(())
+}
+
+fn lossy_cast<'a>(item: &ItemView<'a>, event: &Event) -> Option<Report<'a>> {
+    let (operand, op) = (item.input(0)?, item.node()?.op);
+    let (from, to) = (operand.fact().dtype()?, item.output(0)?.fact().dtype()?);
+    // The same bits under another sign are how masks and hashes are written.
+    let is_reinterpreted = from.is_integer() && to.is_integer() && from.bits() <= to.bits();
+    let severity = if is_reinterpreted { Severity::Info } else { Severity::Warning };
+    let message = format!("{op} to {to} cannot hold {}: {}", operand.name().quoted(), event.witness);
+    let report = Report::on(item, Part::Op, code::LOSSY_CAST, severity, message)
+        .following(Lead::new(&operand, Aspect::Element(event.position)))
+        .kind(Kind::Cause);
+    let item = item.clone();
+    Some(report.detail(move |report| {
+        let mut repairs = [widen(&item, from), clamp(&item, to)];
+        // A graph in float16 means to stay there, and an open-ended bound means the same once it is clamped.
+        if to.is_float() {
+            repairs.reverse();
+        }
+        report.repairs.extend(repairs.into_iter().flatten());
+    }))
+}
+
+fn widen(item: &ItemView<'_>, from: DType) -> Option<Repair> {
+    let to = item.is("Cast").then(|| item.output(0))??.fact().dtype()?;
+    let wider = if to.is_integer() && from.is_float() { DType::Int64 } else { from };
+    Some(Repair::risky(format!("Widen the Cast to {wider}"), retarget(item, wider)?))
+}
+
+/// Brings the constant that is cast within the range of `to`.
+fn clamp(item: &ItemView<'_>, to: DType) -> Option<Repair> {
+    let operand = item.input(0)?;
+    let tensor = operand.fact().constant().filter(|_| is_written(&operand) || operand.fact().count() == Some(1))?;
+    let clamped = match (tensor.ints(), to.integer_range()) {
+        (Some(ints), Some(range)) => {
+            let clamp = |&x: &i64| tensor.dtype().widen(x).clamp(*range.start(), *range.end()) as i64;
+            Tensor::from_i64(tensor.dtype(), tensor.shape(), ints.iter().map(clamp).collect())
+        }
+        (_, None) => {
+            let (least, largest) = (to.decode(1), to.largest()?);
+            let clamp = |&x: &f64| match x.abs() {
+                size if size.is_finite() && size > largest => largest.copysign(x),
+                size if size > 0.0 && to.round(size) == 0.0 => least.copysign(x),
+                _ => x,
+            };
+            Tensor::from_f64(tensor.dtype(), tensor.shape(), tensor.to_f64().iter().map(clamp).collect())
+        }
+        (None, Some(_)) => return None,
+    };
+    let mut plan = Plan::default();
+    plan.set_constant(item, 0, clamped)?;
+    Some(Repair::risky(format!("Clamp {} to the range of {to}", operand.name().quoted()), plan.finish()))
+}
+
+fn arithmetic<'a>(item: &ItemView<'a>, event: &Event) -> Option<Report<'a>> {
+    let (op, result) = (item.node()?.op, item.output(0)?);
+    let message = format!("{op} goes wrong in {} on known values: {}", result.fact().dtype()?, event.witness);
+    let mut report = Report::on(item, Part::Op, event.code, Severity::Warning, message).kind(Kind::Cause);
+    report.leads.extend((0..2).filter_map(|operand| Some(Lead::new(&item.input(operand)?, Aspect::Value))));
+    Some(report)
+}

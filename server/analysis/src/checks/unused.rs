@@ -1,0 +1,106 @@
+//! `dead-node` and `unused-initializer`: what no output depends on.
+
+use std::collections::{BTreeMap, BinaryHeap};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use tensorlint_formats::Severity;
+use tensorlint_graph::{Dialect, Edit, Name, Part, Role, TextKind};
+
+use super::{Report, Subject};
+use crate::fixes::Plan;
+use crate::{ItemView, Repair, ScopeView, ValueView, code};
+
+/// The most unused values of one graph that are looked at: a few more than are ever shown.
+const MOST_ROOTS: usize = 210;
+/// The most items that are faded for feeding only those.
+const MOST_FEEDERS: usize = 400;
+
+pub(super) fn check<'a>(subject: Subject<'a>, scope: &ScopeView<'a>, reports: &mut Vec<Report<'a>>) -> Option<()> {
+    let (model, graph) = (subject.source.model(), scope.graph());
+    if model.dialect != Dialect::Onnx || model.kind == TextKind::Nodes || graph.outputs.is_empty() {
+        return None;
+    }
+    let mut first = BinaryHeap::new();
+    for item in scope.unused().filter_map(|value| value.definer()) {
+        let is_early = first.len() < MOST_ROOTS || first.peek().is_some_and(|&(last, _)| item.order() < last);
+        if is_early && is_removable(&item) && item.outputs().iter().all(|value| value.use_count() == 0) {
+            first.push((item.order(), item.id()));
+            if first.len() > MOST_ROOTS {
+                first.pop();
+            }
+        }
+    }
+    let mut roots = first.into_sorted_vec();
+    roots.dedup();
+    let is_safe = roots.is_empty() || reports.iter().all(|report| report.severity != Severity::Error);
+    let (mut dead_reads, mut budget) = (FxHashMap::default(), MOST_FEEDERS);
+    for root in roots
+        .iter()
+        .filter_map(|&(_, id)| scope.item(id))
+        .take_while(|_| reports.len() < super::MOST_REPORTS)
+        .collect::<Vec<_>>()
+    {
+        let dead = with_feeders(root, &mut dead_reads, &mut budget);
+        for (position, item) in
+            dead.iter().enumerate().filter(|(position, item)| *position == 0 || item.node().is_some())
+        {
+            let (item, dead) = (item.clone(), if position == 0 { dead.clone() } else { Vec::new() });
+            let mut report = report(&item, position == 0)?;
+            report.is_unnecessary = true;
+            reports.push(report.detail(move |report| report.repairs.extend(removal(&dead, is_safe))));
+        }
+    }
+    Some(())
+}
+
+/// A node that checks nothing by running, or an initializer that is not also an input.
+fn is_removable(item: &ItemView<'_>) -> bool {
+    match (item.node(), item.decl()) {
+        (Some(node), _) => !node.broken && item.findings().iter().all(|it| !matches!(it, crate::Finding::Duplicate(_))),
+        (_, decl) => matches!(decl, Some((Role::Local, _))),
+    }
+}
+
+/// `root`, and what is dead once it is gone. `dead_reads` counts how often dead nodes read each value.
+fn with_feeders<'a>(
+    root: ItemView<'a>,
+    dead_reads: &mut FxHashMap<Name, usize>,
+    budget: &mut usize,
+) -> Vec<ItemView<'a>> {
+    let (mut dead, mut waiting) = (Vec::new(), BTreeMap::from([(root.order(), root)]));
+    let mut seen = FxHashSet::default();
+    while let Some((_, item)) = waiting.pop_last() {
+        for value in item.reads().iter().filter(|value| value.scope().graph().id == item.scope().graph().id) {
+            *dead_reads.entry(value.name()).or_default() += 1;
+            let is_dead =
+                |value: &ValueView<'_>| value.use_count() == dead_reads.get(&value.name()).copied().unwrap_or(0);
+            let feeder =
+                value.definer().filter(|it| *budget > 0 && is_removable(it) && it.outputs().iter().all(is_dead));
+            if let Some(feeder) = feeder.filter(|feeder| seen.insert(feeder.id())) {
+                *budget -= 1;
+                waiting.insert(feeder.order(), feeder);
+            }
+        }
+        dead.push(item);
+    }
+    dead
+}
+
+fn report<'a>(item: &ItemView<'a>, is_root: bool) -> Option<Report<'a>> {
+    let name = item.outputs().first()?.name().quoted();
+    let (code, message) = match item.node() {
+        None => (code::UNUSED_INITIALIZER, format!("the initializer {name} is never used")),
+        Some(_) if is_root => (code::DEAD_NODE, format!("{name} is never used")),
+        Some(_) => (code::DEAD_NODE, format!("{name} is used only by nodes that no output depends on")),
+    };
+    Some(Report::on(item, if item.node().is_some() { Part::Whole } else { Part::Name }, code, Severity::Hint, message))
+}
+
+fn removal(dead: &[ItemView<'_>], safe: bool) -> Option<Repair> {
+    let name = dead.first()?.outputs().first()?.name().quoted();
+    let mut plan = Plan::default();
+    dead.iter().for_each(|item| plan.remove(item));
+    let edits: Vec<Edit> = plan.finish();
+    let title = if dead.len() == 1 { format!("Remove {name}") } else { format!("Remove {name} and what only it uses") };
+    Some(Repair::Graph { title, safe, edits })
+}
