@@ -161,9 +161,4 @@ impl Step<'_> {
     pub fn is_parameter(&self) -> bool {
         matches!(self.lead.aspect, Aspect::Element(_) | Aspect::Value)
     }
-
-    /// The step as a related location.
-    pub fn note(&self) -> Note {
-        words::note(self)
-    }
 }
