@@ -90,7 +90,7 @@ fn cast_kernel(run: &mut Run) -> Computed {
 fn from_reals(call: &Call, values: &[f64], shape: &[usize], to: DType) -> Tensor {
     let semantics = Semantics::of(call);
     if to.is_integer() {
-        let first = if semantics.truncates_through_int64 && to != DType::Uint64 { DType::Int64 } else { to };
+        let first = if semantics.truncates_through_int64 && to == DType::Int32 { DType::Int64 } else { to };
         return Tensor::from_i64(to, shape, values.iter().map(|&x| truncate(x, first)).collect());
     }
     let saturate = call.int("saturate") != Some(0);
@@ -113,6 +113,8 @@ pub(super) fn saturated(value: f64, to: DType) -> f64 {
 pub(crate) fn truncate(value: f64, to: DType) -> i64 {
     const TOP: f64 = (1u64 << 63) as f64;
     match to {
+        // No processor has these types, and ONNX's node tests expect 0.
+        _ if to.bits() < 8 => Some(value as i64).filter(|&whole| to.wrap(whole.into()) == whole).unwrap_or(0),
         DType::Uint64 if value >= TOP => value as u64 as i64,
         DType::Int64 | DType::Uint64 | DType::Uint32 if value.abs() < TOP => value as i64,
         DType::Int64 | DType::Uint64 | DType::Uint32 => i64::MIN,

@@ -38,7 +38,9 @@ pub(crate) fn softmax_lane(lane: &mut [f32]) {
 pub(super) fn log_softmax_lane(lane: &mut [f64]) {
     let greatest = lane.iter().copied().fold(f64::NEG_INFINITY, f64::max);
     lane.iter_mut().for_each(|x| *x -= greatest);
-    let total = lane.iter().map(|x| x.exp()).sum::<f64>().ln();
+    // The greatest element's term is 1. It is kept out of the sum, in which it would absorb terms that are tiny.
+    let top = lane.iter().position(|&x| x == 0.0);
+    let total = lane.iter().enumerate().filter(|(at, _)| Some(*at) != top).map(|(_, x)| x.exp()).sum::<f64>().ln_1p();
     lane.iter_mut().for_each(|x| *x -= total);
 }
 

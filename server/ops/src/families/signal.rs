@@ -96,7 +96,7 @@ fn dft_kernel(run: &mut Run) -> Computed {
     let (given, bins, parts, inner) = (x.shape()[axis], shape[axis], shape[last], walk::strides(&shape[..last])[axis]);
     let length = if inverse { bins } else { first_or(run.optional(1), given as f64) as usize };
     let mut lane = vec![[0.0; 2]; run.allow(&[length])?];
-    let (signal, transform) = (complex(x, x.shape()[last]), Fourier::new(length, inverse));
+    let (signal, transform) = (complex(x, x.shape()[last]), Fourier::new(length, inverse, x.dtype()));
     for (block, results) in signal.chunks_exact(given * inner).zip(results.chunks_exact_mut(bins * inner * parts)) {
         for start in 0..inner {
             for (at, item) in lane.iter_mut().enumerate() {
@@ -152,7 +152,7 @@ fn stft_kernel(run: &mut Run) -> Computed {
     if length == 0 || x.is_empty() {
         return Ok(vec![Tensor::from_f64(x.dtype(), &shape, vec![0.0; count])]);
     }
-    let (window, transform) = (window.unwrap_or_else(|| vec![1.0; length]), Fourier::new(length, false));
+    let (window, transform) = (window.unwrap_or_else(|| vec![1.0; length]), Fourier::new(length, false, x.dtype()));
     let mut results = Vec::with_capacity(count);
     for signal in complex(x, x.shape().get(2).copied().unwrap_or(1)).chunks_exact(samples) {
         for frame in signal.windows(length).step_by(step.max(1)) {
