@@ -2,6 +2,7 @@
 
 mod cli;
 mod config;
+mod lsp;
 
 use std::process::ExitCode;
 

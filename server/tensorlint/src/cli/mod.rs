@@ -5,6 +5,7 @@ mod check;
 mod convert;
 mod files;
 mod fmt;
+mod graph;
 mod infer;
 mod report;
 mod run;
@@ -41,6 +42,14 @@ enum Command {
     View(view::ViewArguments),
     /// Write an edited view, from standard input, back to its binary model
     Save(view::SaveArguments),
+    /// Draw a graph, or the part around one value, in Graphviz's DOT language
+    Graph(graph::Arguments),
+    /// Serve an editor over the language server protocol
+    Server {
+        /// Use standard input and output, which is the only way
+        #[arg(long)]
+        stdio: bool,
+    },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -74,6 +83,8 @@ pub fn main() -> ExitCode {
         Command::Convert(arguments) => convert::run(&arguments),
         Command::View(arguments) => view::view(&arguments),
         Command::Save(arguments) => view::save(&arguments),
+        Command::Graph(arguments) => graph::run(&arguments),
+        Command::Server { stdio: _ } => return crate::lsp::serve(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "tensorlint", &mut script);

@@ -1,0 +1,49 @@
+//! Hovers: each answers the question at hand, and the one that comes next.
+
+mod dim;
+mod graph;
+mod op;
+mod value;
+
+use std::ops::Range;
+
+use tensorlint_analysis::ItemView;
+use tensorlint_graph::{Part, Role};
+
+use crate::snapshot::View;
+use crate::subject::Subject;
+use crate::{Markup, Snapshot, show};
+
+impl Snapshot<'_> {
+    /// What there is to say of the thing at `offset`, and that thing's range.
+    pub fn hover(self, offset: usize) -> Option<(Range<usize>, Markup)> {
+        let view = self.view_at(offset)?;
+        let (subject, range) = view.subject(offset)?;
+        let mut markup = Markup::default();
+        match subject {
+            Subject::Value(found) => value::describe(&view, &found, &mut markup),
+            Subject::Dim(item, axis) => dim::describe(&view, &item, axis, &mut markup),
+            Subject::Op(item) => op::describe(&view, &item, &mut markup),
+            Subject::Attribute(item, index) => op::describe_attribute(&item, index, &mut markup),
+            Subject::Graph(scope) => graph::describe(&view, &scope, &mut markup),
+            Subject::Opset(opset) => op::describe_opset(opset, &mut markup),
+        }?;
+        if !self.is_current {
+            markup.paragraph().text("As of an earlier edit: the file is still being analysed.");
+        }
+        Some((range, markup))
+    }
+}
+
+/// Names an item and its line: "`MatMul` on line 7".
+fn cite(view: &View<'_>, item: &ItemView<'_>, markup: &mut Markup) {
+    match (item.node(), item.decl()) {
+        (Some(node), _) => markup.code(&show::operator(node)),
+        (_, Some((Role::Input, _))) => markup.text("an input"),
+        (_, Some((Role::Output, _))) => markup.text("an output"),
+        _ => markup.text("an initializer"),
+    };
+    if let Some(line) = view.line_of(item.id().at(Part::Whole)) {
+        markup.text(&format!(" on line {line}"));
+    }
+}

@@ -1,0 +1,95 @@
+//! The hover on a value: its type, size and elements, what makes it and what reads it.
+
+use tensorlint_analysis::ValueView;
+use tensorlint_formats::print;
+use tensorlint_graph::{Fact, Literal, Tensor, Type, Value};
+
+use super::cite;
+use crate::snapshot::View;
+use crate::{Markup, show};
+
+/// How many elements are listed.
+const SHOWN: usize = 16;
+/// The most elements that are decoded for one hover.
+const MOST_DECODED: usize = 1 << 24;
+const MOST_USERS: usize = 5;
+
+pub(super) fn describe(view: &View<'_>, value: &ValueView<'_>, markup: &mut Markup) -> Option<()> {
+    let (definer, fact) = (value.definer(), value.fact());
+    let ty = view.shown(&fact.ty);
+    let name = print::name(&crate::markup::excerpt(&value.name(), 200));
+    markup.block(&format!("{ty} {name}"));
+
+    match (&ty, show::footprint(&ty)) {
+        (Type::Unknown, _) if definer.is_none() => markup.paragraph().text("Nothing here defines it."),
+        (Type::Unknown, _) => markup.paragraph().text("Its type is not known."),
+        (Type::Tensor(tensor), None) if tensor.shape.is_none() => markup.paragraph().text("Its rank is not known."),
+        (_, Some(size)) if size.contains('*') => markup.paragraph().text("Size: ").code(&size),
+        (_, Some(size)) => markup.paragraph().text(&format!("Size: {size}")),
+        _ => markup,
+    };
+    let default = definer.as_ref().and_then(|definer| definer.decl()?.1.data.as_ref());
+    match (&fact.value, default) {
+        (Value::Unknown, Some(default)) => elements("Default", &Fact::of_literal(default), markup),
+        _ => elements("Value", fact, markup),
+    }
+
+    if let Some(definer) = definer {
+        cite(view, &definer, markup.paragraph().text(if definer.node().is_some() { "Made by " } else { "It is " }));
+        markup.text(".");
+    }
+    if let Some(call) = value.scope().function().and(value.scope().parent()) {
+        cite(view, call, markup.paragraph().text("As in the call to "));
+        markup.text(".");
+    }
+    let users = value.users();
+    markup.paragraph().text(if users.is_empty() { "Never used" } else { "Used by " });
+    for (index, user) in users.iter().take(MOST_USERS).enumerate() {
+        cite(view, user, markup.text(if index == 0 { "" } else { ", " }));
+    }
+    match users.len().saturating_sub(MOST_USERS) {
+        0 => markup.text("."),
+        more => markup.text(&format!(" and {} more.", show::grouped(more as u128))),
+    };
+    Some(())
+}
+
+fn elements(title: &str, fact: &Fact, markup: &mut Markup) {
+    match &fact.value {
+        Value::Const(tensor) => listed(title, tensor, markup),
+        Value::Stored(literal) => stored(title, literal, markup),
+        Value::Span { least, greatest } => {
+            markup.paragraph().text("Values from ").code(&least.to_string()).text(" to ").code(&greatest.to_string());
+        }
+        Value::Items(items) if matches!(fact.ty, Type::Sequence(_)) => {
+            markup.paragraph().text(&format!("Holds {}.", show::counted(items.len() as u128, "item")));
+            for item in items.iter().take(MOST_USERS) {
+                markup.item().code(&item.ty.to_string());
+            }
+        }
+        _ => {
+            if let Some(shown) = show::elements(fact, SHOWN) {
+                markup.paragraph().text(&format!("{title}: ")).code(&shown);
+            }
+        }
+    }
+}
+
+fn listed(title: &str, tensor: &Tensor, markup: &mut Markup) {
+    let is_long = tensor.len() > SHOWN;
+    let shown = tensor.excerpt(if is_long { SHOWN / 2 } else { SHOWN });
+    markup.paragraph().text(&format!("{title}: ")).code(&format!("{{{shown}}}"));
+    if let Some(statistics) = is_long.then(|| show::statistics(tensor)).flatten() {
+        markup.text(&format!(" ({statistics})"));
+    }
+}
+
+fn stored(title: &str, literal: &Literal, markup: &mut Markup) {
+    if literal.count() > MOST_DECODED {
+        return;
+    }
+    match literal.decode() {
+        Ok(tensor) => listed(title, &tensor, markup),
+        Err(reason) => drop(markup.paragraph().sentence(&format!("Its elements cannot be read: {reason}."))),
+    }
+}

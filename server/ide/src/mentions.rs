@@ -1,0 +1,155 @@
+//! Definitions and references: every place that names one value, dim or function.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use tensorlint_analysis::{ItemView, ScopeView, ValueView};
+use tensorlint_dims::{Dim, Symbol};
+use tensorlint_graph::{Decl, Function, Graph, Name, Part, Place, Role};
+
+use crate::Snapshot;
+use crate::snapshot::View;
+use crate::subject::{Subject, calls, declared_dims, dim_name};
+
+/// One place that names something.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mention {
+    pub range: Range<usize>,
+    pub is_definition: bool,
+}
+
+/// Something that has a name in the file.
+pub(crate) enum Named<'a> {
+    Value(ValueView<'a>),
+    Dim(Name),
+    Function(&'a Arc<Function>),
+}
+
+/// The places that name something, each with whether it defines it. Definitions come first.
+pub(crate) type Places = Vec<(Place, bool)>;
+
+impl Snapshot<'_> {
+    /// Where the thing named at `offset` is defined.
+    pub fn definition(self, offset: usize) -> Option<Range<usize>> {
+        let view = self.view_at(offset)?;
+        view.source.locate(match view.named(offset)?.0 {
+            Named::Value(value) => value.place()?,
+            Named::Function(function) => function.body.id.at(Part::Name),
+            dim => view.places(&dim).first()?.0,
+        })
+    }
+
+    /// At most `most` places that name the thing at `offset`, in the order of the file.
+    pub fn mentions(self, offset: usize, most: usize) -> Option<Vec<Mention>> {
+        let view = self.view_at(offset)?;
+        let places = view.places(&view.named(offset)?.0).into_iter().take(most);
+        let located = |(place, is_definition)| Some(Mention { range: view.source.locate(place)?, is_definition });
+        let mut mentions: Vec<_> = places.filter_map(located).collect();
+        mentions.sort_by_key(|mention| mention.range.start);
+        mentions.dedup_by_key(|mention| mention.range.clone());
+        Some(mentions)
+    }
+}
+
+impl Named<'_> {
+    pub fn name(&self) -> Name {
+        match self {
+            Named::Value(value) => value.name(),
+            Named::Dim(name) => *name,
+            Named::Function(function) => function.body.name,
+        }
+    }
+}
+
+impl<'a> View<'a> {
+    /// The thing whose name is at `offset`, and the range of that name.
+    pub fn named(&self, offset: usize) -> Option<(Named<'a>, Range<usize>)> {
+        let part = self.source.place_at(offset)?.part;
+        let (subject, range) = self.subject(offset)?;
+        let named = match (subject, part) {
+            (Subject::Value(value), Part::Name | Part::Input(_) | Part::Output(_)) => Named::Value(value),
+            (Subject::Dim(item, axis), _) => Named::Dim(dim_name(declared_dims(item.decl()?.1).get(axis)?)?.into()),
+            (Subject::Op(item), Part::Op) => Named::Function(self.callee(item.node()?)?),
+            (Subject::Graph(scope), _) => Named::Function(scope.function()?),
+            _ => return None,
+        };
+        Some((named, range))
+    }
+
+    pub fn places(&self, named: &Named<'a>) -> Places {
+        let mut places = Vec::new();
+        match named {
+            Named::Value(value) => of_value(value, &mut places),
+            Named::Dim(name) => self.each_dim(|scope, role, decl, axis, written| {
+                if written == name.as_str()
+                    || expression(written).is_some_and(|it| it.symbols().contains(&Symbol::named(name)))
+                {
+                    places.push((decl.id.at(Part::Dim(axis)), scope.is_main() && role == Role::Input));
+                }
+            }),
+            Named::Function(function) => {
+                places.push((function.body.id.at(Part::Name), true));
+                self.inference.model().walk(&mut |graph| {
+                    let callers = graph.nodes.iter().filter(|node| calls(node, function));
+                    places.extend(callers.map(|node| (node.id.at(Part::Op), false)));
+                });
+            }
+        }
+        places
+    }
+
+    /// Visits each dim that a declaration gives a name, the main graph's inputs first. Dim names are model-wide.
+    pub fn each_dim(&self, mut visit: impl FnMut(&ScopeView<'a>, Role, &'a Decl, usize, &'a str)) {
+        for scope in self.scopes() {
+            for role in [Role::Input, Role::Output, Role::Local] {
+                for decl in scope.graph().decls(role).iter() {
+                    let named =
+                        declared_dims(decl).iter().enumerate().filter_map(|(at, dim)| Some((at, dim_name(dim)?)));
+                    named.for_each(|(axis, name)| visit(scope, role, decl, axis, name));
+                }
+            }
+        }
+    }
+}
+
+/// The expression that a dim name such as `past + 1` spells, unless it is a plain name.
+pub(crate) fn expression(name: &str) -> Option<Dim> {
+    name.contains(['+', '-', '*', '/', '%', '(']).then(|| Dim::parse(name)).flatten()
+}
+
+fn of_value(value: &ValueView<'_>, places: &mut Places) {
+    let name = value.name();
+    let mut add = |item: &ItemView<'_>, is_definition: bool| match item.node() {
+        Some(node) if is_definition => {
+            places.extend(positions(&node.outputs, name).map(|index| (node.id.at(Part::Output(index)), true)));
+        }
+        Some(node) => of_operands(node, name, places),
+        None => places.push((item.id().at(Part::Name), is_definition)),
+    };
+    value.definers().iter().for_each(|item| add(item, true));
+    // An output both reads and declares its value.
+    let users = value.users().into_iter().filter(|item| item.node().is_some());
+    users.chain(value.declarations()).for_each(|item| add(&item, false));
+    let mut seen = rustc_hash::FxHashSet::default();
+    places.retain(|(place, _)| seen.insert(*place));
+}
+
+fn positions(names: &[Name], name: Name) -> impl Iterator<Item = usize> {
+    (0..names.len()).filter(move |&index| names[index] == name)
+}
+
+/// Where `node` reads `name`, itself or in its subgraphs. The reader bounds their depth.
+fn of_operands(node: &tensorlint_graph::Node, name: Name, places: &mut Places) {
+    places.extend(positions(&node.inputs, name).map(|index| (node.id.at(Part::Input(index)), false)));
+    for graph in node.subgraphs().filter(|graph| !defines(graph, name)) {
+        let decls = graph.outputs.iter().chain(graph.locals.iter()).filter(|decl| decl.name == name);
+        places.extend(decls.map(|decl| (decl.id.at(Part::Name), false)));
+        graph.nodes.iter().for_each(|node| of_operands(node, name, places));
+    }
+}
+
+fn defines(graph: &Graph, name: Name) -> bool {
+    let initializers = graph.locals.iter().filter(|decl| decl.data.is_some());
+    graph.inputs.iter().chain(initializers).any(|decl| decl.name == name)
+        || graph.nodes.iter().any(|node| node.outputs.contains(&name))
+}

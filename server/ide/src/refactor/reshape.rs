@@ -1,0 +1,175 @@
+//! Making the constant targets of Reshape nodes follow a change in the size of their operands.
+
+use rustc_hash::FxHashMap;
+use tensorlint_analysis::{Inference, ItemView, ScopeView};
+use tensorlint_dims::Dim;
+use tensorlint_graph::{AttrValue, Attribute, Edit, Name, Node, Role, Tensor};
+
+use super::resize::{Fork, own_scopes};
+
+/// A Reshape with a constant target, as it was before the change.
+struct Reshape {
+    /// Which of [`own_scopes`] it is in.
+    scope: usize,
+    result: Name,
+    from: Vec<Dim>,
+    to: Vec<Dim>,
+    target: Vec<i64>,
+    /// Whether a 0 in the target copies the operand's dim.
+    copies: bool,
+}
+
+/// The Reshape nodes that have not followed yet.
+pub(super) struct Reshapes(Vec<Reshape>);
+
+impl Reshapes {
+    pub fn of(inference: &Inference) -> Reshapes {
+        let found = |scope: usize, item: ItemView<'_>| {
+            let (node, result) = (item.node().filter(|node| node.is("Reshape"))?, item.output(0)?);
+            Some(Reshape {
+                scope,
+                result: result.name(),
+                from: item.input(0)?.fact().shape()?.to_vec(),
+                to: result.fact().shape()?.to_vec(),
+                target: target_of(&item)?.to_vec(),
+                copies: !matches!(node.attribute("allowzero"), Some(AttrValue::Int(1..))),
+            })
+        };
+        let scopes = own_scopes(inference).into_iter().enumerate();
+        Reshapes(scopes.flat_map(|(index, scope)| scope.nodes().filter_map(move |item| found(index, item))).collect())
+    }
+
+    /// Goes in rounds, since the new size reaches a Reshape only once those above it have followed.
+    pub fn follow(mut self, fork: &mut Fork) -> Result<(), String> {
+        loop {
+            let view = fork.view()?;
+            let scopes = own_scopes(view.inference);
+            let mut changes = Vec::new();
+            self.0.retain(|reshape| {
+                let Some(item) = scopes.get(reshape.scope).and_then(|it| it.value(reshape.result)?.definer()) else {
+                    return false;
+                };
+                let now = item.input(0).and_then(|operand| operand.fact().shape());
+                let Some(now) = now.filter(|&now| now.len() == reshape.from.len() && now != reshape.from) else {
+                    return true;
+                };
+                // A target that was computed from the size has followed by itself.
+                let target = reshape.retargeted(now).filter(|_| target_of(&item) == Some(&reshape.target));
+                changes.extend(target.filter(|target| *target != reshape.target).map(|target| (item, target)));
+                false
+            });
+            let edits = edits(&changes, &scopes);
+            if edits.is_empty() {
+                return Ok(());
+            }
+            drop((changes, scopes));
+            drop(view);
+            fork.apply(&edits)?;
+        }
+    }
+}
+
+fn target_of<'a>(item: &ItemView<'a>) -> Option<&'a [i64]> {
+    item.input(1)?.fact().constant()?.ints()
+}
+
+impl Reshape {
+    /// The target for an operand whose dims have become `now`. `None` if no constant will do.
+    fn retargeted(&self, now: &[Dim]) -> Option<Vec<i64>> {
+        let mut target = Some(self.target.clone()).filter(|target| target.len() == self.to.len())?;
+        let changed: Vec<_> = (0..now.len()).filter(|&axis| now[axis] != self.from[axis]).collect();
+        if changed.iter().all(|&axis| now[axis].as_i64().is_some()) {
+            return self.made_static(now);
+        }
+        let mut moved = Vec::new();
+        for axis in changed {
+            let carrier = self.carrier(axis)?;
+            let is_copy = self.copies && carrier == axis && self.to[carrier] == self.from[axis];
+            moved.push((carrier, is_copy));
+        }
+        // The one -1 is free to move if the size that it stood for is a number, and stays one.
+        if let Some(rest) =
+            target.iter().position(|&size| size == -1).filter(|rest| moved.iter().all(|it| it.0 != *rest))
+        {
+            target[rest] = self.to[rest].as_i64().filter(|&size| size > 0).unwrap_or(-1);
+        }
+        moved.sort_by_key(|&(_, is_copy)| is_copy);
+        for (carrier, is_copy) in moved {
+            target[carrier] = match target[carrier] {
+                -1 => -1,
+                0 if is_copy => 0,
+                _ if !target.contains(&-1) => -1,
+                _ if is_copy => 0,
+                _ => return None,
+            };
+        }
+        Some(target)
+    }
+
+    /// The target with its -1 spelled out, if that is now a number.
+    fn made_static(&self, now: &[Dim]) -> Option<Vec<i64>> {
+        let size =
+            |(axis, &size): (usize, &i64)| if size == 0 && self.copies { now.get(axis)?.as_i64() } else { Some(size) };
+        let mut target: Vec<_> = self.target.iter().enumerate().map(size).collect::<Option<_>>()?;
+        let known = target.iter().filter(|&&size| size != -1).try_fold(1i64, |count, &size| count.checked_mul(size))?;
+        let count = Dim::product(now).as_i64().filter(|&count| count > 0 && known > 0 && count % known == 0)?;
+        target.iter_mut().filter(|size| **size == -1).for_each(|size| *size = count / known);
+        Some(target)
+    }
+
+    /// The axis of the result along which the elements of the operand's `axis` lie.
+    fn carrier(&self, axis: usize) -> Option<usize> {
+        let (start, end) = (Dim::product(&self.from[..axis]), Dim::product(&self.from[..=axis]));
+        let before = |count: usize| Dim::product(&self.to[..count]);
+        let axes = || 0..self.to.len();
+        let aligned = || axes().filter(|&at| before(at) == start);
+        let is_same = |at: &usize| self.to[*at] == self.from[axis];
+        // Axes of size 1 leave it open; then the one in the same position is the likeliest.
+        let alone = aligned().filter(is_same).min_by_key(|at| at.abs_diff(axis));
+        let leading = || aligned().find(|&at| self.to[at] != Dim::ONE);
+        let inside =
+            || axes().find(|&at| before(at + 1) == end || before(at + 1).as_i64() >= end.as_i64().or(Some(i64::MAX)));
+        alone.or_else(leading).or_else(inside)
+    }
+}
+
+/// Changes each target where it is written, if no other node needs the old one; else gives its node a new Constant.
+fn edits(changes: &[(ItemView<'_>, Vec<i64>)], scopes: &[ScopeView<'_>]) -> Vec<Edit> {
+    let mut groups = FxHashMap::<_, Vec<_>>::default();
+    for (item, target) in changes {
+        let Some((value, definer)) = item.input(1).and_then(|value| value.definer().map(|it| (value, it))) else {
+            continue;
+        };
+        groups.entry(definer.id()).or_default().push((item, target, value, definer));
+    }
+    let mut edits = Vec::new();
+    for group in groups.values() {
+        let (_, first, value, definer) = &group[0];
+        let is_private = group.len() == value.use_count()
+            && group.iter().all(|it| it.0.scope().graph().id == value.scope().graph().id);
+        let in_place = match (definer.node(), definer.decl()) {
+            (Some(node), _) if node.is("Constant") && node.attribute("value").is_some() => {
+                Some(Edit::SetAttribute(node.id, Attribute::new("value", Tensor::int64s(first))))
+            }
+            (Some(node), _) if node.is("Constant") && node.attribute("value_ints").is_some() => {
+                Some(Edit::SetAttribute(node.id, Attribute::new("value_ints", first.to_vec())))
+            }
+            (_, Some((Role::Local, decl))) => Some(Edit::SetData(decl.id, Tensor::int64s(first))),
+            _ => None,
+        }
+        .filter(|_| is_private);
+        for (item, target, ..) in group.iter().filter(|(_, target, ..)| in_place.is_none() || target != first) {
+            let stem = format!("{}_shape", item.output(0).map(|result| result.name()).unwrap_or_default());
+            let names = [stem.clone()].into_iter().chain((2..).map(|count| format!("{stem}{count}")));
+            let is_free = |name: &Name| scopes.iter().all(|scope| scope.value(*name).is_none());
+            let name = names.map(|name| Name::new(&name)).find(is_free).unwrap_or_default();
+            edits.push(Edit::InsertBefore(
+                item.id(),
+                Node::new("Constant", &[], &[name]).with("value", Tensor::int64s(target)),
+            ));
+            edits.push(Edit::SetInput { node: item.id(), index: 1, name });
+        }
+        edits.extend(in_place);
+    }
+    edits
+}

@@ -1,0 +1,86 @@
+//! Renaming a value, a dim or a function everywhere, unless that would change what the model means.
+
+use std::ops::Range;
+
+use tensorlint_analysis::ValueView;
+use tensorlint_dims::{Dim, Symbol};
+use tensorlint_formats::TextEdit;
+use tensorlint_graph::{Edit, Function, Graph, Name, Part, Role};
+use tensorlint_ops::schema;
+
+use crate::Snapshot;
+use crate::mentions::{Named, expression};
+use crate::snapshot::{View, unquoted};
+
+impl Snapshot<'_> {
+    /// The range and the present name of what can be renamed at `offset`.
+    pub fn renamable(self, offset: usize) -> Option<(Range<usize>, String)> {
+        let (named, range) = self.view_at(offset)?.named(offset)?;
+        Some((range, named.name().to_string()))
+    }
+
+    /// The edits that rename the thing at `offset`, or why not. The name gets quotes where it needs them.
+    pub fn rename(self, offset: usize, typed: &str) -> Option<Result<Vec<TextEdit>, String>> {
+        let view = self.view_at(offset)?;
+        let named = view.named(offset)?.0;
+        let is_quoted = typed.len() > 1 && typed.starts_with('"') && typed.ends_with('"');
+        let new = if is_quoted { Name::new(&unquoted(typed)) } else { Name::new(typed) };
+        let edits = match &named {
+            _ if new.is_empty() => Err("a name cannot be empty".into()),
+            _ if new == named.name() => Ok(Vec::new()),
+            Named::Value(value) if is_taken(value, new) => Err(format!("{} already names a value here", new.quoted())),
+            Named::Value(_) => Ok(view.places(&named).into_iter().map(|(place, _)| Edit::Rename(place, new)).collect()),
+            Named::Dim(old) => of_dim(&view, *old, new),
+            Named::Function(function) => of_function(&view, &named, function, new),
+        };
+        Some(edits.and_then(|edits| view.spell(&edits)))
+    }
+}
+
+/// Whether `name` is in use in the value's graph, one around it or one inside it. ONNX lets no name shadow another.
+pub(crate) fn is_taken(value: &ValueView<'_>, name: Name) -> bool {
+    let mut scope = value.scope();
+    let mut is_found = false;
+    scope.graph().walk(&mut |graph| is_found |= mentions(graph, name));
+    while let Some(parent) = scope.parent().filter(|_| scope.function().is_none()) {
+        scope = parent.scope();
+        is_found |= mentions(scope.graph(), name);
+    }
+    is_found
+}
+
+fn mentions(graph: &Graph, name: Name) -> bool {
+    [Role::Input, Role::Output, Role::Local].iter().any(|&role| graph.decls(role).iter().any(|decl| decl.name == name))
+        || graph.nodes.iter().any(|node| node.inputs.contains(&name) || node.outputs.contains(&name))
+}
+
+fn of_dim(view: &View<'_>, old: Name, new: Name) -> Result<Vec<Edit>, String> {
+    let (symbol, mut edits, mut is_taken) = (Symbol::named(&old), Vec::new(), false);
+    view.each_dim(|_, _, decl, axis, written| {
+        is_taken |= written == new.as_str();
+        let renamed = (written == old.as_str()).then_some(new).or_else(|| {
+            let expression = expression(written).filter(|expression| expression.symbols().contains(&symbol))?;
+            Some(Name::new(&expression.substitute(&|found| (*found == symbol).then(|| Dim::named(&new))).to_string()))
+        });
+        edits.extend(renamed.map(|name| Edit::Rename(decl.id.at(Part::Dim(axis)), name)));
+    });
+    if is_taken {
+        Err(format!("{} already names a dim, and the two would become one", new.quoted()))
+    } else {
+        Ok(edits)
+    }
+}
+
+fn of_function<'a>(view: &View<'a>, named: &Named<'a>, function: &Function, new: Name) -> Result<Vec<Edit>, String> {
+    let mut functions = view.inference.model().functions.iter();
+    if functions.any(|it| (it.domain, it.body.name, it.overload) == (function.domain, new, function.overload))
+        || !schema::versions(&function.domain, &new).is_empty()
+    {
+        return Err(format!("{} already names an operator of this domain", new.quoted()));
+    }
+    let edit = |(place, is_definition): (tensorlint_graph::Place, bool)| match is_definition {
+        true => Edit::Rename(place, new),
+        false => Edit::SetOp { node: place.item, domain: function.domain, op: new },
+    };
+    Ok(view.places(named).into_iter().map(edit).collect())
+}

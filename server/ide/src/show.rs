@@ -1,0 +1,131 @@
+//! Numbers, elements and attributes in the words that hovers, hints and pictures share.
+
+use tensorlint_dims::Dim;
+use tensorlint_graph::{AttrValue, Attribute, DType, Fact, Node, Tensor, Type, Value};
+
+use crate::markup::excerpt;
+
+/// `1234567` as `1,234,567`.
+pub(crate) fn grouped(count: u128) -> String {
+    let digits = count.to_string();
+    let comma = |at: usize| (at > 0 && (digits.len() - at).is_multiple_of(3)).then_some(',');
+    digits.char_indices().flat_map(|(at, digit)| comma(at).into_iter().chain([digit])).collect()
+}
+
+/// A count and its noun, which takes an `s` in the plural.
+pub(crate) fn counted(count: u128, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+/// A number in groups of digits, or an expression.
+pub(crate) fn amount(dim: &Dim) -> String {
+    dim.as_i64().and_then(|count| u128::try_from(count).ok()).map_or_else(|| dim.to_string(), grouped)
+}
+
+/// A size in the largest binary unit that it reaches.
+pub(crate) fn bytes(count: u128) -> String {
+    let units = ["KiB", "MiB", "GiB", "TiB"].into_iter().zip(1..);
+    match units.filter(|(_, power)| count >> (10 * power) > 0).last() {
+        Some((unit, power)) => format!("{:.1} {unit}", count as f64 / 1024f64.powi(power)),
+        None => counted(count, "byte"),
+    }
+}
+
+/// How much memory a tensor of this type takes, if that can be said.
+pub(crate) fn footprint(ty: &Type) -> Option<String> {
+    let bits = i64::from(ty.dtype()?.bits());
+    let count = Some(Dim::product(ty.shape()?)).filter(|count| bits > 0 && count.is_printable())?;
+    match count.as_i64() {
+        Some(count) => Some(bytes((u128::try_from(count).ok()? * bits as u128).div_ceil(8))),
+        None => {
+            let size = (count * Dim::from(bits)).floor_div(&Dim::from(8));
+            size.is_printable().then(|| format!("{size} bytes"))
+        }
+    }
+}
+
+/// The first `most` elements of a value, in their true meaning: `{1.5, N, …}`.
+pub(crate) fn elements(fact: &Fact, most: usize) -> Option<String> {
+    let listed = |shown: &mut dyn ExactSizeIterator<Item = String>| {
+        let rest = if shown.len() > most { ", …" } else { "" };
+        shown.take(most).collect::<Vec<_>>().join(", ") + rest
+    };
+    let inner = match &fact.value {
+        Value::Const(tensor) => tensor.excerpt(most),
+        Value::Sizes(dims) if dims.iter().any(Dim::is_printable) => listed(&mut dims.iter().map(Dim::to_string)),
+        Value::Ratios(ratios) => listed(&mut ratios.iter().map(|ratio| match ratio.denominator {
+            1 => ratio.numerator.to_string(),
+            denominator => format!("({})/{denominator}", ratio.numerator),
+        })),
+        _ => return None,
+    };
+    Some(format!("{{{inner}}}"))
+}
+
+/// The elements, if all of them fit on a short label.
+pub(crate) fn few_elements(fact: &Fact) -> Option<String> {
+    const MOST: usize = 8;
+    fact.count().filter(|&count| count <= MOST).and_then(|_| elements(fact, MOST)).map(|shown| excerpt(&shown, 48))
+}
+
+/// The least and greatest element of a numeric tensor, and how many are not finite.
+pub(crate) fn statistics(tensor: &Tensor) -> Option<String> {
+    if tensor.strings().is_some() || tensor.dtype().is_complex() {
+        return None;
+    }
+    let (mut extremes, mut nans, mut infinities) = (None, 0, 0);
+    if let Some(stored) = tensor.ints() {
+        let number = |&at: &usize| tensor.dtype().widen(stored[at]);
+        extremes = (0..stored.len()).min_by_key(number).zip((0..stored.len()).max_by_key(number));
+    } else {
+        let values = tensor.to_f64();
+        for (at, &value) in values.iter().enumerate() {
+            nans += u128::from(value.is_nan());
+            infinities += u128::from(value.is_infinite());
+            if value.is_finite() {
+                let (least, greatest) = extremes.get_or_insert((at, at));
+                *least = if value < values[*least] { at } else { *least };
+                *greatest = if value > values[*greatest] { at } else { *greatest };
+            }
+        }
+    }
+    let range = extremes.and_then(|(least, greatest)| tensor.get(least).zip(tensor.get(greatest)));
+    let parts = [
+        range.map(|(least, greatest)| format!("min {least}, max {greatest}")),
+        tensor.dtype().is_float().then(|| format!("{} NaN", grouped(nans))),
+        (infinities > 0).then(|| format!("{} infinite", grouped(infinities))),
+    ];
+    Some(parts.into_iter().flatten().collect::<Vec<_>>().join(", ")).filter(|text| !text.is_empty())
+}
+
+/// Whether an integer attribute of this name holds a dtype's code.
+pub(crate) fn names_dtype(op: &str, attribute: &str) -> bool {
+    match attribute {
+        "to" => matches!(op, "Cast" | "BitCast"),
+        "dtype" | "output_dtype" | "output_datatype" | "stash_type" | "softmax_precision" => true,
+        "precision" => op == "QuantizeLinear",
+        _ => false,
+    }
+}
+
+/// What an attribute means, where its text does not say: a dtype's code, or floats written as bit patterns.
+pub(crate) fn meaning(node: &Node, attribute: &Attribute) -> Option<String> {
+    match &attribute.value {
+        AttrValue::Int(code) if names_dtype(&node.op, &attribute.name) => Some(DType::from_code(*code)?.name().into()),
+        AttrValue::Tensor(literal) => decoded(literal),
+        _ => None,
+    }
+}
+
+/// The true values of a small tensor whose elements are written as bit patterns or packed into bytes.
+pub(crate) fn decoded(literal: &std::sync::Arc<tensorlint_graph::Literal>) -> Option<String> {
+    let is_opaque = literal.dtype.is_spelled_as_bits() || (1..8).contains(&literal.dtype.bits());
+    let shown = is_opaque.then(|| elements(&Fact::of_literal(literal), 6)).flatten()?;
+    Some(format!("= {}", excerpt(&shown, 64)))
+}
+
+/// A node's operator with its domain.
+pub(crate) fn operator(node: &Node) -> String {
+    let domain = node.canonical_domain();
+    excerpt(&if domain.is_empty() { node.op.to_string() } else { format!("{domain}.{}", node.op) }, 80)
+}

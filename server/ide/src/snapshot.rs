@@ -1,0 +1,139 @@
+//! A text and an analysis to answer from.
+
+use std::cell::{Cell, OnceCell};
+use std::ops::Range;
+
+use ropey::Rope;
+use tensorlint_analysis::{Analysis, Inference, ItemView, ScopeView};
+use tensorlint_formats::{Document, Source, TextEdit};
+use tensorlint_graph::{Edit, ItemId, Part, Place, Type};
+
+/// What features are asked of.
+///
+/// The analysis may be of an earlier version of the text. Positions always come from the document, and facts are found
+/// by item id, so an item edited since then has no facts but no answer is misplaced. Whatever makes edits needs an
+/// analysis that is current.
+#[derive(Clone, Copy)]
+pub struct Snapshot<'a> {
+    pub document: &'a Document,
+    pub analysis: &'a Analysis,
+    /// Whether the analysis is of this very document, under the present settings.
+    pub is_current: bool,
+}
+
+impl<'a> Snapshot<'a> {
+    /// An analysis with its own document.
+    pub fn of(analysis: &'a Analysis) -> Snapshot<'a> {
+        Snapshot { document: analysis.document(), analysis, is_current: true }
+    }
+
+    pub(crate) fn views(self) -> impl Iterator<Item = View<'a>> {
+        let models = self.document.sources().zip(self.analysis.models()).enumerate();
+        models.map(move |(index, (source, (_, inference)))| View {
+            snapshot: self,
+            index,
+            source,
+            inference,
+            scopes: OnceCell::new(),
+            last_scope: Cell::new(0),
+        })
+    }
+
+    /// The model that holds `offset`.
+    pub(crate) fn view_at(self, offset: usize) -> Option<View<'a>> {
+        self.views().find(|view| touches(&view.source.extent(), offset))
+    }
+
+    /// The model that holds `offset`; with no offset, the first.
+    pub(crate) fn chosen_view(self, offset: Option<usize>) -> Option<View<'a>> {
+        offset.map_or_else(|| self.views().next(), |offset| self.view_at(offset))
+    }
+}
+
+/// One model of a snapshot.
+pub(crate) struct View<'a> {
+    pub snapshot: Snapshot<'a>,
+    /// Which of the document's models it is.
+    pub index: usize,
+    pub source: &'a dyn Source,
+    pub inference: &'a Inference,
+    scopes: OnceCell<Vec<ScopeView<'a>>>,
+    /// Where the last nested item was found. Its neighbours are there too.
+    last_scope: Cell<usize>,
+}
+
+impl<'a> View<'a> {
+    pub fn text(&self) -> &'a Rope {
+        self.snapshot.document.text()
+    }
+
+    /// Each graph of the model once; a function's body as in its first call.
+    pub fn scopes(&self) -> &[ScopeView<'a>] {
+        self.scopes.get_or_init(|| {
+            let (mut scopes, mut seen) = (self.inference.scopes(), rustc_hash::FxHashSet::default());
+            scopes.retain(|scope| seen.insert(std::sync::Arc::as_ptr(scope.graph())));
+            scopes
+        })
+    }
+
+    /// The scope of the graph `id`.
+    pub fn scope(&self, id: ItemId) -> Option<ScopeView<'a>> {
+        let is_it = |scope: &ScopeView<'_>| scope.graph().id == id;
+        Some(self.inference.main()).filter(is_it).or_else(|| self.scopes().iter().find(|scope| is_it(scope)).cloned())
+    }
+
+    /// A node or declaration at any depth.
+    pub fn item(&self, id: ItemId) -> Option<ItemView<'a>> {
+        self.inference.main().item(id).or_else(|| {
+            let (scopes, last) = (self.scopes(), self.last_scope.get());
+            let mut order = (last..scopes.len()).chain(0..last);
+            order.find_map(|index| scopes[index].item(id).inspect(|_| self.last_scope.set(index)))
+        })
+    }
+
+    pub fn locate(&self, id: ItemId, part: Part) -> Option<Range<usize>> {
+        self.source.locate(id.at(part))
+    }
+
+    /// The line of a place, counted from 1.
+    pub fn line_of(&self, place: Place) -> Option<usize> {
+        Some(self.text().try_byte_to_line(self.source.locate(place)?.start).ok()? + 1)
+    }
+
+    /// A type as `infer` prints it.
+    pub fn shown(&self, ty: &Type) -> Type {
+        self.inference.solved().shown(ty).into_owned()
+    }
+
+    /// The text edits that make `edits`.
+    pub fn spell(&self, edits: &[Edit]) -> Result<Vec<TextEdit>, String> {
+        self.source.spell(edits).ok_or_else(|| "this change cannot be written in this file's syntax".into())
+    }
+}
+
+/// Whether `offset` is in `range` or at its end.
+pub(crate) fn touches(range: &Range<usize>, offset: usize) -> bool {
+    range.start <= offset && offset <= range.end
+}
+
+/// The model of `document` that holds `offset`.
+pub(crate) fn source_at(document: &Document, offset: usize) -> Option<&dyn Source> {
+    document.sources().find(|source| touches(&source.extent(), offset))
+}
+
+/// The text in `range`, or nothing if that is too long to be a name or a number.
+pub(crate) fn word(text: &Rope, range: &Range<usize>) -> String {
+    const LONGEST: usize = 4096;
+    let slice = (range.len() <= LONGEST).then(|| text.get_byte_slice(range.clone())).flatten();
+    slice.map(String::from).unwrap_or_default()
+}
+
+/// A name as ONNX text spells it, without its quotes and escapes.
+pub(crate) fn unquoted(spelled: &str) -> String {
+    let Some(inner) = spelled.strip_prefix('"') else { return spelled.into() };
+    let (mut name, mut characters) = (String::new(), inner.chars());
+    while let Some(character) = characters.next().filter(|&character| character != '"') {
+        name.extend(if character == '\\' { characters.next() } else { Some(character) });
+    }
+    name
+}

@@ -1,0 +1,154 @@
+//! Code actions: fixes and refactorings, worked out at once or when the user picks one.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tensorlint_formats as formats;
+use tensorlint_ide::{Change, Snapshot};
+use tower_lsp::jsonrpc::{Error, Result};
+use tower_lsp::lsp_types::*;
+
+use super::query::{Facts, Query, SMALL_BYTES, failed};
+use super::session::Session;
+use super::{commands, diagnostics};
+
+const QUICK_FIX: &str = "quickfix";
+const FIX_ALL: &str = "source.fixAll.tensorlint";
+const REWRITE: &str = "refactor.rewrite";
+const EXTRACT: &str = "refactor.extract";
+/// The kinds of action that we offer.
+pub(super) const KINDS: [&str; 4] = [QUICK_FIX, FIX_ALL, REWRITE, EXTRACT];
+
+/// The most diagnostics whose fixes are tried for one request.
+const MOST_FIXED: usize = 20;
+
+/// What finds an action again when its edit is asked for.
+#[derive(Serialize, Deserialize)]
+struct Ticket {
+    uri: Url,
+    version: i32,
+    offset: usize,
+    /// A refactoring's title; none to fix everything.
+    title: Option<String>,
+}
+
+/// The actions for a range.
+pub(super) fn list(query: &Query, facts: &Facts<'_>, params: &CodeActionParams) -> Vec<CodeActionOrCommand> {
+    let (snapshot, lines, only) = (facts.snapshot, query.lines(), params.context.only.as_deref());
+    let is_wanted = |kind: &str| {
+        let covers = |asked: &CodeActionKind| format!("{kind}.").starts_with(&format!("{}.", asked.as_str()));
+        only.is_none_or(|only| only.iter().any(covers))
+    };
+    let range = lines.offsets(params.range);
+    let mut actions = Vec::new();
+    let mut has_safe_fix = false;
+    // Some clients send only the cursor, and name the diagnostics of its line.
+    let named: Vec<_> = params.context.diagnostics.iter().take(MOST_FIXED).map(|it| lines.offsets(it.range)).collect();
+    let touched = facts.diagnostics.iter().filter(|found| {
+        (found.range.start <= range.end && range.start <= found.range.end) || named.contains(&found.range)
+    });
+    for diagnostic in touched.take(if is_wanted(QUICK_FIX) { MOST_FIXED } else { 0 }) {
+        for (rank, fix) in snapshot.analysis.fixes(diagnostic).into_iter().enumerate() {
+            has_safe_fix |= fix.safe;
+            actions.push(CodeAction {
+                title: fix.title,
+                kind: Some(QUICK_FIX.into()),
+                diagnostics: Some(vec![diagnostics::convert(diagnostic, &query.file.uri, lines)]),
+                edit: Some(edit_of(query, fix.edits)),
+                is_preferred: Some(rank == 0),
+                ..CodeAction::default()
+            });
+        }
+    }
+
+    let (uri, version, offset) = (&query.file.uri, query.revision.version, range.start);
+    let ticket = |title| Ticket { uri: uri.clone(), version, offset, title };
+    if is_wanted(FIX_ALL) && !facts.diagnostics.is_empty() && (has_safe_fix || only.is_some()) {
+        let action =
+            CodeAction { title: "Apply every safe fix".into(), kind: Some(FIX_ALL.into()), ..Default::default() };
+        // Asked for by kind, as on saving, it is about to be applied.
+        actions.extend(complete(query, snapshot, action, &ticket(None), only.is_some()));
+    }
+    if is_wanted(REWRITE) || is_wanted(EXTRACT) {
+        for refactoring in snapshot.refactorings(offset) {
+            let kind = if refactoring.makes_file() { EXTRACT } else { REWRITE };
+            let can_create = query.abilities().creates_files && query.file.context.path.is_some();
+            if is_wanted(kind) && (can_create || kind != EXTRACT) {
+                let action =
+                    CodeAction { title: refactoring.title.clone(), kind: Some(kind.into()), ..Default::default() };
+                actions.extend(complete(query, snapshot, action, &ticket(Some(refactoring.title)), false));
+            }
+        }
+    }
+    actions.into_iter().map(CodeActionOrCommand::CodeAction).collect()
+}
+
+/// Gives an action its edit, or a way to get it later: editors ask for actions at every move of the cursor.
+fn complete(
+    query: &Query,
+    snapshot: Snapshot<'_>,
+    action: CodeAction,
+    ticket: &Ticket,
+    now: bool,
+) -> Option<CodeAction> {
+    let resolves = query.abilities().resolves_edits;
+    if now || (!resolves && query.revision.text.len_bytes() <= SMALL_BYTES) {
+        return Some(CodeAction { edit: Some(redeem(query, snapshot, ticket).ok()?), ..action });
+    }
+    let data = serde_json::to_value(ticket).ok()?;
+    let command = Command::new(action.title.clone(), commands::APPLY_ACTION.into(), Some(vec![data.clone()]));
+    Some(CodeAction { command: (!resolves).then_some(command), data: Some(data), ..action })
+}
+
+/// The edit of the action that has this `data`.
+pub(super) async fn resolve(session: &Arc<Session>, data: Value) -> Result<WorkspaceEdit> {
+    let ticket: Ticket = serde_json::from_value(data).map_err(|error| Error::invalid_params(error.to_string()))?;
+    let query = Query::new(session, &ticket.uri).filter(|query| query.revision.version == ticket.version);
+    let query = query.ok_or_else(Error::content_modified)?;
+    let edit = query.of_analysis(move |query, facts| Some(redeem(query, facts.snapshot, &ticket))).await?;
+    edit.ok_or_else(Error::content_modified)?.map_err(failed)
+}
+
+fn redeem(query: &Query, snapshot: Snapshot<'_>, ticket: &Ticket) -> std::result::Result<WorkspaceEdit, String> {
+    let Some(title) = &ticket.title else {
+        let edits = snapshot.fix_all();
+        return if edits.is_empty() { Err("there is no safe fix to apply".into()) } else { Ok(edit_of(query, edits)) };
+    };
+    let refactoring = snapshot.refactorings(ticket.offset).into_iter().find(|found| found.title == *title);
+    match snapshot.refactor(&refactoring.ok_or("this action no longer applies")?)? {
+        Change::Edits(edits) => Ok(edit_of(query, edits)),
+        Change::NewFile { tag, text } => creation(query, &tag, text).ok_or_else(|| "cannot name the new file".into()),
+    }
+}
+
+/// Edits to the queried file, tied to its version if the client can check that.
+pub(super) fn edit_of(query: &Query, edits: Vec<formats::TextEdit>) -> WorkspaceEdit {
+    let (uri, edits) = (query.file.uri.clone(), query.lines().edits(edits));
+    if !query.abilities().has_versioned_edits {
+        return WorkspaceEdit::new([(uri, edits)].into());
+    }
+    let changes = DocumentChanges::Edits(vec![document_edit(uri, Some(query.revision.version), edits)]);
+    WorkspaceEdit { document_changes: Some(changes), ..WorkspaceEdit::default() }
+}
+
+fn document_edit(uri: Url, version: Option<i32>, edits: Vec<TextEdit>) -> TextDocumentEdit {
+    let text_document = OptionalVersionedTextDocumentIdentifier { uri, version };
+    TextDocumentEdit { text_document, edits: edits.into_iter().map(OneOf::Left).collect() }
+}
+
+/// Creates a file beside the queried one, where references to weights still hold, under a name that is free.
+fn creation(query: &Query, tag: &str, text: String) -> Option<WorkspaceEdit> {
+    let path = query.file.context.path.as_deref()?;
+    let stem = path.file_stem()?.to_string_lossy();
+    let named = |count: u32| {
+        let suffix = if count == 1 { String::new() } else { format!("-{count}") };
+        Url::from_file_path(path.with_file_name(format!("{stem}.{tag}{suffix}.onnxtxt"))).ok()
+    };
+    let is_free = |uri: &Url| query.session.file(uri).is_none() && uri.to_file_path().is_ok_and(|path| !path.exists());
+    let uri = (1..1000).filter_map(named).find(is_free)?;
+    let create = ResourceOp::Create(CreateFile { uri: uri.clone(), options: None, annotation_id: None });
+    let write = document_edit(uri, None, vec![TextEdit::new(Range::default(), text)]);
+    let operations = vec![DocumentChangeOperation::Op(create), DocumentChangeOperation::Edit(write)];
+    Some(WorkspaceEdit { document_changes: Some(DocumentChanges::Operations(operations)), ..WorkspaceEdit::default() })
+}

@@ -1,0 +1,78 @@
+//! The commands of `workspace/executeCommand`. Their names and arguments are public.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tensorlint_analysis::Control;
+use tower_lsp::jsonrpc::{Error, Result};
+use tower_lsp::lsp_types::{Position, Url, WorkspaceEdit};
+
+use super::actions;
+use super::query::{Query, failed};
+use super::session::Session;
+
+const RUN_GRAPH: &str = "tensorlint.runGraph";
+const MAKE_DIM_STATIC: &str = "tensorlint.makeDimStatic";
+pub(super) const APPLY_ACTION: &str = "tensorlint.applyAction";
+pub(super) const ALL: [&str; 3] = [RUN_GRAPH, MAKE_DIM_STATIC, APPLY_ACTION];
+
+const NO_MODEL: &str = "there is no model here";
+
+#[derive(Deserialize)]
+struct Argument {
+    uri: Url,
+    position: Option<Position>,
+    seed: Option<u64>,
+    dim: Option<String>,
+    size: Option<u32>,
+}
+
+/// Stops the work of a request when that is cancelled, which drops it.
+struct CancelOnDrop(Arc<AtomicBool>);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+pub(super) async fn execute(session: &Arc<Session>, command: &str, argument: Value) -> Result<Option<Value>> {
+    if command == APPLY_ACTION {
+        return apply(session, actions::resolve(session, argument).await?).await;
+    } else if !ALL.contains(&command) {
+        return Err(Error::invalid_params(format!("there is no command {command:?}")));
+    }
+    let argument = Argument::deserialize(&argument).map_err(|error| Error::invalid_params(error.to_string()))?;
+    let query = Query::new(session, &argument.uri).ok_or_else(|| failed(format!("{} is not open", argument.uri)))?;
+    let offset = argument.position.map(|position| query.lines().offset(position));
+    if command == RUN_GRAPH {
+        return run(query, offset, argument.seed.unwrap_or(0)).await.map(Some);
+    }
+    let (dim, size) =
+        argument.dim.zip(argument.size).ok_or_else(|| Error::invalid_params("expected `dim` and `size`"))?;
+    let edit = query.of_analysis(move |query, facts| {
+        Some(facts.snapshot.make_dim_static(offset, &dim, size.into())?.map(|edits| actions::edit_of(query, edits)))
+    });
+    apply(session, edit.await?.ok_or_else(|| failed(NO_MODEL))?.map_err(failed)?).await
+}
+
+async fn run(query: Query, offset: Option<usize>, seed: u64) -> Result<Value> {
+    let control = Control::default();
+    let _guard = CancelOnDrop(control.cancel.clone());
+    let summary = query.of_analysis(move |_, facts| facts.snapshot.run(offset, seed, &control)).await?;
+    let summary = summary.ok_or_else(|| failed(NO_MODEL))?.map_err(failed)?;
+    let outputs = summary.outputs.iter().map(|it| json!({"name": it.name, "type": it.ty, "summary": it.elements}));
+    Ok(json!({"text": summary.text, "outputs": outputs.collect::<Vec<_>>()}))
+}
+
+async fn apply(session: &Session, edit: WorkspaceEdit) -> Result<Option<Value>> {
+    let client = session.client.clone();
+    let answer =
+        tokio::spawn(async move { client.apply_edit(edit).await }).await.map_err(|_| Error::internal_error())??;
+    match answer.applied {
+        true => Ok(None),
+        false => Err(failed(answer.failure_reason.unwrap_or_else(|| "the editor did not apply the edit".into()))),
+    }
+}

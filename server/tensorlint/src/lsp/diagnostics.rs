@@ -1,0 +1,60 @@
+//! Diagnostics in the protocol's form.
+
+use tensorlint_analysis::Diagnostic;
+use tensorlint_formats::Severity;
+use tower_lsp::lsp_types::{
+    self as lsp, DiagnosticRelatedInformation, DiagnosticSeverity, DiagnosticTag, Location, NumberOrString, Url,
+};
+
+use super::position::Lines;
+
+/// The most diagnostics sent for one file. More would slow the editor, and nobody reads them.
+const MOST: usize = 500;
+
+/// One diagnostic.
+pub(super) fn convert(diagnostic: &Diagnostic, uri: &Url, lines: Lines<'_>) -> lsp::Diagnostic {
+    let related = diagnostic.related.iter().map(|step| DiagnosticRelatedInformation {
+        location: Location::new(uri.clone(), lines.range(&step.range)),
+        message: step.message.clone(),
+    });
+    lsp::Diagnostic {
+        range: lines.range(&diagnostic.range),
+        related_information: (related.len() > 0).then(|| related.collect()),
+        tags: diagnostic.is_unnecessary.then(|| vec![DiagnosticTag::UNNECESSARY]),
+        ..at_start(diagnostic.code, diagnostic.severity, diagnostic.message.clone())
+    }
+}
+
+/// A file's diagnostics, in its order. Of too many, the worst and earliest.
+pub(super) fn report(diagnostics: &[Diagnostic], uri: &Url, lines: Lines<'_>) -> Vec<lsp::Diagnostic> {
+    let mut shown: Vec<_> = diagnostics.iter().collect();
+    let mut note = None;
+    if shown.len() > MOST {
+        shown.sort_by_key(|diagnostic| diagnostic.severity);
+        shown.truncate(MOST - 1);
+        shown.sort_by_key(|diagnostic| diagnostic.range.start);
+        let message = format!("{} more diagnostics are not shown", diagnostics.len() - shown.len());
+        note = Some(at_start("too-many-diagnostics", Severity::Info, message));
+    }
+    shown.into_iter().map(|diagnostic| convert(diagnostic, uri, lines)).chain(note).collect()
+}
+
+/// The report of a panic.
+pub(super) fn internal_error(message: &str) -> Vec<lsp::Diagnostic> {
+    vec![at_start("internal-error", Severity::Error, message.into())]
+}
+
+fn at_start(code: &str, severity: Severity, message: String) -> lsp::Diagnostic {
+    lsp::Diagnostic {
+        severity: Some(match severity {
+            Severity::Error => DiagnosticSeverity::ERROR,
+            Severity::Warning => DiagnosticSeverity::WARNING,
+            Severity::Info => DiagnosticSeverity::INFORMATION,
+            Severity::Hint => DiagnosticSeverity::HINT,
+        }),
+        code: Some(NumberOrString::String(code.into())),
+        source: Some("tensorlint".into()),
+        message,
+        ..lsp::Diagnostic::default()
+    }
+}

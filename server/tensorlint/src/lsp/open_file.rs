@@ -1,0 +1,230 @@
+//! One open file: its current text, what its worker has made of it, and the hand-over between the two.
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::Duration;
+
+use ropey::Rope;
+use tensorlint_analysis::{Analysis, Diagnostic};
+use tensorlint_formats::{Context, Document};
+use tokio::sync::watch;
+use tower_lsp::lsp_types::{self as lsp, DidChangeTextDocumentParams, TextDocumentItem, Url};
+
+use super::position::{Encoding, Lines};
+use super::{lock, panics};
+
+/// One version of the text.
+#[derive(Clone)]
+pub(super) struct Revision {
+    /// The client's number for it.
+    pub(super) version: i32,
+    /// Counts edits. Unlike the client's number, it is sure to ascend.
+    pub(super) edits: u64,
+    /// Counts edits and changes of settings: whatever calls for another analysis.
+    pub(super) generation: u64,
+    /// The last edit after which the text was read afresh. Item ids mean nothing across it.
+    pub(super) read_afresh_at: u64,
+    pub(super) text: Rope,
+    /// The text as read, or the message of a panic.
+    pub(super) document: Result<Document, String>,
+}
+
+/// What the worker has made of one revision.
+pub(super) struct Outcome {
+    pub(super) revision: Revision,
+    /// The analysis, or the message of a panic.
+    pub(super) analysis: Result<Analysis, String>,
+    pub(super) diagnostics: Vec<Diagnostic>,
+    /// The diagnostics as the client gets them.
+    pub(super) report: Vec<lsp::Diagnostic>,
+    /// Whether spot-checks are still to come.
+    pub(super) awaits_probe: bool,
+}
+
+/// Where the user is looking, for files so large that only a stretch gets hints and tokens.
+#[derive(Default)]
+pub(super) struct Attention {
+    pub(super) focus: usize,
+    /// Where the focus can go without a refresh, if the last answer was cut.
+    pub(super) served: Option<Range<usize>>,
+}
+
+/// What ends a worker's wait.
+pub(super) enum Wake {
+    Revised(Revision),
+    Quiet,
+    Closed,
+}
+
+struct Current {
+    revision: Revision,
+    is_closed: bool,
+}
+
+/// A file that the client has open.
+pub(super) struct OpenFile {
+    pub(super) uri: Url,
+    pub(super) context: Context,
+    /// Set when the worker's present job is outdated.
+    pub(super) cancel: Arc<AtomicBool>,
+    /// Whether the client holds hints from an outdated analysis.
+    pub(super) has_stale_hints: AtomicBool,
+    pub(super) attention: Mutex<Attention>,
+    current: Mutex<Current>,
+    revised: Condvar,
+    outcome: watch::Sender<Option<Arc<Outcome>>>,
+}
+
+impl OpenFile {
+    pub(super) fn new(item: TextDocumentItem) -> OpenFile {
+        let path = path_of(&item.uri);
+        let is_view =
+            path.as_deref().and_then(|path| path.extension()).is_some_and(|it| it.eq_ignore_ascii_case("onnx"));
+        let context = Context { path, language: Some(if is_view { "onnx".into() } else { item.language_id }) };
+        let document = panics::catch(|| Document::open(&item.text, &context));
+        let text = document.as_ref().map_or_else(|_| Rope::from_str(&item.text), |document| document.text().clone());
+        let revision = Revision { version: item.version, edits: 0, generation: 1, read_afresh_at: 0, text, document };
+        let (cancel, has_stale_hints, attention, revised) = Default::default();
+        let (current, outcome) = (Mutex::new(Current { revision, is_closed: false }), watch::Sender::new(None));
+        OpenFile { uri: item.uri, context, cancel, has_stale_hints, attention, current, revised, outcome }
+    }
+
+    pub(super) fn revision(&self) -> Revision {
+        lock(&self.current).revision.clone()
+    }
+
+    /// The worker's latest outcome.
+    pub(super) fn outcome(&self) -> Option<Arc<Outcome>> {
+        self.outcome.borrow().clone()
+    }
+
+    /// Applies the changes in order, each to the result of the last. Gives the offset of the last.
+    pub(super) fn edit(&self, params: DidChangeTextDocumentParams, encoding: Encoding) -> Option<usize> {
+        // The worker stops while we read, and is told of the new revision when that is ready.
+        self.cancel.store(true, Ordering::Relaxed);
+        let (mut next, mut last) = (self.revision(), None);
+        next.edits += 1;
+        for change in params.content_changes {
+            let (range, text) = match change.range {
+                Some(range) => (Lines { text: &next.text, encoding }.offsets(range), change.text),
+                None => {
+                    let edit = tensorlint_ide::difference(&next.text, &change.text);
+                    (edit.range, edit.text)
+                }
+            };
+            last = Some(range.start);
+            next = self.edited(next, range, &text);
+        }
+        self.revise(|revision| {
+            *revision = Revision { version: params.text_document.version, generation: revision.generation, ..next };
+        });
+        last
+    }
+
+    fn edited(&self, mut revision: Revision, range: Range<usize>, text: &str) -> Revision {
+        let was_incremental = revision.document.as_ref().is_ok_and(|document| document.effort().is_some());
+        revision.document = revision.document.and_then(|mut document| {
+            panics::catch(|| {
+                document.edit(range.clone(), text);
+                panics::provoke("reader", document.text());
+                document
+            })
+        });
+        if let Ok(document) = &revision.document {
+            revision.text = document.text().clone();
+        } else {
+            let start = revision.text.byte_to_char(range.start);
+            revision.text.remove(start..revision.text.byte_to_char(range.end));
+            revision.text.insert(start, text);
+            revision.read_afresh_at = revision.edits;
+            revision.document = panics::catch(|| {
+                panics::provoke("reader", &revision.text);
+                Document::open(&String::from(&revision.text), &self.context)
+            });
+        }
+        if !was_incremental || !revision.document.as_ref().is_ok_and(|document| document.effort().is_some()) {
+            revision.read_afresh_at = revision.edits;
+        }
+        revision
+    }
+
+    /// Has the same text analysed again, under new settings.
+    pub(super) fn reconsider(&self) {
+        self.revise(|_| {});
+    }
+
+    fn revise(&self, change: impl FnOnce(&mut Revision)) {
+        let mut current = lock(&self.current);
+        change(&mut current.revision);
+        current.revision.generation += 1;
+        self.cancel.store(true, Ordering::Relaxed);
+        drop(current);
+        self.revised.notify_one();
+    }
+
+    /// Ends the worker. Once this returns, it publishes nothing more.
+    pub(super) fn close(&self) {
+        lock(&self.current).is_closed = true;
+        self.cancel.store(true, Ordering::Relaxed);
+        self.revised.notify_one();
+        self.outcome.send_replace(None);
+    }
+
+    /// Blocks the worker until there is a revision after the generation `seen`, for at most `patience`.
+    pub(super) fn wait(&self, seen: u64, patience: Duration) -> Wake {
+        let is_quiet = |current: &mut Current| !current.is_closed && current.revision.generation == seen;
+        let waited = self.revised.wait_timeout_while(lock(&self.current), patience, is_quiet);
+        let (current, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        if current.is_closed {
+            Wake::Closed
+        } else if current.revision.generation == seen {
+            Wake::Quiet
+        } else {
+            self.cancel.store(false, Ordering::Relaxed);
+            Wake::Revised(current.revision.clone())
+        }
+    }
+
+    /// Makes `outcome` the latest. If it is still of the current revision, calls `announce` before any edit or close
+    /// can come between.
+    pub(super) fn publish(&self, outcome: Arc<Outcome>, announce: impl FnOnce()) {
+        let current = lock(&self.current);
+        if current.is_closed {
+            return;
+        } else if current.revision.generation == outcome.revision.generation {
+            announce();
+        }
+        let outdated = self.outcome.send_replace(Some(outcome));
+        // Freeing a whole analysis takes long, and must not hold up an edit.
+        drop(current);
+        drop(outdated);
+    }
+
+    /// The first outcome, from the latest on, that `is_wanted` accepts. `None` if the file is closed before.
+    pub(super) async fn outcome_when(&self, is_wanted: impl Fn(&Outcome) -> bool) -> Option<Arc<Outcome>> {
+        let mut outcomes = self.outcome.subscribe();
+        loop {
+            let latest = outcomes.borrow_and_update().clone();
+            if latest.as_deref().is_some_and(&is_wanted) {
+                return latest;
+            } else if lock(&self.current).is_closed {
+                return None;
+            }
+            outcomes.changed().await.ok()?;
+        }
+    }
+}
+
+/// The file that a URI stands for. A view of `m.onnx` is `onnx:/folder/m.onnx.onnxtxt`.
+pub(super) fn path_of(uri: &Url) -> Option<PathBuf> {
+    match uri.scheme() {
+        "file" => uri.to_file_path().ok(),
+        "onnx" => {
+            let path = uri.path().strip_suffix(".onnxtxt").unwrap_or(uri.path());
+            Url::parse(&format!("file://{}{path}", uri.host_str().unwrap_or_default())).ok()?.to_file_path().ok()
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,159 @@
+//! The thread that analyses one open file: at once after each edit, and with spot-checks when edits pause.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use tensorlint_analysis::{Analysis, Cancelled, Control};
+use tower_lsp::lsp_types::PublishDiagnosticsParams;
+
+use super::open_file::{OpenFile, Outcome, Revision, Wake};
+use super::position::Lines;
+use super::session::{Refresh, Session};
+use super::settings::{Plan, Settings};
+use super::{diagnostics, panics};
+use crate::STACK_BYTES;
+
+/// How long edits must pause before spot-checks start.
+const PAUSE: Duration = Duration::from_millis(200);
+/// How often an idle worker looks at the configuration file. Not every client can watch it for us.
+const POLL: Duration = Duration::from_secs(1);
+
+struct Worker {
+    session: Arc<Session>,
+    file: Arc<OpenFile>,
+    settings: Arc<Settings>,
+    plan: Plan,
+    /// Perhaps half-way through an update, which the next one carries on.
+    analysis: Option<Analysis>,
+    /// Whether the plan has changed since the last outcome.
+    is_replanned: bool,
+    /// The last outcome, if it is of the revision last taken.
+    finished: Option<Arc<Outcome>>,
+}
+
+/// Starts the worker of `file`. It ends when the file is closed.
+pub(super) fn start(session: Arc<Session>, file: Arc<OpenFile>) -> std::io::Result<()> {
+    let run = move || {
+        let settings = session.settings();
+        let plan = settings.plan(file.context.path.as_deref());
+        Worker { session, file, settings, plan, analysis: None, is_replanned: false, finished: None }.run();
+    };
+    std::thread::Builder::new().name("analysis".into()).stack_size(STACK_BYTES).spawn(run).map(drop)
+}
+
+impl Worker {
+    fn run(mut self) {
+        let mut seen = 0;
+        loop {
+            let unprobed = self.finished.take().filter(|outcome| outcome.awaits_probe);
+            match (self.file.wait(seen, if unprobed.is_some() { PAUSE } else { POLL }), unprobed) {
+                (Wake::Closed, _) => return,
+                (Wake::Revised(revision), _) => {
+                    seen = revision.generation;
+                    if !Arc::ptr_eq(&self.settings, &self.session.settings()) {
+                        self.replan();
+                    }
+                    self.analyse(revision);
+                }
+                (Wake::Quiet, Some(outcome)) => self.probe(&outcome),
+                (Wake::Quiet, None) => {
+                    if self.has_models() && self.replan() {
+                        self.file.reconsider();
+                    }
+                }
+            }
+        }
+    }
+
+    fn has_models(&self) -> bool {
+        self.analysis.as_ref().is_some_and(|analysis| analysis.document().sources().next().is_some())
+    }
+
+    /// Reads the settings and the configuration file again. True if either has changed.
+    fn replan(&mut self) -> bool {
+        let settings = self.session.settings();
+        let plan = settings.plan(self.file.context.path.as_deref());
+        let has_changed = (&plan, &settings) != (&self.plan, &self.settings);
+        (self.settings, self.plan) = (settings, plan);
+        self.is_replanned |= has_changed;
+        has_changed
+    }
+
+    fn control(&self) -> Control {
+        Control { cancel: self.file.cancel.clone(), ..Control::default() }
+    }
+
+    fn analyse(&mut self, revision: Revision) {
+        let Some(outcome) = self.step(revision, self.plan.probes, |worker, revision| {
+            let (document, mut control) = (revision.document.clone()?, worker.control());
+            panics::provoke("analysis", &revision.text);
+            let analysis = worker.analysis.get_or_insert_with(|| Analysis::pending(document.clone()));
+            Ok(analysis.update(document, &worker.plan.options, &mut control))
+        }) else {
+            return;
+        };
+        self.publish(outcome, true);
+        let is_replanned = std::mem::take(&mut self.is_replanned);
+        if is_replanned {
+            self.session.refresh(Refresh::Diagnostics);
+        }
+        if self.file.has_stale_hints.swap(false, Ordering::SeqCst) || is_replanned {
+            self.session.refresh(Refresh::Hints);
+        }
+        if let Some(complaint) = self.plan.complaint.as_ref().filter(|_| self.has_models()) {
+            self.session.complain(complaint);
+        }
+    }
+
+    fn probe(&mut self, unprobed: &Outcome) {
+        let Some(outcome) = self.step(unprobed.revision.clone(), false, |_worker, _| Ok(Ok(()))) else {
+            return;
+        };
+        let is_news = outcome.report != unprobed.report;
+        self.publish(outcome, is_news);
+        if is_news {
+            self.session.refresh(Refresh::Diagnostics);
+        }
+    }
+
+    /// Does `work` on the analysis, and draws up the diagnostics. `None` if it was cancelled.
+    fn step(
+        &mut self,
+        revision: Revision,
+        probes_next: bool,
+        work: impl FnOnce(&mut Worker, &Revision) -> Result<Result<(), Cancelled>, String>,
+    ) -> Option<Outcome> {
+        let attempt = panics::catch(|| {
+            let is_finished = work(self, &revision)?.is_ok();
+            let Some(analysis) = self.analysis.clone().filter(|_| is_finished) else { return Ok(None) };
+            let found = if self.plan.is_excluded { Vec::new() } else { analysis.diagnostics() };
+            let lines = Lines { text: &revision.text, encoding: self.session.abilities().encoding };
+            Ok(Some((diagnostics::report(&found, &self.file.uri, lines), found, analysis)))
+        });
+        Some(match attempt.and_then(|attempt| attempt) {
+            Ok(finished) => {
+                let (report, diagnostics, analysis) = finished?;
+                let awaits_probe = probes_next && !self.plan.is_excluded && self.has_models();
+                Outcome { revision, analysis: Ok(analysis), diagnostics, report, awaits_probe }
+            }
+            Err(message) => {
+                self.analysis = None;
+                let report = diagnostics::internal_error(&message);
+                Outcome { revision, analysis: Err(message), diagnostics: Vec::new(), report, awaits_probe: false }
+            }
+        })
+    }
+
+    fn publish(&mut self, outcome: Outcome, is_news: bool) {
+        let outcome = Arc::new(outcome);
+        self.file.publish(outcome.clone(), || {
+            if is_news && !self.session.abilities().pulls_diagnostics {
+                let (uri, version) = (self.file.uri.clone(), Some(outcome.revision.version));
+                let params = PublishDiagnosticsParams::new(uri, outcome.report.clone(), version);
+                self.session.output.notify("textDocument/publishDiagnostics", params);
+            }
+        });
+        self.finished = Some(outcome);
+    }
+}
