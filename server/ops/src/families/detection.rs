@@ -73,7 +73,8 @@ fn roi_align_kernel(run: &mut Run) -> Computed {
     for (region, &index) in run.input(1)?.to_f32().chunks(4).zip(run.input(2)?.to_f64().iter()) {
         let (rows, down) = points(region[1], region[3], shape[2], height)?;
         let (columns, across) = points(region[0], region[2], shape[3], width)?;
-        run.allow(&[rows.len(), columns.len()])?;
+        // A region far larger than the image would otherwise take unbounded time.
+        run.allow(&[(shape[0] * shape[1]).div_ceil(16), rows.len(), columns.len()])?;
         for plane in sample_of(run, &values, index, 2)?.chunks(height * width) {
             result.extend((0..shape[2] * shape[3]).map(|bin| {
                 let (rows, columns) =

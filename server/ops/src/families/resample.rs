@@ -4,6 +4,9 @@ use tensorlint_graph::{Data, Tensor};
 
 use crate::{Refusal, Run};
 
+/// How near to halfway between two elements a position counts as a tie, as in ONNX Runtime.
+const TIE: f64 = 1e-6;
+
 /// How a position between elements becomes the nearest element.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Nearest {
@@ -100,8 +103,8 @@ fn taps(params: &ResizeParams, axis: &ResizeAxis, size: usize, at: usize) -> Vec
         Interpolation::Cubic(a) => (2.0, Some(a)),
         Interpolation::Nearest(nearest) => {
             let chosen = match nearest {
-                Nearest::HalfDown => (single - 0.5).ceil(),
-                Nearest::HalfUp => (single + 0.5).floor(),
+                Nearest::HalfDown => (single - 0.5 - TIE).ceil(),
+                Nearest::HalfUp => (single + 0.5 + TIE).floor(),
                 Nearest::Legacy if axis.scale < 1.0 => single.ceil(),
                 Nearest::Floor | Nearest::Legacy => single.floor(),
                 Nearest::Ceil => single.ceil(),

@@ -59,7 +59,10 @@ fn resize(cx: &mut Cx) -> Inferred {
         return is_certain.then(|| cx.fail(code::INVALID_OPERAND, At::Op, what))?;
     }
     let why = format!("needs one {} for each of {} axes", if has_sizes { "size" } else { "scale" }, axes.len());
-    cx.require_shape(operand, &[axes.len().into()], &why);
+    // ONNX Runtime reads them whatever their rank.
+    if let Some(given) = cx.shape(operand) {
+        cx.require_equal(&Dim::product(given), &axes.len().into(), &why);
+    }
     if cx.string("coordinate_transformation_mode") == Some("tf_crop_and_resize") && is_given_roi(cx) {
         cx.require_shape(ROI, &[(2 * axes.len()).into()], "needs a start and an end in its roi for each axis");
     }

@@ -135,8 +135,12 @@ const FLOAT_CODES: [f32; 8] = [0.0, 0.0625, 8.0, 12.0, 4.0, 6.0, 2.0, 3.0];
 fn coded_matmul(cx: &mut Cx) -> Inferred {
     let (depth, width) = linear_shape(cx, !cx.flag("transB"))?;
     let (count, size) = (depth * width, block_size(cx)?);
-    require_count(cx, 1, &count.ceil_div(&2.into()), "bytes of weights");
-    require_count(cx, 2, &count.ceil_div(&size.into()), "scales, one for each block")
+    for (operand, each, what) in
+        [(1, 2, "needs half a byte for each weight"), (2, size, "needs a scale for each block")]
+    {
+        cx.require_at_most(&count.ceil_div(&each.into()), &Dim::product(cx.shape(operand)?), what);
+    }
+    Some(())
 }
 
 fn coded_matmul_kernel(run: &mut Run) -> Computed {

@@ -133,8 +133,8 @@ fn adopted(cx: &mut Cx) -> Inferred {
         _ => false,
     };
     let is_grouped = cx.int("q_num_heads") >= cx.int("kv_num_heads");
-    let same_heads = cx.op() != "LinearAttention"
-        || cx.shape(0)?.last()? * cx.int("kv_num_heads")? == cx.shape(1)?.last()? * cx.int("q_num_heads")?;
+    let width = |operand, heads| Some(cx.shape(operand)?.last()?.as_i64()? / cx.int(heads)?.max(1));
+    let same_heads = width(0, "q_num_heads").zip(width(1, "kv_num_heads")).is_none_or(|(query, key)| query == key);
     if !cx.node().attributes.iter().all(|attribute| is_shared(&attribute.name, &attribute.value))
         || !is_grouped
         || !same_heads
