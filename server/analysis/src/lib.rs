@@ -15,6 +15,7 @@ mod diagnostic;
 mod engine;
 mod execute;
 mod fixes;
+mod targets;
 
 pub use analysis::Analysis;
 pub use diagnostic::{Diagnostic, Related, Repair};

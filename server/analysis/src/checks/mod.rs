@@ -51,7 +51,7 @@ use tensorlint_ops::{Outcome, Site, Target};
 
 pub(crate) use self::publish::publish;
 pub(crate) use self::report::{Kind, Report};
-use crate::{Inference, ItemView, ScopeView};
+use crate::{Inference, ItemView, ScopeView, targets};
 
 /// The most reports gathered for one model.
 pub(crate) const MOST_REPORTS: usize = 5_000;
@@ -82,12 +82,17 @@ const ON_ITEM: &[ItemCheck] = &[
     half_literals::check,
     header::check_decl,
     functions::check_node,
+    targets::check,
 ];
-const ON_GRAPH: &[GraphCheck] = &[order::check, names::check_subgraph, header::check, functions::check, unused::check];
+const ON_GRAPH: &[GraphCheck] =
+    &[order::check, names::check_subgraph, header::check, functions::check, unused::check, targets::check_model];
 
 /// Whether a node that has just been evaluated should be among [`crate::ScopeView::noted`].
-pub(crate) fn watches_node(site: &Site<'_>, outcome: &Outcome, _targets: &[Target]) -> bool {
-    division::watches(site, outcome) || half_literals::watches_node(site.node) || functions::watches_node(site.node)
+pub(crate) fn watches_node(site: &Site<'_>, outcome: &Outcome, wanted: &[Target]) -> bool {
+    division::watches(site, outcome)
+        || half_literals::watches_node(site.node)
+        || functions::watches_node(site.node)
+        || targets::watches(site, outcome, wanted)
 }
 
 /// Whether a declaration should be among [`crate::ScopeView::noted`].
@@ -126,6 +131,7 @@ pub(crate) fn reports<'a>(subject: Subject<'a>, problems: &[Problem]) -> Vec<Rep
             check(subject, scope, &mut reports);
         }
     }
+    targets::join_with_warnings(&mut reports);
     syntax::drop_consequences(subject, problems, &mut reports);
     reports
 }

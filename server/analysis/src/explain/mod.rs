@@ -14,6 +14,7 @@ const GROUPS: &[(&str, &str)] = &[
     ("Dtypes and values", include_str!("values.md")),
     ("Operators", include_str!("operators.md")),
     ("Graph structure", include_str!("structure.md")),
+    ("Targets", include_str!("targets.md")),
     ("Files", include_str!("files.md")),
 ];
 
