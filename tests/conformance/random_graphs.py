@@ -94,7 +94,7 @@ def shape_verdicts(builder: Builder, path: Path) -> Iterator[Verdict]:
             verdict = judge(name, report["values"].get(name), element_type(value.dtype), value.shape, sizes)
             yield Verdict(verdict.kind, f"{node.op_type}-{builder.opset} {verdict.detail} at {run.sizes}")
         for requirement in report["requirements"]:
-            if evaluate(requirement, sizes) == 0:
+            if evaluate(requirement, sizes) == {0}:
                 yield Verdict("wrong", f"requires {requirement}, yet runs at {run.sizes}")
 
 

@@ -1,23 +1,25 @@
 """Judges an inferred type against the dtype and shape of a real tensor."""
 
-import ast
+import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from onnx import TensorProto
 from tool import Json
 from verdicts import EXACT, Verdict
 
 QUOTED_NAME = re.compile(r"`([^`]*)`")
-FUNCTIONS = {"min": min, "max": max}
 
 
 def dtype_name(code: int) -> str:
     return str(TensorProto.DataType.Name(code)).lower()
 
 
-def evaluate(expression: str, sizes: dict[str, int]) -> int | None:
-    """The value of a dim or a requirement; None if it has a name that `sizes` lacks or divides by zero."""
+def evaluate(expression: str, sizes: dict[str, int]) -> set[int] | None:
+    """What a dim or a requirement may stand for; None if it has a name that `sizes` lacks or divides by zero.
+
+    There are several answers only where 0 meets 1 in a `max`, which is also how a broadcast is printed: that gives 0.
+    """
     names = dict(sizes)
 
     def unquote(match: re.Match[str]) -> str:
@@ -26,9 +28,17 @@ def evaluate(expression: str, sizes: dict[str, int]) -> int | None:
             names[alias] = sizes[match[1]]
         return alias
 
-    tree = ast.parse(QUOTED_NAME.sub(unquote, expression), mode="eval")
+    code = compile(QUOTED_NAME.sub(unquote, expression), "<dim>", "eval")
+
+    def reading(broadcasts: Iterator[bool]) -> int:
+        def larger(*values: int) -> int:
+            return 0 if set(values) == {0, 1} and next(broadcasts, False) else max(values)
+
+        return int(eval(code, {"__builtins__": {"min": min, "max": larger}}, names))
+
     try:
-        return int(eval(compile(tree, "<dim>", "eval"), {"__builtins__": FUNCTIONS}, names))
+        choices = itertools.product((False, True), repeat=min(expression.count("max("), 8))
+        return {reading(iter(choice)) for choice in choices}
     except (NameError, ZeroDivisionError):
         return None
 
@@ -49,8 +59,8 @@ def judge(name: str, inferred: Json | None, dtype: int, shape: Sequence[int], si
         return Verdict("wrong", detail)
     if inferred["shape"] is None:
         return Verdict("partial", detail)
-    dims = [evaluate(dim, sizes) if isinstance(dim, str) else dim for dim in inferred["shape"]]
-    if len(dims) != len(shape) or any(dim not in (None, size) for dim, size in zip(dims, shape, strict=True)):
+    dims = [evaluate(str(dim), sizes) if dim is not None else None for dim in inferred["shape"]]
+    if len(dims) != len(shape) or any(dim and size not in dim for dim, size in zip(dims, shape, strict=True)):
         return Verdict("wrong", detail)
     return Verdict("partial", detail) if None in dims or inferred["dtype"] is None else EXACT
 

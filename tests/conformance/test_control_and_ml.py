@@ -51,7 +51,7 @@ VALID = {
     ),
     "a carried dim grows once for each iteration": (
         "y = Loop (m, yes, x) " + loop("so_far", "more", "more = Concat <axis = 0> (so_far, x)"),
-        "float[M*N+N,3]",
+        "float[N*(M+1),3]",
     ),
     "a dim that doubles is unknown": (
         "y = Loop (m, yes, x) " + loop("so_far", "more", "more = Concat <axis = 0> (so_far, so_far)"),
@@ -123,6 +123,10 @@ REFUSED = {
     ),
     "a fault in a body that always runs": (
         "y = Loop (two, yes, x) " + loop("a", "c", "f = Cast <to = 1> (shape) c = Add (a, f)"),
+        "shape-mismatch",
+    ),
+    "a fault in a later iteration": (
+        "y = Loop (two, yes, x) " + loop("a", "c", "d = Concat <axis = 1> (a, a) e = Add (a, x) c = Neg (d)"),
         "shape-mismatch",
     ),
     "scanned inputs of two lengths": (

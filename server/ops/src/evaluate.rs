@@ -48,6 +48,11 @@ pub trait Host {
     /// The last call is the one that hovers and diagnostics show. Unknown dims of `inputs` become symbols of the body.
     fn body(&mut self, name: Name, graph: &Arc<Graph>, inputs: &[Fact], reach: Reach) -> Vec<Fact>;
 
+    /// Whether a node failed in the subgraph that was evaluated last.
+    fn body_failed(&self) -> bool {
+        false
+    }
+
     /// Takes `work`, in elements touched, from the budget. False if it is used up or the analysis is cancelled.
     fn spend(&mut self, work: u64) -> bool;
 }

@@ -7,6 +7,7 @@ use rustc_hash::FxBuildHasher;
 use tensorlint_graph::{AttrValue, Fact, Function, Graph, Name, Node, limits};
 use tensorlint_ops::{At, Fault, Host, Level, Outcome, Reach, code};
 
+use super::Finding;
 use super::context::{Context, Pass};
 use super::scope::{Body, Scope, Slot, Surroundings};
 
@@ -135,12 +136,25 @@ impl Host for Bodies<'_, '_> {
         self.enter(body, graph, self.context_of(name), inputs.iter().cloned().map(Some).collect())
     }
 
+    fn body_failed(&self) -> bool {
+        self.bodies.last().is_some_and(|body| fails(&body.scope))
+    }
+
     fn spend(&mut self, work: u64) -> bool {
         let control = &mut *self.pass.control;
         let left = control.work.checked_sub(work);
         control.work = left.unwrap_or(0);
         left.is_some() && self.refusal.is_none() && !control.is_cancelled()
     }
+}
+
+/// Whether a node of `scope` fails, or one in a body that it always runs.
+fn fails(scope: &Scope) -> bool {
+    let is_failure = |finding: &Finding| matches!(finding, Finding::Fault(fault) if fault.level == Level::Fails);
+    let notes = |slot| scope.slots[slot].notes.as_ref();
+    let mut bodies = scope.nesting.iter().filter_map(notes).flat_map(|notes| &notes.bodies);
+    scope.noted.iter().filter_map(notes).flat_map(|notes| &notes.findings).any(is_failure)
+        || bodies.any(|body| body.reach == Reach::Always && fails(&body.scope))
 }
 
 /// What is wrong with the way `node` calls `function`.

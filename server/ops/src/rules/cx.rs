@@ -209,6 +209,11 @@ impl Cx<'_> {
         Some(self.host.body(attribute.into(), graph, inputs, reach))
     }
 
+    /// See [`Host::body_failed`]. A rule that iterates stops there, since the next evaluation would hide the fault.
+    pub fn body_failed(&self) -> bool {
+        self.host.body_failed()
+    }
+
     /// See [`Host::spend`]. A rule that iterates must stop when this is false.
     pub fn spend(&mut self, work: u64) -> bool {
         self.host.spend(work)

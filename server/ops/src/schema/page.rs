@@ -56,7 +56,8 @@ fn page() -> String {
         if listed.is_empty() {
             continue;
         }
-        let heading = format!("{}{}", title(domain), if standard || !domain.is_empty() { "" } else { ", ONNX Runtime only" });
+        let heading =
+            format!("{}{}", title(domain), if standard || !domain.is_empty() { "" } else { ", ONNX Runtime only" });
         let rules: Vec<_> = listed.iter().filter_map(|name| op(domain, name)).collect();
         let kernels = rules.iter().filter(|op| op.is_runnable()).count();
         totals += &format!("| {heading} | {} | {} | {kernels} |\n", listed.len(), rules.len());
@@ -73,7 +74,10 @@ fn the_operators_page_is_current() {
         std::fs::write(&path, page()).unwrap();
     }
     let written = std::fs::read_to_string(path).unwrap_or_default().replace("\r\n", "\n");
-    assert!(written == page(), "docs/operators.md is out of date: UPDATE_DOCS=1 cargo test -p tensorlint-ops operators_page");
+    assert!(
+        written == page(),
+        "docs/operators.md is out of date: UPDATE_DOCS=1 cargo test -p tensorlint-ops operators_page"
+    );
 }
 
 #[test]

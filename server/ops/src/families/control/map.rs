@@ -18,6 +18,9 @@ pub(super) fn sequence_map(cx: &mut Cx) -> Inferred {
     }
     let outside = Outside::of(cx);
     let one_by_one = if cx.has_failed() { None } else { each_element(cx, &operands, &outside) };
+    if cx.body_failed() {
+        return None;
+    }
     if let Some(results) = &one_by_one {
         results.iter().enumerate().try_for_each(|(result, fact)| cx.set(result, fact.clone()));
         if cx.settings().executing {
@@ -52,6 +55,9 @@ fn each_element(cx: &mut Cx, operands: &[&Fact], outside: &Outside) -> Option<Ve
             fact.items().and_then(|items| items.get(position).cloned()).unwrap_or_else(|| any_element(fact))
         };
         let outputs = iterate(cx, &operands.iter().map(element).collect::<Vec<_>>(), Reach::Always)?;
+        if cx.body_failed() {
+            return None;
+        }
         results.iter_mut().zip(outputs).for_each(|(items, output)| items.push(outside.fact(output)));
     }
     Some(results.into_iter().map(|items| of_items(None, items)).collect())

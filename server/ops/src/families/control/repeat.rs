@@ -31,16 +31,18 @@ pub(super) fn repeat(cx: &mut Cx) -> Inferred {
         cx.set(index, cx.fact(index + 2).ty.without_shape());
     }
     let outside = Outside::of(cx);
-    if cx.settings().executing && (unroll(cx, usize::MAX, &outside).is_some() || cx.has_failed()) {
+    if cx.settings().executing && (unroll(cx, usize::MAX, &outside).is_some() || cx.has_failed() || cx.body_failed()) {
         return Some(());
     }
     let (inputs, reach) = generalize(cx, &outside)?;
     let is_short = cx.size(0).as_i64().is_some_and(|trips| trips <= UNROLLED as i64);
     let is_open = (0..cx.output_count()).any(|result| !is_resolved(cx.output(result)));
-    if is_short && is_open && !cx.settings().executing && !cx.has_failed() {
+    if is_short && is_open && !cx.settings().executing && !cx.has_failed() && !cx.body_failed() {
         unroll(cx, UNROLLED, &outside);
-        // Hovers and diagnostics are about every iteration, not the last.
-        cx.body("body", &inputs, reach);
+        // Unless one iteration fails, hovers and diagnostics are about all of them.
+        if !cx.body_failed() {
+            cx.body("body", &inputs, reach);
+        }
     }
     Some(())
 }
@@ -72,7 +74,7 @@ fn unroll(cx: &mut Cx, most: usize, outside: &Outside) -> Inferred {
         }
         let mut inputs = counters(cx, done.into());
         inputs.extend(carried.into_iter().enumerate().map(|(index, fact)| carried_like(cx.fact(index + 2), fact)));
-        let outputs = iterate(cx, &inputs, Reach::Always)?;
+        let outputs = iterate(cx, &inputs, Reach::Always).filter(|_| !cx.body_failed())?;
         check_types(cx, &outputs)?;
         let mut outputs = outputs.into_iter().map(|fact| outside.fact(fact));
         going = truth(&outputs.next()?);
@@ -113,9 +115,11 @@ fn generalize(cx: &mut Cx, outside: &Outside) -> Option<(Vec<Fact>, Reach)> {
     let first = iterate(cx, &inputs(cx, Dim::ZERO, &carried), reach)?;
     check_types(cx, &first);
     let (mut outputs, mut general) = (first.clone(), Vec::new());
+    let fails_at_once = cx.body_failed();
     for pass in 0..=MOST_PASSES {
         let changes = carried.iter_mut().zip(&outputs[1..]).map(|(value, output)| value.absorb(output, outside));
-        if changes.filter(|&changed| changed).count() == 0 && pass > 0 {
+        let is_settled = changes.filter(|&changed| changed).count() == 0 && pass > 0;
+        if is_settled || fails_at_once {
             break;
         }
         if pass == MOST_PASSES {

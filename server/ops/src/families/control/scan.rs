@@ -65,7 +65,10 @@ pub(super) fn scan(cx: &mut Cx) -> Inferred {
     let Some(plan) = Plan::read(cx) else { return body::look_inside(cx, "body") };
     body::require_signature(cx, "body", plan.states + plan.scanned.len(), cx.output_count(), LAYOUT)?;
     let Some((inputs, batch, length)) = slice_types(cx, &plan) else { return body::look_inside(cx, "body") };
-    if cx.settings().executing && !cx.has_failed() && (execute(cx, &plan).is_some() || cx.has_failed()) {
+    if cx.settings().executing
+        && !cx.has_failed()
+        && (execute(cx, &plan).is_some() || cx.has_failed() || cx.body_failed())
+    {
         return Some(());
     }
     let outputs = iterate(cx, &inputs, if length == Dim::ZERO { Reach::Never } else { Reach::Always })?;
@@ -185,7 +188,7 @@ fn run_sequence(cx: &mut Cx, plan: &Plan, operands: &[Tensor], length: Option<us
             Fact::from(slice_at(tensor, axis(tensor, written), if backwards { length - 1 - step } else { step }))
         });
         let inputs: Vec<Fact> = states.into_iter().chain(slices).collect();
-        states = iterate(cx, &inputs, Reach::Always)?;
+        states = iterate(cx, &inputs, Reach::Always).filter(|_| !cx.body_failed())?;
         let results = states.split_off(plan.states);
         states.iter().enumerate().for_each(|(index, state)| check_state(cx, plan, index, &inputs[index], state));
         if cx.has_failed() {
