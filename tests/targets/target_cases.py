@@ -4,6 +4,7 @@
 - `native`: the same computation in a framework that has no ONNX importer.
 - `gives`: what the framework really gives: its elements, its type, or "refusal".
 - `severity`: that of our one diagnostic, or "none"; `says`: a part of its message; `fix`: "safe" or "unsafe".
+- `code`: its code, where it is added to a warning that needs no target.
 """
 
 import json
@@ -33,6 +34,7 @@ class Case:
     native: str = ""
     says: str = ""
     fix: str = ""
+    code: str = ""
 
     def __str__(self) -> str:
         return f"{self.target}: {self.name}"

@@ -193,7 +193,7 @@ fn slice(node: &Subject) -> Option<Reading> {
     let like = |operand, bounds: Vec<i64>| {
         Some((operand, Tensor::from_i64(node.dtype(operand)?, &[cuts.len()], bounds).into()))
     };
-    Some(Reading { operands: vec![like(1, starts)?, like(2, ends)?], ..Reading::everyday(habit?) })
+    Some(Reading { operands: vec![like(1, starts)?, like(2, ends)?], provisos: vec![Proviso::IsData], ..Reading::everyday(habit?) })
 }
 
 fn gather(node: &Subject) -> Option<Reading> {
@@ -201,7 +201,7 @@ fn gather(node: &Subject) -> Option<Reading> {
     let indices = given.ints().filter(|indices| indices.iter().any(|&index| index < 0))?;
     let clipped = Tensor::from_i64(given.dtype(), given.shape(), indices.iter().map(|&index| index.max(0)).collect());
     let reading = Reading::everyday("clips a negative index to 0").rewritten(counted_from_front(node));
-    Some(Reading { operands: vec![(1, clipped.into())], ..reading })
+    Some(Reading { operands: vec![(1, clipped.into())], provisos: vec![Proviso::IsData], ..reading })
 }
 
 /// Constant indices with none of them negative.

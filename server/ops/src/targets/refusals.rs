@@ -167,13 +167,11 @@ fn negative_index(node: &Subject) -> Option<Divergence> {
     Some(node.refuses(1, Aspect::Element(at), what).rewritten(counted_from_front(node)))
 }
 
+/// Lists of sizes are left alone: exporters reverse them so, and a port would work them out in Python.
 fn negative_step(node: &Subject) -> Option<Divergence> {
-    let (at, step) = node.list("steps", 4)?.iter().enumerate().find(|(_, step)| **step < 0)?;
-    Some(node.refuses(
-        4,
-        Aspect::Element(at),
-        format!("takes no negative step in a slice, and {} holds {step}", node.name(4)),
-    ))
+    let (at, step) = node.list("steps", 4)?.iter().enumerate().find(|(_, step)| **step < 0 && !node.is_folded())?;
+    let what = format!("takes no negative step in a slice, and {} holds {step}", node.name(4));
+    Some(node.refuses(4, Aspect::Element(at), what).provided([Proviso::IsData]))
 }
 
 fn crossed_bounds(node: &Subject) -> Option<Divergence> {
