@@ -58,7 +58,7 @@ def loads(nodes: list[Any], inputs: list[Any], opsets: dict[str, int], ir_versio
     try:
         model = helper.make_model(graph, opset_imports=imports, ir_version=ir_version)
         onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
-    except Exception:
+    except Exception:  # noqa: BLE001 - its error types have no other base in common
         return False
     return True
 
@@ -78,7 +78,7 @@ def loads_op(schema: Any, opsets: dict[str, int], dtype: str) -> bool:
 def is_function(schema: Any) -> bool:
     if not onnx.defs.has(schema.name, schema.since_version, schema.domain):
         return False
-    standard = onnx.defs.get_schema(schema.name, schema.since_version, schema.domain)
+    standard: Any = onnx.defs.get_schema(schema.name, schema.since_version, schema.domain)
     return bool(standard.has_function or standard.has_context_dependent_function)
 
 

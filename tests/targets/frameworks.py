@@ -93,7 +93,7 @@ def attempt(target: str, job: Job) -> Job:
         with np.load(job["inputs"]) as stored:
             result = np.asarray(RUNNERS[target](job, dict(stored)))
         return {"dtype": str(result.dtype), "shape": list(result.shape), "values": result.ravel().tolist()}
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 - each framework refuses in its own way
         return {"refusal": " ".join(str(error).split())[:300]}
 
 

@@ -42,7 +42,9 @@ def measure(target):
                 np.savez(inputs, **case.feed())
                 jobs[case.name, is_fixed] = {"model": str(model), "inputs": str(inputs), "native": case.native}
         command = [python, HERE / "frameworks.py", target]
-        done = subprocess.run(command, input=json.dumps([*jobs.values()]), stdout=subprocess.PIPE, text=True, check=True)
+        done = subprocess.run(
+            command, input=json.dumps([*jobs.values()]), stdout=subprocess.PIPE, text=True, check=True
+        )
     answer = json.loads(done.stdout)
     return answer["version"], dict(zip(jobs, answer["results"], strict=True))
 

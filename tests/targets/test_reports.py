@@ -23,7 +23,9 @@ def test_one_diagnostic_says_what_the_framework_does(case, tmp_path):
         assert [each["message"] for each in found if each["severity"] != "info"] == []
         return
     assert [each["severity"] for each in found] == [case.severity], found
-    assert found[0]["code"] == (case.code or ("unsupported-on-target" if case.severity == "error" else "differs-on-target"))
+    assert found[0]["code"] == (
+        case.code or ("unsupported-on-target" if case.severity == "error" else "differs-on-target")
+    )
     assert case.says in found[0]["message"]
     assert [("safe" if fix["safe"] else "unsafe") for fix in found[0]["fixes"]] == ([case.fix] if case.fix else [])
 

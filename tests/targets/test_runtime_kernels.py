@@ -12,7 +12,21 @@ UNARY = "Abs Neg Relu LeakyRelu Elu Gelu Erf Tan Sqrt Floor Sign HardSwish Mish 
 REDUCTIONS = "ReduceSum ReduceMax ReduceMean ReduceL2 IsNaN Transpose Clip GlobalAveragePool"
 BINARY = "Add Div Pow Max Mean Equal LessOrEqual MatMul PRelu BitwiseAnd"
 OPS = dict.fromkeys(f"{UNARY} {REDUCTIONS}".split(), 1) | dict.fromkeys(BINARY.split(), 2)
-DTYPES = "FLOAT FLOAT16 BFLOAT16 DOUBLE INT8 INT16 INT32 INT64 UINT8 UINT16 UINT32 UINT64 BOOL".split()
+DTYPES = [
+    "FLOAT",
+    "FLOAT16",
+    "BFLOAT16",
+    "DOUBLE",
+    "INT8",
+    "INT16",
+    "INT32",
+    "INT64",
+    "UINT8",
+    "UINT16",
+    "UINT32",
+    "UINT64",
+    "BOOL",
+]
 
 
 def valid_model(op, dtype, opset):
@@ -31,7 +45,7 @@ def loads(path):
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     try:
         onnxruntime.InferenceSession(path, options)
-    except Exception:
+    except Exception:  # noqa: BLE001 - its error types have no other base in common
         return False
     return True
 
