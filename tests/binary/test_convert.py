@@ -197,6 +197,14 @@ def test_a_write_that_runs_out_of_room_leaves_the_old_files():
         assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+def test_infer_declares_a_bound_dim_on_the_inputs_too():
+    onnx.save(runnable(), "m.onnx")
+    tensorlint("infer", "m.onnx", "--dim", "N=2", "-o", "fixed.onnx")
+    graph = load("fixed.onnx").graph
+    values = [*graph.input, *graph.value_info, *graph.output]
+    assert [value.type.tensor_type.shape.dim[0].dim_value for value in values] == [2, 2, 2, 2]
+
+
 @pytest.mark.parametrize("source", ["m.onnx", "m.onnxtxt"])
 @pytest.mark.parametrize("target", ["out/typed.onnx", "out/typed.onnxtxt"])
 def test_infer_writes_the_types_and_changes_nothing_else(source, target):

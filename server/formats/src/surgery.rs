@@ -13,7 +13,11 @@ pub fn annotate(model: &Model, type_of: &dyn Fn(&Graph, Name) -> Option<Type>) -
     model.graph.walk(&mut |graph| {
         let known = |name| type_of(graph, name).filter(|ty| *ty != Type::Unknown);
         let mut declared = FxHashSet::from_iter([Name::EMPTY]);
-        for decl in graph.outputs.iter().chain(graph.locals.iter()) {
+        // The main inputs change only where a dim was bound or deduced, which the other types then rest on.
+        let defaults: FxHashSet<_> =
+            graph.locals.iter().filter(|decl| decl.data.is_some()).map(|decl| decl.name).collect();
+        let inputs = graph.inputs.iter().filter(|decl| graph.id == model.graph.id && !defaults.contains(&decl.name));
+        for decl in inputs.chain(graph.outputs.iter()).chain(graph.locals.iter()) {
             declared.insert(decl.name);
             let inferred = known(decl.name).filter(|_| decl.data.is_none()).map(|ty| completed(ty, &decl.ty));
             edits.extend(inferred.filter(|ty| *ty != decl.ty).map(|ty| Edit::SetType(decl.id, ty)));
