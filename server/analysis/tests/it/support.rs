@@ -1,0 +1,32 @@
+//! Analysing a text under command-line words.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tensorlint_analysis::{Analysis, Diagnostic, Options};
+use tensorlint_formats::{Context, Document, parse_type};
+use tensorlint_ops::Target;
+
+pub fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+/// The analysis of `text` under `--dim`, `--input` and `--target`.
+pub fn analyse(text: &str, arguments: &str) -> Analysis {
+    let mut options = Options::default();
+    for pair in arguments.split_whitespace().collect::<Vec<_>>().chunks(2) {
+        match (pair[0], pair[1].split_once('=')) {
+            ("--dim", Some((name, size))) => drop(options.dims.insert(name.into(), size.parse().unwrap())),
+            ("--input", Some((name, ty))) => {
+                Arc::make_mut(&mut options.inputs).insert(name.into(), parse_type(ty).unwrap().into());
+            }
+            ("--target", None) => options.targets.push(Target::from_name(pair[1]).unwrap()),
+            _ => panic!("unknown arguments {pair:?}"),
+        }
+    }
+    Analysis::new(Document::open(text, &Context::of(repository().join("tests/fixtures/model.onnxtxt"))), &options)
+}
+
+pub fn codes(diagnostics: &[Diagnostic]) -> Vec<&'static str> {
+    diagnostics.iter().map(|diagnostic| diagnostic.code).collect()
+}
