@@ -29,8 +29,10 @@ pub(super) fn describe(view: &View<'_>, item: &ItemView<'_>, axis: usize, markup
 
     if role != Role::Input || !item.scope().is_main() {
         let steps = trail::explain(&value, Aspect::Dim(axis));
-        let steps = steps.iter().rev().filter(|step| step.place.item != decl.id);
-        for (index, (line, step)) in steps.filter_map(|step| Some((view.line_of(step.place)?, step))).enumerate() {
+        let steps = steps.iter().filter(|step| step.place.item != decl.id);
+        let mut steps: Vec<_> = steps.filter_map(|step| Some((view.line_of(step.place)?, step))).collect();
+        steps.sort_by_key(|(line, _)| *line);
+        for (index, (line, step)) in steps.into_iter().enumerate() {
             if index == 0 {
                 markup.paragraph().text("Where it comes from:");
             }

@@ -1,6 +1,7 @@
 //! Diagnostics in the protocol's form.
 
 use tensorlint_analysis::Diagnostic;
+use tensorlint_analysis::code::TOO_MANY_DIAGNOSTICS;
 use tensorlint_formats::Severity;
 use tower_lsp::lsp_types::{
     self as lsp, DiagnosticRelatedInformation, DiagnosticSeverity, DiagnosticTag, Location, NumberOrString, Url,
@@ -30,11 +31,13 @@ pub(super) fn report(diagnostics: &[Diagnostic], uri: &Url, lines: Lines<'_>) ->
     let mut shown: Vec<_> = diagnostics.iter().collect();
     let mut note = None;
     if shown.len() > MOST {
+        // The analysis limits each code by itself, with a note of its own.
+        shown.retain(|diagnostic| diagnostic.code != TOO_MANY_DIAGNOSTICS);
         shown.sort_by_key(|diagnostic| diagnostic.severity);
-        shown.truncate(MOST - 1);
+        let left_out = shown.drain((MOST - 1).min(shown.len())..).count();
         shown.sort_by_key(|diagnostic| diagnostic.range.start);
-        let message = format!("{} more diagnostics are not shown", diagnostics.len() - shown.len());
-        note = Some(at_start("too-many-diagnostics", Severity::Info, message));
+        let message = format!("at least {left_out} more diagnostics are not shown");
+        note = Some(at_start(TOO_MANY_DIAGNOSTICS, Severity::Info, message));
     }
     shown.into_iter().map(|diagnostic| convert(diagnostic, uri, lines)).chain(note).collect()
 }
