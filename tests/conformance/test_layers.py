@@ -104,16 +104,19 @@ def resize(draw):
         if "crop" in attributes["coordinate_transformation_mode"]
         else None
     )
+    # ONNX Runtime neither crops nor filters an axis that keeps its length, against the specification.
+    keeping = [] if roi is not None or attributes.get("antialias") else [1, 1.3]
+    sizes = [draw.choice([new for new in range(1, 13) if keeping or new != old]) for old in x.shape[2:]]
     if draw.random() < 0.5:
-        scales = [1, 1, *draw.choices([1, 2, 3, 0.5, 1.5, 0.6, 0.7, 1 / 3, 1.3], k=2)]
+        scales = [1, 1, *draw.choices([2, 3, 0.5, 1.5, 0.6, 0.7, 1 / 3, *keeping], k=2)]
         return Call("Resize", [x, roi, Fixed(np.array(scales, np.float32))], attributes)
-    if roi is None and draw.random() < 0.4:
+    if keeping and draw.random() < 0.5:
         attributes |= {
             "axes": [3, 2],
             "keep_aspect_ratio_policy": draw.choice(["stretch", "not_larger", "not_smaller"]),
         }
         return Call("Resize", [x, roi, None, Fixed(np.array(draw.sizes(2, 2, 12)))], attributes)
-    return Call("Resize", [x, roi, None, Fixed(np.array([1, 2, *draw.sizes(2, 1, 12)]))], attributes)
+    return Call("Resize", [x, roi, None, Fixed(np.array([1, 2, *sizes]))], attributes)
 
 
 def old_resize(draw):
