@@ -99,6 +99,7 @@ module.exports = grammar({
     _operands: ($) => choice($._name, seq(repeat1(seq(optional($._name), ",")), optional($._name))),
     operator: ($) =>
       seq(
+        optional("."),
         repeat(seq(field("domain", $._name), ".")),
         field("name", $._name),
         optional(seq(":", field("overload", $._name))),

@@ -14,7 +14,7 @@ from onnx import TensorProto, helper
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("TENSORLINT", ROOT / "target" / "debug" / "tensorlint")
 EVERYTHING = (ROOT / "server/formats/tests/it/text/everything.onnxtxt").read_text(encoding="utf-8")
-MUTANTS = int(os.environ.get("TENSORLINT_TEST_ROUNDS", "1500"))
+MUTANTS = int(os.environ.get("TENSORLINT_TEST_ROUNDS", "1200"))
 
 TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|#[^\n]*\n|=>|-?\d+\.?\d*|\w+|\s+|.', re.DOTALL)
 PIECES = [

@@ -2,9 +2,9 @@
 
 use tree_sitter::Node;
 
-use super::around_markers;
 use super::judge::{Candidate, Evidence};
 use super::literal::{Literal, Quoting};
+use super::{around_markers, rest_of_function};
 
 pub(super) fn candidates(text: &str, root: Node<'_>) -> Vec<Candidate> {
     let strings = around_markers(text, root, &["R\""], &|mut path| {
@@ -13,7 +13,14 @@ pub(super) fn candidates(text: &str, root: Node<'_>) -> Vec<Candidate> {
         path.truncate(string + 1);
         Some(path)
     });
-    strings.iter().filter(|path| !is_template(text, path)).filter_map(|path| candidate(text, *path.last()?)).collect()
+    strings
+        .iter()
+        .filter(|path| !is_template(text, path))
+        .filter_map(|path| {
+            let gets_initializers = rest_of_function(text, path).contains("add_initializer(");
+            Some(Candidate { gets_initializers, ..candidate(text, *path.last()?)? })
+        })
+        .collect()
 }
 
 /// Whether the code builds another string from the one at the end of `path`.
@@ -59,5 +66,5 @@ fn candidate(text: &str, node: Node<'_>) -> Option<Candidate> {
             evidence = Evidence::Marked;
         }
     }
-    Some(Candidate { literal, evidence })
+    Some(Candidate { literal, evidence, gets_initializers: false })
 }

@@ -26,12 +26,15 @@ pub(super) enum Evidence {
 pub(super) struct Candidate {
     pub literal: Literal,
     pub evidence: Evidence,
+    /// Whether the code after it adds initializers to a graph.
+    pub gets_initializers: bool,
 }
 
 impl Candidate {
     /// Whether the two read the same.
     pub fn is_like(&self, other: &Self) -> bool {
-        self.evidence == other.evidence && self.literal.value == other.literal.value
+        (self.evidence, self.gets_initializers) == (other.evidence, other.gets_initializers)
+            && self.literal.value == other.literal.value
     }
 }
 
@@ -102,7 +105,8 @@ pub(super) fn read(
         (_, Some(Opening::Signature { typed: false })) => Some(TextKind::Function),
         _ => None,
     };
-    let options = Options { folder: folder.map(Path::to_path_buf), kind, is_embedded: true };
+    let (folder, gets_initializers) = (folder.map(Path::to_path_buf), candidate.gets_initializers);
+    let options = Options { folder, kind, is_embedded: true, gets_initializers };
     let rope = Rope::from_str(text);
     let read = match old.filter(|(_, model)| *model.options() == options) {
         Some((old, model)) => {

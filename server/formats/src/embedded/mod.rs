@@ -12,6 +12,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use tensorlint_graph::{Edit, ItemId, Model, Place};
 use tree_sitter::{InputEdit, Node, Parser, Point, Tree};
 
@@ -76,23 +77,17 @@ impl Program {
             Language::Python => python::candidates(text, tree.root_node()),
             Language::Cpp => cpp::candidates(text, tree.root_node()),
         };
+        let known: FxHashMap<_, _> = self.models.iter().rev().map(|old| (old.literal().value.as_str(), old)).collect();
         let mut models: Vec<Embedded> = Vec::new();
         for candidate in candidates {
-            let old = self
-                .models
-                .iter()
-                .skip(models.len())
-                .take(2)
-                .chain(&self.models[..models.len().min(self.models.len())]);
-            let same = old.clone().find(|old| old.candidate.is_like(&candidate));
-            let inner = match same {
-                Some(same) => Some(same.inner.clone()),
-                None => judge::read(
-                    &candidate,
-                    self.folder.as_deref(),
-                    self.models.get(models.len()).map(|old| (&old.candidate, &old.inner)),
-                ),
-            };
+            let inner =
+                match known.get(candidate.literal.value.as_str()).filter(|old| old.candidate.is_like(&candidate)) {
+                    Some(same) => Some(same.inner.clone()),
+                    None => {
+                        let old = self.models.get(models.len()).map(|old| (&old.candidate, &old.inner));
+                        judge::read(&candidate, self.folder.as_deref(), old)
+                    }
+                };
             models.extend(inner.map(|inner| Embedded { candidate, inner }));
         }
         Self { parsed: Some((text.into(), tree)), models: models.into(), ..self.clone() }
@@ -161,6 +156,12 @@ fn around_markers<'t>(
         found.extend(pick(path));
     }
     found
+}
+
+/// The code after the string at the end of `path`, to the end of its function or of the file.
+fn rest_of_function<'a>(text: &'a str, path: &[Node<'_>]) -> &'a str {
+    let end = path.iter().rfind(|node| node.kind() == "function_definition").map_or(text.len(), Node::end_byte);
+    path.last().and_then(|string| text.get(string.end_byte()..end)).unwrap_or_default()
 }
 
 impl Embedded {

@@ -3,9 +3,9 @@
 use tensorlint_graph::TextKind;
 use tree_sitter::Node;
 
-use super::around_markers;
 use super::judge::{Candidate, Evidence};
 use super::literal::{Literal, Quoting};
+use super::{around_markers, rest_of_function};
 
 /// The functions that parse ONNX text, and what each expects.
 const PARSERS: [(&str, TextKind); 5] = [
@@ -19,6 +19,17 @@ const PARSERS: [(&str, TextKind); 5] = [
 /// Methods and functions whose result is the same ONNX text.
 const HARMLESS: [&str; 5] = ["strip", "lstrip", "rstrip", "dedent", "cleandoc"];
 
+/// How a test gives a graph the weights that are too large to spell.
+const ADDS_INITIALIZERS: [&str; 7] = [
+    "initializer.extend(",
+    "initializer.append(",
+    "initializer.add(",
+    "initializers=",
+    "initializers[",
+    "initializers.add(",
+    "register_initializer(",
+];
+
 pub(super) fn candidates(text: &str, root: Node<'_>) -> Vec<Candidate> {
     // Every graph has `=>`, and every node has an `=` and a `(`.
     let markers: &[&str] = if text.contains("parse_node") { &["=>", "("] } else { &["=>", "opset_import"] };
@@ -29,7 +40,8 @@ pub(super) fn candidates(text: &str, root: Node<'_>) -> Vec<Candidate> {
     });
     let candidate = |path: Vec<Node<'_>>| {
         let literal = literal(text, *path.last()?).filter(|literal| literal.value.contains('='))?;
-        Some(Candidate { literal, evidence: evidence(text, &path, true)? })
+        let gets_initializers = ADDS_INITIALIZERS.iter().any(|code| rest_of_function(text, &path).contains(code));
+        Some(Candidate { literal, evidence: evidence(text, &path, true)?, gets_initializers })
     };
     strings.into_iter().filter_map(candidate).collect()
 }

@@ -314,6 +314,8 @@ pub(crate) fn scan_token(bytes: &[u8]) -> (Token, usize) {
         [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => scan_word(rest),
         [b'0'..=b'9' | b'-' | b'+', ..] | [b'.', b'0'..=b'9', ..] => scan_number(rest),
         [b'.', b'.', b'.', ..] => (Kind::Ellipsis, 3),
+        // An escaped quote closes no string, so if it opened one, each of many could search to the end of the file.
+        [b'\\', b'"' | b'\\', ..] => (Kind::Unknown, 2),
         [b'=', b'>', ..] => (Kind::Arrow, 2),
         [b'=', ..] => (Kind::Equals, 1),
         [b',', ..] => (Kind::Comma, 1),

@@ -45,6 +45,8 @@ pub(crate) struct Options {
     pub kind: Option<TextKind>,
     /// Whether it is a string in a program, where a graph needs no header.
     pub is_embedded: bool,
+    /// Whether that program adds initializers to the graph after parsing it.
+    pub gets_initializers: bool,
 }
 
 /// How much reading the last edit took.

@@ -34,7 +34,10 @@ impl Lower<'_, '_> {
             }
             Some(root) => {
                 let header = self.header(root, id).header;
-                if header.id == ItemId::NONE && self.reader.options.is_embedded {
+                if self.reader.options.gets_initializers {
+                    // As with bare statements, operands may be defined elsewhere.
+                    model.kind = TextKind::Nodes;
+                } else if header.id == ItemId::NONE && self.reader.options.is_embedded {
                     model.kind = TextKind::Graph;
                 }
                 model.header = match old {
@@ -127,11 +130,11 @@ impl Lower<'_, '_> {
 
     pub(super) fn graph(&mut self, syntax: Syntax<'_>) -> Arc<Graph> {
         let decls = |field| {
-            let opener = syntax.get(field).map(Syntax::first);
-            let holes = self.piece.holes.iter().filter(|hole| Some(hole.opener) == opener);
-            let mut lists =
-                holes.filter_map(|hole| if let Items::Decls(list) = &hole.run.items { Some(list) } else { None });
-            lists.next().map_or_else(List::default, List::clone)
+            let hole = self.hole_after(syntax.get(field).map(Syntax::first));
+            match hole.map(|index| &self.piece.holes[index].run.items) {
+                Some(Items::Decls(list)) => list.clone(),
+                _ => List::default(),
+            }
         };
         let graph = Graph {
             name: syntax.get(Field::Name).map_or(Name::EMPTY, |name| self.name(Some(name))),
@@ -143,9 +146,14 @@ impl Lower<'_, '_> {
         self.with_body(graph, syntax.get(Field::Body).map(Syntax::first))
     }
 
+    /// The index of the hole that the token `opener` opens.
+    fn hole_after(&self, opener: Option<usize>) -> Option<usize> {
+        self.piece.holes.binary_search_by_key(&opener?, |hole| hole.opener).ok()
+    }
+
     /// Completes a graph with the nodes after the token `opener`, keeping its id and, if it is unchanged, its `Arc`.
     fn with_body(&mut self, mut graph: Graph, opener: Option<usize>) -> Arc<Graph> {
-        let Some(hole) = self.piece.holes.iter_mut().find(|hole| Some(hole.opener) == opener) else {
+        let Some(hole) = self.hole_after(opener).map(|index| &mut self.piece.holes[index]) else {
             return Arc::new(graph);
         };
         if let Items::Nodes(nodes) = &hole.run.items {

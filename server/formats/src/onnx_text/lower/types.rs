@@ -109,7 +109,7 @@ impl Lower<'_, '_> {
                 }
                 Some(_) => "a tensor with elements needs a whole number, not negative, for every dim",
             };
-            self.syntax_error(owner.get(Field::Type).unwrap_or(owner), message);
+            self.error(problem::error(LITERAL, self.range(owner.get(Field::Type).unwrap_or(owner)), message));
             return None;
         };
         let data = owner.get(Field::Data);

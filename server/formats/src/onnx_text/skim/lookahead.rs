@@ -1,6 +1,6 @@
 //! Looking ahead to tell where lists end. On valid text every answer is exact; on broken text it is a good guess.
 
-use tensorlint_graph::Role;
+use tensorlint_graph::{Role, limits};
 
 use crate::onnx_text::lexer::{Kind, Lexer, Token};
 use crate::onnx_text::units::{Holds, Scope};
@@ -110,6 +110,8 @@ fn subgraph_closer(lexer: &mut Lexer<'_>, mut token: Token) -> Option<usize> {
     loop {
         match token.kind {
             Kind::End => return None,
+            // Without this, a file of nothing but open subgraphs would be searched to its end from each one.
+            Kind::OpenBrace if depth > limits::NESTING => return None,
             Kind::OpenBrace => depth += 1,
             Kind::CloseBrace if depth > 0 => depth -= 1,
             Kind::CloseBrace => {

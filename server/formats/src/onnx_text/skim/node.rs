@@ -41,7 +41,11 @@ impl Skim<'_, '_> {
     fn call(&mut self) {
         if !matches!(self.peek(), Kind::OpenParen | Kind::OpenAngle) {
             self.operator = self.peek().is_name().then_some(self.next);
-            self.expect_name("an operator after `=`");
+            if self.peek() == Kind::Dot {
+                self.make_up(Kind::Word)
+            } else {
+                self.expect_name("an operator after `=`")
+            }
             while self.eat(Kind::Dot) {
                 self.operator = self.peek().is_name().then_some(self.next);
                 self.expect_name("an operator after the domain");

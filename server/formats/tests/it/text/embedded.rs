@@ -127,3 +127,10 @@ TEST(A, B) {
 }"#);
     assert_eq!(found(&document), [(TextKind::Model, 1), (TextKind::Graph, 0), (TextKind::Nodes, 0)]);
 }
+
+#[test]
+fn a_graph_that_the_program_gives_initializers_may_use_undefined_names() {
+    let parse = "m = onnx.parser.parse_model('<ir_version: 10> g (float x) => (float y) { y = Add(x, w) }')";
+    let text = format!("def a():\n  {parse}\ndef b():\n  {parse}\n  m.graph.initializer.extend([w])\n");
+    assert_eq!(found(&python(&text)), [(TextKind::Model, 0), (TextKind::Nodes, 0)]);
+}
