@@ -1,0 +1,36 @@
+/** Wires the extension together. Every feature lives in the server; this finds it, starts it and shows things. */
+import * as vscode from "vscode";
+import { Bindings } from "./bindings";
+import { registerModels } from "./models";
+import { Picture } from "./picture/panel";
+import { runGraph } from "./run";
+import { Server } from "./server";
+
+let running: Server | undefined;
+
+export async function activate(context: vscode.ExtensionContext): Promise<void> {
+  const server = (running = new Server(context));
+  const bindings = new Bindings(server);
+  const picture = new Picture(context, server);
+  const results = vscode.window.createOutputChannel("tensorlint run");
+  const commands: Record<string, () => unknown> = {
+    showPicture: () => picture.show(),
+    run: () => runGraph(server, results),
+    chooseTargets: () => bindings.chooseTargets(),
+    bindDim: () => bindings.bindDim(),
+    restart: () => server.restart(),
+    showLog: () => server.log.show(),
+  };
+  context.subscriptions.push(
+    bindings,
+    picture,
+    results,
+    registerModels(context),
+    ...Object.entries(commands).map(([name, command]) => vscode.commands.registerCommand(`tensorlint.${name}`, command)),
+  );
+  await server.restart();
+}
+
+export async function deactivate(): Promise<void> {
+  await running?.stop();
+}

@@ -1,0 +1,129 @@
+/** The language client's life: start, restart, settings and log. */
+import * as vscode from "vscode";
+import { DidChangeConfigurationNotification, LanguageClient, TransportKind } from "vscode-languageclient/node";
+import { findProgram } from "./program";
+
+/** Files that may hold a graph. The server tells by their content, and is silent on the rest. */
+const OTHER_FILES = [
+  ...["python", "cpp", "cuda-cpp", "mil", "xml"].map((language) => ({ language, scheme: "file" })),
+  ...["**/*.export.txt", "**/*-symbol.json"].map((pattern) => ({ pattern, scheme: "file" })),
+];
+
+/** What the user chose through commands. It is kept for the workspace, but in no file of it. */
+export interface Choices {
+  targets?: string[];
+  dims: Record<string, number>;
+}
+
+export class Server {
+  readonly log = vscode.window.createOutputChannel("tensorlint", { log: true });
+  private client: LanguageClient | undefined;
+  private starting = Promise.resolve();
+  /** Why the server is not running, until the user has been told. */
+  private trouble: string | undefined;
+
+  constructor(private readonly context: vscode.ExtensionContext) {
+    context.subscriptions.push(
+      this.log,
+      vscode.workspace.onDidOpenTextDocument(() => this.tellTrouble()),
+      vscode.workspace.onDidGrantWorkspaceTrust(() => this.restart()),
+      vscode.workspace.onDidChangeConfiguration(async (change) => {
+        if (["path", "otherLanguages"].some((key) => change.affectsConfiguration(`tensorlint.${key}`))) {
+          await this.restart();
+        } else if (change.affectsConfiguration("tensorlint")) {
+          await this.sendSettings();
+        }
+      }),
+    );
+  }
+
+  get choices(): Choices {
+    return this.context.workspaceState.get<Choices>("choices", { dims: {} });
+  }
+
+  async choose(choices: Choices): Promise<void> {
+    await this.context.workspaceState.update("choices", choices);
+    await this.sendSettings();
+  }
+
+  restart(): Promise<void> {
+    return (this.starting = this.starting.then(() => this.start()));
+  }
+
+  async stop(): Promise<void> {
+    const client = this.client;
+    this.client = undefined;
+    await client?.dispose().catch((error) => this.log.warn(`The server did not stop cleanly: ${String(error)}`));
+  }
+
+  /** Sends a request about the place where an editor's cursor is. Gives null if the server is not running. */
+  async ask<T>(method: string, editor: vscode.TextEditor): Promise<T | null> {
+    await this.starting;
+    const params = this.client?.code2ProtocolConverter.asTextDocumentPositionParams(editor.document, editor.selection.active);
+    return (await this.client?.sendRequest<T | null>(method, params)) ?? null;
+  }
+
+  /** Runs one of the server's commands on the model where an editor's cursor is. */
+  async execute<T>(command: string, editor: vscode.TextEditor, token: vscode.CancellationToken): Promise<T> {
+    await this.starting;
+    if (!this.client) {
+      throw new Error("the tensorlint server is not running");
+    }
+    const { textDocument, position } = this.client.code2ProtocolConverter.asTextDocumentPositionParams(editor.document, editor.selection.active);
+    return this.client.sendRequest("workspace/executeCommand", { command, arguments: [{ uri: textDocument.uri, position }] }, token);
+  }
+
+  private settings(): object {
+    const configuration = vscode.workspace.getConfiguration("tensorlint");
+    const { targets, dims } = this.choices;
+    return {
+      targets: targets ?? configuration.get("targets"),
+      dims: { ...configuration.get<object>("dims"), ...dims },
+      inputs: configuration.get("inputs"),
+      kernels: configuration.get("kernels"),
+      hints: configuration.get("hints"),
+    };
+  }
+
+  private async sendSettings(): Promise<void> {
+    await this.client?.sendNotification(DidChangeConfigurationNotification.type, { settings: { tensorlint: this.settings() } });
+  }
+
+  private async start(): Promise<void> {
+    await this.stop();
+    this.trouble = undefined;
+    try {
+      const program = findProgram(this.context);
+      this.log.info(`Starting ${program.path} (${program.reason})`);
+      const others = vscode.workspace.getConfiguration("tensorlint").get("otherLanguages", true) ? OTHER_FILES : [];
+      const client = new LanguageClient(
+        "tensorlint",
+        "tensorlint",
+        { command: program.path, args: ["server"], transport: TransportKind.stdio },
+        {
+          documentSelector: [{ language: "onnx" }, ...others],
+          outputChannel: this.log,
+          initializationOptions: () => this.settings(),
+          middleware: { workspace: { configuration: ({ items }) => items.map(() => this.settings()) } },
+        },
+      );
+      await client.start();
+      this.client = client;
+    } catch (error) {
+      this.trouble = error instanceof Error ? error.message : String(error);
+      this.log.error(this.trouble);
+      void this.tellTrouble();
+    }
+  }
+
+  /** Somebody who only edits Python is not bothered about a program that they may not need. */
+  private async tellTrouble(): Promise<void> {
+    const trouble = this.trouble;
+    if (trouble && vscode.workspace.textDocuments.some((document) => document.languageId === "onnx")) {
+      this.trouble = undefined;
+      if (await vscode.window.showErrorMessage(trouble, "Open Settings")) {
+        await vscode.commands.executeCommand("workbench.action.openSettings", "tensorlint.path");
+      }
+    }
+  }
+}

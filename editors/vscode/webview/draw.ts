@@ -1,0 +1,96 @@
+/** Lays a neighbourhood out and draws it as SVG. Names go in as text nodes, never as markup. */
+import { Graph, layout } from "@dagrejs/dagre";
+import type { Neighbourhood, PictureNode } from "../src/picture/messages";
+
+/** The advance of one character at the font size in picture.css. */
+const CHARACTER = 6.7;
+const LINE = 15;
+
+interface Point {
+  x: number;
+  y: number;
+}
+
+function element(tag: string, attributes: Record<string, string | number>, ...children: (Node | string)[]): SVGElement {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  Object.entries(attributes).forEach(([name, value]) => made.setAttribute(name, String(value)));
+  made.append(...children);
+  return made;
+}
+
+/** Exporters' names differ at their ends. */
+function shortened(name: string): string {
+  const characters = [...name.replace(/_output_0$/, "")];
+  return characters.length > 26 ? `…${characters.slice(-25).join("")}` : characters.join("");
+}
+
+function linesOf(node: PictureNode): string[] {
+  const value = node.value && (node.value.length > 26 ? `${node.value.slice(0, 25)}…` : node.value);
+  if (node.kind === "constant" && value) {
+    return [value];
+  }
+  const title = shortened(node.title) + (node.hidden > 0 ? ` +${node.hidden}` : "");
+  return [title, ...(node.name === node.title ? [] : [shortened(node.name)]), ...(value ? [value] : [])];
+}
+
+/** A curve that starts and ends on the route and rounds its corners. */
+function curve(points: Point[]): string {
+  const steps = points.map((point, index) => {
+    const next = points[index + 1];
+    if (index === 0 || !next) {
+      return `${index === 0 ? "M" : "L"}${point.x},${point.y}`;
+    }
+    return `Q${point.x},${point.y} ${(point.x + next.x) / 2},${(point.y + next.y) / 2}`;
+  });
+  return steps.join(" ");
+}
+
+function arrowhead(id: string): SVGElement {
+  const attributes = { id, viewBox: "0 0 8 8", refX: 8, refY: 4, markerWidth: 7, markerHeight: 7, markerUnits: "userSpaceOnUse", orient: "auto" };
+  return element("marker", attributes, element("path", { d: "M0,0 L8,4 L0,8 z" }));
+}
+
+export function draw(graph: Neighbourhood, onPick: (node: PictureNode) => void): SVGElement {
+  const plan = new Graph({ multigraph: true });
+  const whole = { nodesep: 18, ranksep: 26, edgesep: 12, marginx: 16, marginy: 16, width: 0, height: 0 };
+  plan.setGraph(whole);
+  const constants = new Set(graph.nodes.filter((node) => node.kind === "constant").map((node) => node.id));
+  const boxes = graph.nodes.map((node) => {
+    const lines = linesOf(node);
+    const box = { x: 0, y: 0, width: Math.max(...lines.map((line) => line.length)) * CHARACTER + 18, height: lines.length * LINE + 10 };
+    plan.setNode(String(node.id), box);
+    return { node, lines, box };
+  });
+  const routes = graph.edges.map((edge, index) => {
+    const label = constants.has(edge.from) && !edge.onTrail ? "" : edge.type;
+    const route = { x: 0, y: 0, width: label.length * CHARACTER, height: LINE, labelpos: "c" as const, points: [] as Point[] };
+    plan.setEdge(String(edge.from), String(edge.to), route, String(index));
+    return { edge, label, route };
+  });
+  layout(plan);
+
+  const edges = routes.map(({ edge, label, route }) =>
+    element(
+      "g",
+      { class: edge.onTrail ? "edge trail" : "edge" },
+      element("title", {}, `${edge.name}: ${edge.type}`),
+      element("path", { d: curve(route.points), "marker-end": edge.onTrail ? "url(#trail-head)" : "url(#head)" }),
+      element("text", { x: route.x, y: route.y }, label),
+    ),
+  );
+  const nodes = boxes.map(({ node, lines, box }) => {
+    const classes = ["box", node.kind, node.severity, node.focus && "focus", node.onTrail && "trail"].filter(Boolean).join(" ");
+    const drawn = element(
+      "g",
+      { class: classes, transform: `translate(${box.x},${box.y - box.height / 2})`, tabindex: 0, role: "link" },
+      element("title", {}, node.name + (node.hidden > 0 ? ` (${node.hidden} more neighbours)` : "")),
+      element("rect", { x: -box.width / 2, width: box.width, height: box.height, rx: node.kind === "node" ? 3 : 12 }),
+      ...lines.map((line, index) => element("text", { y: 5 + (index + 0.5) * LINE }, line)),
+    );
+    drawn.addEventListener("click", () => onPick(node));
+    drawn.addEventListener("keydown", (event) => event.key === "Enter" && onPick(node));
+    return drawn;
+  });
+  const viewBox = graph.nodes.length > 0 ? `0 0 ${whole.width} ${whole.height}` : "0 0 1 1";
+  return element("svg", { viewBox, class: graph.fault?.severity ?? "" }, arrowhead("head"), arrowhead("trail-head"), ...edges, ...nodes);
+}
