@@ -18,6 +18,7 @@ mod fixes;
 mod targets;
 
 pub use analysis::Analysis;
+pub use checks::closest;
 pub use diagnostic::{Diagnostic, Related, Repair};
 pub use engine::{Cancelled, Control, Finding, Inference, ItemView, Options, ScopeView, Solved, ValueView};
 pub use execute::{NonFinite, Ran, RunError, RunRequest, Summary, run};

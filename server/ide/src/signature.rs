@@ -50,7 +50,8 @@ pub(crate) fn default(name: &str, value: &tensorlint_graph::AttrValue) -> String
 }
 
 impl Signature {
-    pub(crate) fn of_schema(schema: &'static Schema) -> Signature {
+    /// The signature of one version of an operator.
+    pub fn of_schema(schema: &'static Schema) -> Signature {
         let formal = |formal: &Formal| match formal.arity {
             Arity::Single => formal.name.to_owned(),
             Arity::Optional => format!("{}?", formal.name),

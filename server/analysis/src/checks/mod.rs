@@ -51,6 +51,7 @@ use tensorlint_ops::{Outcome, Site, Target};
 
 pub(crate) use self::publish::publish;
 pub(crate) use self::report::{Kind, Report};
+pub use self::spelling::closest;
 use crate::{Inference, ItemView, ScopeView, targets};
 
 /// The most reports gathered for one model.

@@ -4,7 +4,7 @@
 const LONGEST: usize = 200;
 
 /// The candidate that `word` is most likely a misspelling of; of equally likely ones, the first.
-pub(crate) fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let (lower, most) = (word.to_lowercase(), (word.len() / 3).min(2));
     let near =
         |candidate: &&str| *candidate != word && word.len() <= LONGEST && candidate.len().abs_diff(word.len()) <= most;

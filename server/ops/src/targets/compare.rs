@@ -36,7 +36,8 @@ pub(super) fn compare(node: &Subject, reading: &Reading, found: &mut Vec<Diverge
         }
     }
     // An everyday difference needs no proof that its sample can occur, and has better witnesses than 1.
-    let is_telling = |trial: &Trial| !reading.is_everyday || trial.rarity != Rarity::Certain || trial.sampled.is_empty();
+    let is_telling =
+        |trial: &Trial| !reading.is_everyday || trial.rarity != Rarity::Certain || trial.sampled.is_empty();
     for trial in samples::trials(node).into_iter().filter(is_telling) {
         let Some(what) = difference(node, reading, &trial) else { continue };
         let free = || trial.sampled.iter().map(|&operand| Proviso::Free(operand));

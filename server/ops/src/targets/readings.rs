@@ -193,7 +193,11 @@ fn slice(node: &Subject) -> Option<Reading> {
     let like = |operand, bounds: Vec<i64>| {
         Some((operand, Tensor::from_i64(node.dtype(operand)?, &[cuts.len()], bounds).into()))
     };
-    Some(Reading { operands: vec![like(1, starts)?, like(2, ends)?], provisos: vec![Proviso::IsData], ..Reading::everyday(habit?) })
+    Some(Reading {
+        operands: vec![like(1, starts)?, like(2, ends)?],
+        provisos: vec![Proviso::IsData],
+        ..Reading::everyday(habit?)
+    })
 }
 
 fn gather(node: &Subject) -> Option<Reading> {

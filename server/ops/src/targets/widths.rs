@@ -117,7 +117,9 @@ pub(super) fn of(node: &Subject) -> Vec<Reading> {
     let overflow = match (node.target, op) {
         (OnnxRuntime | MxNet, "Div") => Some("kills the process"),
         // A scalar divisor is compiled into the code, where dividing by -1 becomes a negation.
-        (Tvm, "Div" | "Mod") if is_run && node.constant(1).is_none_or(|divisor| divisor.rank() > 0) => Some("kills the process"),
+        (Tvm, "Div" | "Mod") if is_run && node.constant(1).is_none_or(|divisor| divisor.rank() > 0) => {
+            Some("kills the process")
+        }
         (OpenVino, "Div") if !is_run => Some("fails to load the model"),
         _ => None,
     };

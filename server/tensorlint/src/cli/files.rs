@@ -30,8 +30,6 @@ pub const GRAPH_ENDINGS: &[&str] = &[
 pub struct Found {
     pub path: PathBuf,
     pub config: Arc<Config>,
-    /// Whether the user named it, rather than its folder.
-    pub is_named: bool,
 }
 
 /// The files that `paths` name, and those with one of `endings` in the folders that they name, each once.
@@ -54,7 +52,7 @@ pub fn find(paths: &[PathBuf], endings: &[&str]) -> Result<Vec<Found>, String> {
             if (is_named || !config.is_excluded(&path))
                 && seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone()))
             {
-                found.push(Found { path, config, is_named });
+                found.push(Found { path, config });
             }
         }
     }

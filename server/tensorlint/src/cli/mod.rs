@@ -3,6 +3,7 @@
 mod bindings;
 mod check;
 mod convert;
+mod explain;
 mod files;
 mod fmt;
 mod graph;
@@ -44,6 +45,8 @@ enum Command {
     Save(view::SaveArguments),
     /// Draw a graph, or the part around one value, in Graphviz's DOT language
     Graph(graph::Arguments),
+    /// Describe a diagnostic code or an operator
+    Explain(explain::Arguments),
     /// Serve an editor over the language server protocol
     Server {
         /// Use standard input and output, which is the only way
@@ -84,6 +87,7 @@ pub fn main() -> ExitCode {
         Command::View(arguments) => view::view(&arguments),
         Command::Save(arguments) => view::save(&arguments),
         Command::Graph(arguments) => graph::run(&arguments),
+        Command::Explain(arguments) => explain::run(&arguments),
         Command::Server { stdio: _ } => return crate::lsp::serve(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

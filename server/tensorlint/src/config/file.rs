@@ -5,6 +5,7 @@ use std::path::Path;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::Deserialize;
+use tensorlint_analysis::{closest, explain};
 use tensorlint_formats::Severity;
 use tensorlint_graph::{Name, Type};
 use tensorlint_ops::Target;
@@ -107,7 +108,14 @@ fn severity(name: &str) -> Result<Option<Severity>, String> {
 }
 
 fn code(name: &str) -> Result<String, String> {
-    Ok(name.into())
+    if explain::find(name).is_some() {
+        return Ok(name.into());
+    }
+    let hint = match closest(name, explain::codes().map(|code| code.name)) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => "`tensorlint explain` lists the codes".into(),
+    };
+    Err(format!("unknown code {}; {hint}", Name::new(name).quoted()))
 }
 
 impl File {

@@ -1,3 +1,4 @@
 //! Tests of the binary.
 
+mod cli;
 mod lsp;

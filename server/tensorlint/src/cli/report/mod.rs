@@ -12,7 +12,7 @@ use std::path::Path;
 use ropey::Rope;
 use serde::Serialize;
 use tensorlint_analysis::{Analysis, Diagnostic, code};
-use tensorlint_formats::Severity;
+use tensorlint_formats::{Severity, TextEdit, TextFix};
 
 use super::{Status, note};
 
@@ -83,6 +83,24 @@ pub struct Step {
 pub struct Offer {
     pub title: String,
     pub safe: bool,
+    /// In the order of the file, and all in terms of the text before any of them.
+    pub edits: Vec<Replacement>,
+}
+
+/// One edit of a fix.
+#[derive(Serialize)]
+pub struct Replacement {
+    #[serde(flatten)]
+    pub span: Span,
+    pub text: String,
+}
+
+impl Offer {
+    fn of(text: &Rope, mut fix: TextFix) -> Offer {
+        fix.edits.sort_by_key(|edit| edit.range.start);
+        let replacement = |edit: TextEdit| Replacement { span: Span::of(text, &edit.range), text: edit.text };
+        Offer { title: fix.title, safe: fix.safe, edits: fix.edits.into_iter().map(replacement).collect() }
+    }
 }
 
 fn severity_name(severity: Severity) -> &'static str {
@@ -154,7 +172,7 @@ pub fn of(path: &Path, analysis: &Analysis, format: Format) -> Vec<Report> {
     let color = (format == Format::Text).then(|| wants_color(&io::stdout()));
     let report = |(index, diagnostic): (usize, &Diagnostic)| {
         let fixes = if index < REPORTS_WITH_FIXES { analysis.fixes(diagnostic) } else { Vec::new() };
-        let offers = fixes.into_iter().map(|fix| Offer { title: fix.title, safe: fix.safe }).collect();
+        let offers = fixes.into_iter().map(|fix| Offer::of(analysis.document().text(), fix)).collect();
         Report::new(path, analysis, diagnostic, offers, color)
     };
     analysis.diagnostics().iter().enumerate().map(report).collect()

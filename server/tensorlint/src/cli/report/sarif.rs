@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde_json::{Value as Json, json};
+use tensorlint_analysis::explain;
 use tensorlint_formats::Severity;
 use tower_lsp::lsp_types::Url;
 
@@ -38,18 +39,34 @@ fn location(file: &str, span: Span) -> Json {
     json!({"artifactLocation": {"uri": uri(file)}, "region": region})
 }
 
-fn result(report: &Report) -> Json {
-    let level = match report.severity {
+fn level(severity: Severity) -> &'static str {
+    match severity {
         Severity::Error => "error",
         Severity::Warning => "warning",
         Severity::Info | Severity::Hint => "note",
-    };
+    }
+}
+
+fn rule(name: &str) -> Json {
+    let Some((code, page)) = explain::find(name).zip(explain::page(name)) else { return json!({"id": name}) };
+    let (mut help, explanation) = (message(&page), code.explanation.replace('\n', " "));
+    help["markdown"] = page.replace('{', "{{").replace('}', "}}").into();
+    json!({
+        "id": name,
+        "shortDescription": message(code.summary),
+        "fullDescription": message(format!("{} {explanation}", code.summary).trim_end()),
+        "help": help,
+        "defaultConfiguration": {"level": level(code.severity)},
+    })
+}
+
+fn result(report: &Report) -> Json {
     let related = report.related.iter().enumerate().map(|(id, step)| {
         json!({"id": id, "physicalLocation": location(&report.file, step.span), "message": message(&step.message)})
     });
     json!({
         "ruleId": report.code,
-        "level": level,
+        "level": level(report.severity),
         "message": message(&report.message),
         "locations": [{"physicalLocation": location(&report.file, report.span)}],
         "relatedLocations": related.collect::<Vec<_>>(),
@@ -58,7 +75,7 @@ fn result(report: &Report) -> Json {
 
 pub fn log(reports: &[Report]) -> Json {
     let codes: BTreeSet<_> = reports.iter().map(|report| report.code).collect();
-    let rules: Vec<_> = codes.into_iter().map(|code| json!({"id": code})).collect();
+    let rules: Vec<_> = codes.into_iter().map(rule).collect();
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
