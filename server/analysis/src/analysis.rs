@@ -5,9 +5,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use tensorlint_formats::{Document, Severity, Source, TextEdit, TextFix, external};
-use tensorlint_graph::{ItemId, Part};
+use tensorlint_graph::{Fact, ItemId, Name, Part};
 
 use crate::checks::{self, Report, Subject};
+use crate::execute::Probe;
 use crate::fixes::{self, Tally};
 use crate::{Cancelled, Control, Diagnostic, Inference, Options, Repair, code};
 
@@ -18,6 +19,10 @@ pub struct Analysis {
     options: Options,
     /// One for each of the document's sources.
     inferences: Vec<Inference>,
+    /// One for each source, once it has been probed. They outlive an update so that the next probe can reuse them.
+    probes: Vec<Probe>,
+    /// Whether `probes` are of this version.
+    is_probed: bool,
     /// What a fix is measured against, once one has been tried.
     tally: Arc<OnceLock<Tally>>,
     /// What was last seen of each source's weights files. It is only a cache, so every version shares it.
@@ -35,17 +40,37 @@ impl Analysis {
 
     /// An analysis that has yet to be given its first [`Analysis::update`].
     pub fn pending(document: Document) -> Analysis {
-        let (options, inferences, tally, external) = Default::default();
-        Analysis { document, options, inferences, tally, external }
+        let (options, inferences, probes, tally, external) = Default::default();
+        Analysis { document, options, inferences, probes, is_probed: false, tally, external }
     }
 
     /// Moves on to an edited version of the document, or to other options, at the cost of what they change.
     /// If it is cancelled, read nothing until another update has finished; that one carries on from here.
     pub fn update(&mut self, document: Document, options: &Options, control: &mut Control) -> Result<(), Cancelled> {
         (self.document, self.options, self.tally) = (document, options.clone(), Arc::default());
+        self.is_probed = false;
         self.inferences.resize(self.document.sources().count(), Inference::default());
         let mut models = self.inferences.iter_mut().zip(self.document.sources());
         models.try_for_each(|(inference, source)| inference.update(source.model(), options, control))
+    }
+
+    /// Spot-checks each model by running it on sample inputs. Until the next update, the diagnostics include what that
+    /// finds. If it is cancelled they do not, and the next probe reuses what was done.
+    pub fn probe(&mut self, control: &Control) -> Result<(), Cancelled> {
+        self.probes.resize(self.inferences.len(), Probe::default());
+        let mut models = self.probes.iter_mut().zip(&self.inferences);
+        models.try_for_each(|(probe, inference)| probe.update(inference, control))?;
+        (self.is_probed, self.tally) = (true, Arc::default());
+        Ok(())
+    }
+
+    /// What a value in the main graph of the model at position `source` held when it was probed.
+    pub fn sample(&self, source: usize, name: Name) -> Option<&Fact> {
+        self.probe_of(source)?.sample(name)
+    }
+
+    fn probe_of(&self, source: usize) -> Option<&Probe> {
+        self.probes.get(source).filter(|_| self.is_probed)
     }
 
     pub fn document(&self) -> &Document {
@@ -83,6 +108,9 @@ impl Analysis {
     fn diagnostics_of(&self, subject: Subject<'_>) -> Vec<Diagnostic> {
         let problems = checks::problems(subject);
         let mut reports = checks::reports(subject, &problems);
+        if let Some(probe) = self.probe_of(subject.index) {
+            checks::add_probed(subject, probe, &mut reports);
+        }
         let mut checkers = self.external.lock().unwrap_or_else(PoisonError::into_inner);
         let external = checkers.entry(subject.index).or_default().problems(subject.source.model());
         reports.extend(

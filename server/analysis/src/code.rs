@@ -11,6 +11,8 @@ pub const RECURSIVE_FUNCTION: &str = "recursive-function";
 pub const PINNED_DIM: &str = "pinned-dim";
 /// NaN or infinity first appears at a node.
 pub const NON_FINITE: &str = "non-finite";
+/// A constant of 0 is added just before a square root that divides.
+pub const ZERO_EPSILON: &str = "zero-epsilon";
 /// The spot-checks ran out of budget.
 pub const PROBE_INCOMPLETE: &str = "probe-incomplete";
 /// Nodes read each other's results.

@@ -1,4 +1,4 @@
-//! `lossy-cast`: a conversion wraps, overflows or flushes a known value. Also arithmetic on constants that wraps.
+//! `lossy-cast`: a conversion wraps, overflows or flushes a known value.
 
 use tensorlint_formats::Severity;
 use tensorlint_graph::{DType, Part, Tensor};
@@ -10,13 +10,9 @@ use crate::trail::Lead;
 use crate::{ItemView, Repair, code};
 
 pub(super) fn check<'a>(_: Subject<'a>, item: &ItemView<'a>, reports: &mut Vec<Report<'a>>) -> Option<()> {
-    for event in item.events().iter().filter(|_| item.scope().reach() != Reach::Never) {
-        reports.extend(match event.code {
-            code::LOSSY_CAST => lossy_cast(item, event),
-            code::INTEGER_OVERFLOW | code::DIVISION_OVERFLOW | code::DIVISION_BY_ZERO => arithmetic(item, event),
-            _ => None,
-        });
-    }
+    let events =
+        item.events().iter().filter(|event| event.code == code::LOSSY_CAST && item.scope().reach() != Reach::Never);
+    reports.extend(events.filter_map(|event| lossy_cast(item, event)));
     Some(())
 }
 
@@ -70,12 +66,4 @@ fn clamp(item: &ItemView<'_>, to: DType) -> Option<Repair> {
     let mut plan = Plan::default();
     plan.set_constant(item, 0, clamped)?;
     Some(Repair::risky(format!("Clamp {} to the range of {to}", operand.name().quoted()), plan.finish()))
-}
-
-fn arithmetic<'a>(item: &ItemView<'a>, event: &Event) -> Option<Report<'a>> {
-    let (op, result) = (item.node()?.op, item.output(0)?);
-    let message = format!("{op} goes wrong in {} on known values: {}", result.fact().dtype()?, event.witness);
-    let mut report = Report::on(item, Part::Op, event.code, Severity::Warning, message).kind(Kind::Cause);
-    report.leads.extend((0..2).filter_map(|operand| Some(Lead::new(&item.input(operand)?, Aspect::Value))));
-    Some(report)
 }

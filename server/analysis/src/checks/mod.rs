@@ -43,6 +43,7 @@ mod requirements;
 mod spelling;
 mod syntax;
 mod unused;
+mod values;
 
 use rustc_hash::FxHashMap;
 use tensorlint_formats::{Document, Problem, Source};
@@ -52,6 +53,7 @@ use tensorlint_ops::{Outcome, Site, Target};
 pub(crate) use self::publish::publish;
 pub(crate) use self::report::{Kind, Report};
 pub use self::spelling::closest;
+pub(crate) use self::values::witnessed::add_probed;
 use crate::{Inference, ItemView, ScopeView, targets};
 
 /// The most reports gathered for one model.
@@ -81,6 +83,9 @@ const ON_ITEM: &[ItemCheck] = &[
     division::check,
     casts::check,
     half_literals::check,
+    values::infinite_factor::check,
+    values::epsilon::check,
+    values::witnessed::check,
     header::check_decl,
     functions::check_node,
     targets::check,
@@ -92,6 +97,8 @@ const ON_GRAPH: &[GraphCheck] =
 pub(crate) fn watches_node(site: &Site<'_>, outcome: &Outcome, wanted: &[Target]) -> bool {
     division::watches(site, outcome)
         || half_literals::watches_node(site.node)
+        || values::infinite_factor::watches(site)
+        || values::epsilon::watches(site)
         || functions::watches_node(site.node)
         || targets::watches(site, outcome, wanted)
 }

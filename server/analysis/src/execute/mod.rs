@@ -5,9 +5,13 @@
 
 mod inputs;
 mod non_finite;
+mod probe;
+mod reach;
 mod run;
 mod summary;
 
 pub(crate) use non_finite::first_non_finite;
+pub(crate) use probe::{Probe, Spot};
+pub(crate) use reach::{Origin, escapes, escapes_as_nan};
 pub use run::{NonFinite, Ran, RunError, RunRequest, run};
 pub use summary::Summary;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tensorlint_analysis::{Analysis, Diagnostic, Options};
+use tensorlint_analysis::{Analysis, Control, Diagnostic, Options};
 use tensorlint_formats::{Context, Document, parse_type};
 use tensorlint_ops::Target;
 
@@ -24,7 +24,10 @@ pub fn analyse(text: &str, arguments: &str) -> Analysis {
             _ => panic!("unknown arguments {pair:?}"),
         }
     }
-    Analysis::new(Document::open(text, &Context::of(repository().join("tests/fixtures/model.onnxtxt"))), &options)
+    let document = Document::open(text, &Context::of(repository().join("tests/fixtures/model.onnxtxt")));
+    let mut analysis = Analysis::new(document, &options);
+    assert!(analysis.probe(&Control::default()).is_ok());
+    analysis
 }
 
 pub fn codes(diagnostics: &[Diagnostic]) -> Vec<&'static str> {

@@ -33,6 +33,10 @@ pub(super) fn describe(view: &View<'_>, value: &ValueView<'_>, markup: &mut Mark
         (Value::Unknown, Some(default)) => elements("Default", &Fact::of_literal(default), markup),
         _ => elements("Value", fact, markup),
     }
+    if let Some(sample) = sample(view, value) {
+        listed("Sample", sample, markup);
+        markup.text(", a ").code(&sample.ty().to_string()).text(" from made-up inputs.");
+    }
 
     if let Some(definer) = definer {
         cite(view, &definer, markup.paragraph().text(if definer.node().is_some() { "Made by " } else { "It is " }));
@@ -52,6 +56,13 @@ pub(super) fn describe(view: &View<'_>, value: &ValueView<'_>, markup: &mut Mark
         more => markup.text(&format!(" and {} more.", show::grouped(more as u128))),
     };
     Some(())
+}
+
+/// What the last spot-check computed for a value whose elements are not known.
+fn sample<'a>(view: &View<'a>, value: &ValueView<'_>) -> Option<&'a Tensor> {
+    let is_open = !matches!(value.fact().value, Value::Const(_) | Value::Stored(_));
+    let has_one = is_open && view.snapshot.is_current && value.scope().is_main();
+    view.snapshot.analysis.sample(view.index, value.name()).filter(|_| has_one)?.constant()
 }
 
 fn elements(title: &str, fact: &Fact, markup: &mut Markup) {

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
 use rayon::prelude::*;
-use tensorlint_analysis::Analysis;
+use tensorlint_analysis::{Analysis, Control};
 use tensorlint_formats::Severity;
 
 use super::bindings::{Bindable, Bindings};
@@ -103,6 +103,10 @@ fn check(arguments: &Arguments, file: &Found, is_alone: bool) -> Result<Checked,
                 analysis = analyse(arguments, file)?;
             }
         }
+    }
+    if !arguments.no_kernels {
+        // Nothing else holds the flag that cancels.
+        let _ = analysis.probe(&Control::default());
     }
     let bindable = if arguments.bindings.is_empty() { Bindable::default() } else { Bindable::of(&analysis) };
     let reports = report::of(&file.path, &analysis, arguments.format);

@@ -107,7 +107,10 @@ impl Worker {
     }
 
     fn probe(&mut self, unprobed: &Outcome) {
-        let Some(outcome) = self.step(unprobed.revision.clone(), false, |_worker, _| Ok(Ok(()))) else {
+        let Some(outcome) = self.step(unprobed.revision.clone(), false, |worker, _| {
+            let control = worker.control();
+            Ok(worker.analysis.as_mut().map_or(Ok(()), |analysis| analysis.probe(&control)))
+        }) else {
             return;
         };
         let is_news = outcome.report != unprobed.report;
