@@ -94,6 +94,7 @@ impl Analysis {
     /// Every diagnostic, in the order of the file.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
         let guarded = |subject: Subject<'_>| {
+            let _speaking = subject.source.model().dialect.speak();
             catch_unwind(AssertUnwindSafe(|| self.diagnostics_of(subject))).unwrap_or_else(|_| {
                 let message = "this is a bug in tensorlint: it panicked while checking this model";
                 let report = Report::at(ItemId::NONE.at(Part::Whole), code::INTERNAL_ERROR, Severity::Warning, message);

@@ -11,13 +11,7 @@ use crate::markers::Markers;
 use crate::onnx_binary::BinarySource;
 use crate::onnx_text::{self, Effort, FormatError, Options, TextModel};
 use crate::unreadable::{self, Unreadable};
-use crate::{Source, TextEdit};
-
-/// Reads a whole file of another framework. `None` if the text is not in its format.
-pub type WholeFileReader = fn(&str, &Context) -> Option<Arc<dyn Source>>;
-
-/// The readers of other frameworks' files, each with the extensions (in lower case) that it is tried on, in this order.
-const WHOLE_FILE_READERS: &[(&[&str], WholeFileReader)] = &[];
+use crate::{Source, TextEdit, frameworks};
 
 /// Where a text comes from.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -122,7 +116,9 @@ impl Document {
         if is_stale {
             let text = String::from(&self.rope);
             self.content = match &self.content {
-                Content::Program(program) => Content::Program(program.with_text(&text)),
+                Content::Program(program) if !frameworks::recognises(&text) => {
+                    Content::Program(program.with_text(&text))
+                }
                 _ => read(&text, &self.rope, &self.context),
             };
         }
@@ -179,10 +175,13 @@ pub fn format(document: &Document) -> Result<Vec<TextEdit>, FormatError> {
 
 fn read(text: &str, rope: &Rope, context: &Context) -> Content {
     let extension = context.extension();
-    let mut readers = WHOLE_FILE_READERS.iter().filter(|row| row.0.contains(&extension.as_str())).peekable();
-    let is_foreign = readers.peek().is_some() || matches!(extension.as_str(), "json" | "xml");
-    if let Some(source) = readers.find_map(|row| row.1(text, context)) {
-        return Content::Whole(vec![source]);
+    let is_named_onnx = matches!(extension.as_str(), "onnxtxt" | "onnxtext" | "onnx");
+    // An editor says `onnx` of all that is meant as ONNX text, whatever its name.
+    let is_foreign = matches!(extension.as_str(), "json" | "xml") || (context.language.is_some() && !is_named_onnx);
+    // A file with no extension goes by its content.
+    let may_be_dump = !is_named_onnx || context.path.as_deref().and_then(Path::extension).is_none();
+    if let Some(sources) = may_be_dump.then(|| frameworks::read(text, context)).flatten() {
+        return Content::Whole(sources);
     } else if let Some(language) = Language::of_extension(&extension) {
         return Content::Program(Program::read(text, language, context.folder().map(Path::to_path_buf)));
     } else if is_foreign {

@@ -7,6 +7,7 @@ mod embedded;
 pub mod encoding;
 pub mod external;
 mod file;
+pub mod frameworks;
 mod mapped;
 mod markers;
 mod onnx_binary;
@@ -18,7 +19,7 @@ pub mod surgery;
 pub mod tensor_files;
 mod unreadable;
 
-pub use document::{Context, Document, WholeFileReader, format};
+pub use document::{Context, Document, format};
 pub use file::{File, LoadError, load};
 pub use onnx_text::{Effort, FormatError, parse_type};
 pub use source::{Problem, Severity, Source, TextEdit, TextFix, Token, TokenKind};

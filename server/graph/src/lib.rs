@@ -5,6 +5,7 @@
 //! This crate knows no file format, no offsets and no I/O: a position is a [`Place`], which a reader turns into a range.
 
 mod attribute;
+mod dialect;
 mod dtype;
 mod edit;
 mod fact;
@@ -20,12 +21,13 @@ mod tensor;
 mod types;
 
 pub use attribute::{AttrKind, AttrValue, Attribute};
+pub use dialect::{Dialect, Speaking};
 pub use dtype::{DType, DTypeSet};
 pub use edit::Edit;
 pub use fact::{Fact, Ratio, Value};
 pub use list::{Changed, List};
 pub use literal::{Literal, Payload, Unavailable};
-pub use model::{Decl, Dialect, Function, Graph, Header, Model, Opset, Role, TextKind};
+pub use model::{Decl, Function, Graph, Header, Model, Opset, Role, TextKind};
 pub use name::Name;
 pub use node::{Names, Node};
 pub use place::{ItemId, Part, Place};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use crate::{AttrValue, ItemId, List, Literal, Name, Node, Type};
+use crate::{AttrValue, Dialect, ItemId, List, Literal, Name, Node, Type};
 
 /// An input, output, initializer or value info.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -105,18 +105,6 @@ pub struct Function {
     /// Each attribute's name and default.
     pub attributes: Vec<(Name, Option<AttrValue>)>,
     pub body: Arc<Graph>,
-}
-
-/// The framework whose file a model was read from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Dialect {
-    #[default]
-    Onnx,
-    Torch,
-    CoreMl,
-    Relax,
-    MxNet,
-    OpenVino,
 }
 
 /// How much of a model a text holds. What a fragment lacks is not held against it.

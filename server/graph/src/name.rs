@@ -11,6 +11,9 @@ use std::ops::Deref;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
 pub struct Name(Option<ustr::Ustr>);
 
+/// Parts an inline argument's text from its serial number. Unicode sets it aside for such use.
+const INLINE: char = '\u{FFFF}';
+
 impl Name {
     /// The name of an operand that is left out, and of the default domain.
     pub const EMPTY: Name = Name(None);
@@ -18,6 +21,25 @@ impl Name {
     /// Interns `text`.
     pub fn new(text: &str) -> Name {
         Name((!text.is_empty()).then(|| ustr::ustr(text)))
+    }
+
+    /// The name of an argument that another framework's file writes where it is used, such as `[2, 96]`. It is shown as
+    /// that `text`; `serial` sets it apart from others that read the same.
+    pub fn inline(text: &str, serial: usize) -> Name {
+        Name::new(&format!("{text}{INLINE}{serial}"))
+    }
+
+    /// Whether it was made by [`Name::inline`].
+    pub fn is_inline(self) -> bool {
+        self.shown().len() < self.len()
+    }
+
+    /// The name as users see it.
+    pub fn shown(self) -> &'static str {
+        self.as_str()
+            .trim_end_matches(|digit: char| digit.is_ascii_digit())
+            .strip_suffix(INLINE)
+            .unwrap_or(self.as_str())
     }
 
     /// The name as written, without quotes.
@@ -39,7 +61,7 @@ impl Name {
     pub fn quoted(self) -> String {
         const SHOWN: usize = 120;
         let mut shown = String::from("`");
-        for (count, character) in self.chars().enumerate() {
+        for (count, character) in self.shown().chars().enumerate() {
             if count == SHOWN {
                 shown.push('…');
                 break;
@@ -81,7 +103,7 @@ impl PartialEq<&str> for Name {
 
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
+        f.pad(self.shown())
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::{AttrValue, Attribute, Graph, ItemId, Name};
+use crate::{AttrValue, Attribute, Dialect, Graph, ItemId, Name};
 
 /// A node's operands or results.
 pub type Names = SmallVec<[Name; 2]>;
@@ -28,6 +28,16 @@ pub struct Node {
 }
 
 impl Node {
+    /// In another framework's node, the attribute that holds each operand's keyword, or an empty string.
+    pub const KEYWORDS: &str = "__keywords";
+    /// In another framework's domain, the op that gives the dims of the type in its attribute as a vector.
+    pub const SIZES: &str = "sizes";
+
+    /// The framework whose op this is.
+    pub fn dialect(&self) -> Dialect {
+        Dialect::of_domain(self.domain)
+    }
+
     /// A node of the default domain that is in no file yet.
     pub fn new(op: &str, inputs: &[Name], outputs: &[Name]) -> Node {
         Node { op: op.into(), inputs: inputs.into(), outputs: outputs.into(), ..Node::default() }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use tensorlint_dims::Dim;
 
-use crate::{DType, Name};
+use crate::{DType, Dialect, Name};
 
 /// The dims of a tensor of known rank. Empty for a scalar.
 pub type Shape = Vec<Dim>;
@@ -137,11 +137,13 @@ pub fn show_shape<T: fmt::Display>(dims: &[T]) -> String {
 }
 
 /// As in ONNX text (`float` is a scalar, `float[]` has unknown rank), but with dims as bare expressions and `?` for an
-/// unknown dtype.
+/// unknown dtype. In any other dialect, `f32[]` is a scalar, as PyTorch has it, and `f32` has unknown rank.
 impl fmt::Display for TensorType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.dtype.map_or("?", DType::name))?;
+        let dialect = Dialect::spoken();
+        f.write_str(self.dtype.map_or("?", |dtype| dialect.dtype_name(dtype)))?;
         match &self.shape {
+            dims if dialect != Dialect::Onnx => f.write_str(&dims.as_deref().map(show_shape).unwrap_or_default()),
             Some(dims) if dims.is_empty() => Ok(()),
             dims => f.write_str(&show_shape(dims.as_deref().unwrap_or_default())),
         }

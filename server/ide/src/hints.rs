@@ -54,6 +54,7 @@ impl Snapshot<'_> {
     pub fn hints(self, range: Range<usize>, options: &HintOptions) -> Vec<Hint> {
         let mut hints = Vec::new();
         for view in self.views() {
+            let _speaking = view.source.model().dialect.speak();
             let items = view.source.items_in(range.clone()).into_iter().filter_map(|id| view.item(id));
             for item in items.take(MOST_ITEMS) {
                 match item.node() {

@@ -127,5 +127,12 @@ pub(crate) fn decoded(literal: &std::sync::Arc<tensorlint_graph::Literal>) -> Op
 /// A node's operator with its domain.
 pub(crate) fn operator(node: &Node) -> String {
     let domain = node.canonical_domain();
-    excerpt(&if domain.is_empty() { node.op.to_string() } else { format!("{domain}.{}", node.op) }, 80)
+    excerpt(
+        &if domain.is_empty() || node.dialect() != tensorlint_graph::Dialect::Onnx {
+            node.op.to_string()
+        } else {
+            format!("{domain}.{}", node.op)
+        },
+        80,
+    )
 }

@@ -31,6 +31,7 @@ pub mod code;
 pub mod schema;
 pub mod targets;
 
+mod adapters;
 mod evaluate;
 mod families;
 mod fault;
@@ -41,6 +42,7 @@ mod rules;
 mod sizes;
 mod target;
 
+pub use adapters::adapters;
 pub use evaluate::{Host, NoBodies, Outcome, Reach, Settings, Site, Trace, evaluate, trace};
 pub use families::pool::agreeing_pool;
 pub use families::resize::agreeing_resize_sizes;

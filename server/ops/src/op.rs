@@ -74,6 +74,11 @@ impl Op {
         }
     }
 
+    /// Another framework's op, whose rule applies ONNX ops. Its table in `adapters` gives its domain.
+    pub(crate) const fn adapter(name: &'static str, rule: fn(&mut Cx) -> Inferred) -> Op {
+        Op::new(name, rule).computed_by_rule()
+    }
+
     pub const fn domain(self, domain: &'static str) -> Op {
         Op { domain, ..self }
     }

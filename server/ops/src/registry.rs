@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
-use tensorlint_graph::{Header, Name, Node};
+use tensorlint_graph::{Dialect, Header, Name, Node};
 
 use crate::Op;
 use crate::families::FAMILIES;
@@ -19,7 +19,10 @@ pub fn registered_ops() -> impl Iterator<Item = &'static Op> {
 pub fn find_op(domain: Name, name: Name) -> Option<&'static Op> {
     static BY_NAME: LazyLock<FxHashMap<(&str, &str), &Op>> =
         LazyLock::new(|| registered_ops().map(|op| ((op.domain, op.name), op)).collect());
-    BY_NAME.get(&(domain.as_str(), name.as_str())).copied()
+    match Dialect::of_domain(domain) {
+        Dialect::Onnx => BY_NAME.get(&(domain.as_str(), name.as_str())).copied(),
+        dialect => crate::adapters::find(dialect, &name),
+    }
 }
 
 /// What an operator's name means under given imports. It depends on nothing else, so callers may cache it.

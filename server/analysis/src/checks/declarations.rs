@@ -2,7 +2,7 @@
 
 use tensorlint_dims::{Comparison, Dim, SymbolKind};
 use tensorlint_formats::Severity;
-use tensorlint_graph::{DType, Edit, Name, Node, Part, Role, Type};
+use tensorlint_graph::{DType, Dialect, Edit, Name, Node, Part, Role, Type};
 use tensorlint_ops::{Aspect, Reach};
 
 use super::{Kind, Report, Subject, division};
@@ -10,10 +10,13 @@ use crate::fixes::{Plan, cast_target, retarget};
 use crate::trail::Lead;
 use crate::{Finding, ItemView, Repair, ValueView, code};
 
-pub(super) fn check<'a>(_: Subject<'a>, item: &ItemView<'a>, reports: &mut Vec<Report<'a>>) -> Option<()> {
+pub(super) fn check<'a>(subject: Subject<'a>, item: &ItemView<'a>, reports: &mut Vec<Report<'a>>) -> Option<()> {
     for finding in item.findings() {
         if let Finding::Declared { name, declaration, aspect } = *finding {
-            reports.extend(item.scope().item(declaration).and_then(|it| mismatch(item, name, &it, aspect)));
+            reports.extend(item.scope().item(declaration).and_then(|it| match subject.source.model().dialect {
+                Dialect::Onnx => mismatch(item, name, &it, aspect),
+                _ => false_claim(item, name, &it, aspect),
+            }));
         }
     }
     Some(())
@@ -44,6 +47,25 @@ fn mismatch<'a>(item: &ItemView<'a>, name: Name, declaration: &ItemView<'a>, asp
             division::explain(report, &value, wanted).or_else(|| cast_as_declared(report, &value, wanted))
         });
     }))
+}
+
+/// In another framework's file, a printed type that contradicts inference. It is the type that is underlined.
+fn false_claim<'a>(item: &ItemView<'a>, name: Name, claim: &ItemView<'a>, aspect: Aspect) -> Option<Report<'a>> {
+    let (value, (_, decl)) = (item.scope().value(name)?, claim.decl()?);
+    let (ty, quoted) = (&value.fact().ty, name.quoted());
+    let mut message = match item.node() {
+        Some(node) => format!("{} makes {quoted} {ty}", node.op.quoted().trim_matches('`')),
+        None => format!("{quoted} is {ty}"),
+    } + &format!(", but it is printed as {}", decl.ty);
+    let mut part = Part::Type;
+    if let Aspect::Dim(axis) = aspect {
+        let size = |ty: &Type| ty.innermost()?.shape.as_ref()?.get(axis).cloned();
+        message += &format!(": axis {axis} is {}, not {}", size(ty)?, size(&decl.ty)?);
+        part = Part::Dim(axis);
+    }
+    let mut report = Report::on(item, Part::Op, code::DECLARATION_MISMATCH, Severity::Error, message);
+    report.place = decl.id.at(part);
+    Some(report.following(Lead::new(&value, aspect)).kind(Kind::Declaration))
 }
 
 /// Offers to make the graph give the dtype that is declared.

@@ -1,9 +1,9 @@
 //! The faults that schema checks, rules and kernels raise, each given its place among the others and its repairs.
 
-use tensorlint_graph::Name;
+use tensorlint_graph::{Dialect, Name};
 use tensorlint_ops::{Aspect, Fault};
 
-use super::{Kind, Report, Subject, arrange, attributes, dtypes, lengths, operators};
+use super::{Kind, Report, Subject, arrange, attributes, dtypes, frameworks, lengths, operators};
 use crate::trail::Lead;
 use crate::{Finding, ItemView, code};
 
@@ -39,6 +39,7 @@ fn report<'a>(subject: Subject<'a>, item: &ItemView<'a>, fault: &'a Fault) -> Op
 
 fn add_repairs<'a>(subject: Subject<'a>, report: &mut Report<'a>, item: &ItemView<'a>, fault: &Fault) -> Option<()> {
     match fault.code {
+        _ if item.node()?.dialect() != Dialect::Onnx => frameworks::repairs(subject, report, item, fault),
         code::DTYPE_MISMATCH | code::UNSUPPORTED_DTYPE => dtypes::detail(report, item, fault),
         code::SHAPE_MISMATCH => arrange::rearrange(report, item),
         code::POOLING_WINDOW => lengths::pooling(report, item),

@@ -29,6 +29,7 @@ mod directives;
 pub(crate) mod division;
 mod dtypes;
 mod faults;
+mod frameworks;
 mod functions;
 mod half_literals;
 mod header;
@@ -89,6 +90,7 @@ const ON_ITEM: &[ItemCheck] = &[
     header::check_decl,
     functions::check_node,
     targets::check,
+    frameworks::check,
 ];
 const ON_GRAPH: &[GraphCheck] =
     &[order::check, names::check_subgraph, header::check, functions::check, unused::check, targets::check_model];
@@ -100,6 +102,7 @@ pub(crate) fn watches_node(site: &Site<'_>, outcome: &Outcome, wanted: &[Target]
         || values::infinite_factor::watches(site)
         || values::epsilon::watches(site)
         || functions::watches_node(site.node)
+        || frameworks::watches(site, outcome)
         || targets::watches(site, outcome, wanted)
 }
 

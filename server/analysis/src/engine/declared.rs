@@ -1,10 +1,11 @@
 //! Declared types: what they give an input, and how they check and complete what is inferred.
 
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use rustc_hash::FxBuildHasher;
 use tensorlint_dims::{Bounds, Comparison, Condition, Dim, Symbol, SymbolKind};
-use tensorlint_graph::{Decl, Fact, Name, Role, Type, Value};
+use tensorlint_graph::{AttrValue, Decl, Dialect, Fact, Name, Node, Role, Type, Value};
 use tensorlint_ops::Aspect;
 
 use super::Finding;
@@ -69,6 +70,36 @@ impl Scope {
         })
     }
 
+    /// The first axis on which a framework's printed type contradicts `inferred` through its dim names. Unlike an ONNX
+    /// exporter's, those that the inputs have are to be trusted.
+    fn false_expression(&self, inferred: &Type, printed: &Type) -> Option<Aspect> {
+        let is_input_dim = |symbol: &Symbol| symbol.kind() == SymbolKind::Named;
+        let is_false = |(inferred, printed): (&Dim, &Dim)| {
+            let printed = self.read_dim(printed);
+            if [inferred, &printed].iter().any(|dim| dim.is_unknown() || dim.any_symbol(&mut |it| !is_input_dim(it))) {
+                return false;
+            }
+            // Two names may stand for one size, and a framework may simplify for the sizes that it allows.
+            let difference = inferred.clone() - printed.clone();
+            let differs_at = |size: i64| difference.evaluate(&|_| Some(size)).is_some_and(|by| by != 0);
+            inferred.compare(&printed) == Comparison::Different
+                || (difference.symbols().len() == 1
+                    && !difference.has_cases()
+                    && (0..64).all(|step| differs_at(26_880 + step) && differs_at(26_880 * (step + 2))))
+        };
+        inferred.shape()?.iter().zip(printed.shape()?).position(is_false).map(Aspect::Dim)
+    }
+
+    /// A node that gives written sizes, with their names read as the inputs use them.
+    pub(super) fn bind_sizes(&self, node: &Node) -> Option<Node> {
+        let AttrValue::Type(ty) = &node.attributes.first()?.value else { return None };
+        let read = |dim: &Dim| if dim.as_i64().is_some() { dim.clone() } else { self.read_dim(dim) };
+        let mut bound = node.clone();
+        bound.attributes[0].value =
+            AttrValue::Type(Arc::new(Type::tensor(None, ty.shape()?.iter().map(read).collect::<Vec<_>>())));
+        Some(bound)
+    }
+
     /// The fact of a graph input: what it is given, or else its default, or else its declared type.
     pub(super) fn input_fact(&self, decl: &Decl, value: ValueId) -> Fact {
         let given = self.arguments.get(&decl.name);
@@ -113,13 +144,15 @@ impl Scope {
             let entry = &self.values[value];
             if !entry.declarers.is_empty() && !self.context.common.ignore_declared {
                 // Exporters' dim names are often wrong, so they are trusted only where nothing else can be known.
+                let is_printed = self.context.common.dialect != Dialect::Onnx;
                 let has_no_rule = matches!(&slot.item, Item::Node(node)
                     if node.broken || (notes.bodies.is_empty() && pass.resolve(node, &self.context.header).op.is_none()));
                 let mut declarers: Vec<_> = entry.declarers.iter().map(|&declarer| &self.slots[declarer]).collect();
                 declarers.sort_by_key(|declarer| declarer.order);
                 for declarer in declarers {
                     let Item::Decl(_, decl) = &declarer.item else { continue };
-                    match contradiction(&fact.ty, &decl.ty) {
+                    let by_name = || self.false_expression(&fact.ty, &decl.ty);
+                    match contradiction(&fact.ty, &decl.ty).or_else(|| is_printed.then(by_name)?) {
                         Some(_) if has_error => {}
                         Some(aspect) => {
                             notes.findings.push(Finding::Declared { name: entry.name, declaration: decl.id, aspect })
@@ -127,7 +160,7 @@ impl Scope {
                         None => {
                             notes.conditions.extend(deductions(&fact.ty, &decl.ty));
                             complete(&mut fact.ty, &decl.ty, &|dim| {
-                                if has_no_rule { self.read_dim(dim) } else { number(dim) }
+                                if has_no_rule || is_printed { self.read_dim(dim) } else { number(dim) }
                             });
                         }
                     }

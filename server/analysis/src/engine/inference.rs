@@ -102,6 +102,7 @@ impl Inference {
 
     /// Brings the facts up to date with a new version of the model or new options, evaluating only what they change.
     pub fn update(&mut self, model: &Model, options: &Options, control: &mut Control) -> Result<(), Cancelled> {
+        let _speaking = model.dialect.speak();
         let same_functions = self.library.functions.is(&model.functions);
         if !same_functions {
             self.library = Arc::new(Library::new(&model.functions));

@@ -124,6 +124,9 @@ impl Scope {
     /// `node` with each attribute reference replaced by what the call gives, or dropped if it gives nothing, and
     /// without the operands that the call leaves out.
     pub(super) fn bind<'n>(&self, node: &'n Node) -> Cow<'n, Node> {
+        if self.context.common.dialect != Dialect::Onnx && node.op == Node::SIZES {
+            return self.bind_sizes(node).map_or(Cow::Borrowed(node), Cow::Owned);
+        }
         let has_reference =
             || node.attributes.iter().any(|attribute| matches!(attribute.value, AttrValue::Reference(..)));
         let is_omitted = |name: &Name| self.context.omitted.contains(name);
@@ -201,7 +204,8 @@ impl Scope {
         } else {
             let name =
                 if domain.is_empty() || !is_onnx { node.op } else { Name::new(&format!("{domain}.{}", node.op)) };
-            let message = format!("tensorlint has no rule for {}; it goes on from the declared types", name.quoted());
+            let types = if is_onnx { "declared" } else { "printed" };
+            let message = format!("tensorlint has no rule for {}; it goes on from the {types} types", name.quoted());
             Fault::new(Level::Info, code::UNKNOWN_OP, message)
         })
     }

@@ -18,6 +18,7 @@ impl Snapshot<'_> {
     /// What there is to say of the thing at `offset`, and that thing's range.
     pub fn hover(self, offset: usize) -> Option<(Range<usize>, Markup)> {
         let view = self.view_at(offset)?;
+        let _speaking = view.source.model().dialect.speak();
         let (subject, range) = view.subject(offset)?;
         let mut markup = Markup::default();
         match subject {

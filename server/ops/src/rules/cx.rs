@@ -246,6 +246,14 @@ impl Cx<'_> {
         self.frame.step(&node, resolved, inputs, self.call.settings, self.outcome, self.host).into_vec()
     }
 
+    /// Takes `steps` without noting what they lose: they are the rule's own, and the file does not ask for them.
+    pub fn quietly<T>(&mut self, steps: impl FnOnce(&mut Self) -> T) -> T {
+        let noted = self.outcome.events.len();
+        let result = steps(self);
+        self.outcome.events.truncate(noted);
+        result
+    }
+
     /// Makes the following [`Cx::apply`] steps follow a framework's behaviour.
     pub fn follow(&mut self, target: crate::Target) {
         self.call.settings.target = Some(target);

@@ -124,7 +124,14 @@ impl Cx<'_> {
     pub(super) fn call_kernel(&mut self, op: &Op, inputs: &[Option<&Tensor>], inferred: &[Fact]) -> Computed {
         let kernel = op.kernel.ok_or_else(|| Refusal::unsupported("it has no kernel"))?;
         let key = self.frame.site.node.label().bytes().fold(0u64, |key, byte| key.wrapping_mul(257) ^ u64::from(byte));
-        kernel(&mut Run { call: self.call, inputs, inferred, events: &mut self.outcome.events, key })
+        kernel(&mut Run {
+            call: self.call,
+            inputs,
+            inferred,
+            events: &mut self.outcome.events,
+            key,
+            title: self.frame.site.node.op,
+        })
     }
 
     fn run_kernel(&mut self, op: &Op, largest: usize) {

@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use tensorlint_graph::{DType, Fact, Tensor};
+use tensorlint_graph::{DType, Fact, Name, Tensor};
 
 use super::Call;
 use crate::{Aspect, At, Event, Fault, Level, Refusal};
@@ -14,6 +14,8 @@ pub struct Run<'a> {
     pub(super) inferred: &'a [Fact],
     pub(super) events: &'a mut Vec<Event>,
     pub(super) key: u64,
+    /// The operator of the node in the file.
+    pub(super) title: Name,
 }
 
 impl<'a> Deref for Run<'a> {
@@ -66,7 +68,7 @@ impl<'a> Run<'a> {
 
     /// The graph fails because of `operand`'s value. `what` follows the operator's name.
     pub fn fails(&self, code: &'static str, operand: usize, what: impl AsRef<str>) -> Refusal {
-        let fault = Fault::new(Level::Fails, code, format!("{} {}", self.op(), what.as_ref()));
+        let fault = Fault::new(Level::Fails, code, format!("{} {}", self.title, what.as_ref()));
         Refusal::Fails(fault.at(At::Input(operand)).blaming([Aspect::Value.of(operand)]))
     }
 

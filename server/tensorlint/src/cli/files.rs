@@ -1,8 +1,11 @@
 //! Finding the files that a command works on.
 
 use std::collections::HashMap;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use tensorlint_formats::{encoding, frameworks};
 
 use crate::config::Config;
 
@@ -10,21 +13,11 @@ use crate::config::Config;
 pub const TEXT_ENDINGS: &[&str] = &[".onnxtxt", ".onnxtext"];
 
 /// The endings of the files in a folder that may hold a graph.
-pub const GRAPH_ENDINGS: &[&str] = &[
-    ".onnx",
-    ".onnxtxt",
-    ".onnxtext",
-    ".py",
-    ".cc",
-    ".cpp",
-    ".cxx",
-    ".h",
-    ".hpp",
-    ".export.txt",
-    ".mil",
-    "-symbol.json",
-    ".xml",
-];
+pub const GRAPH_ENDINGS: &[&str] =
+    &[".onnx", ".onnxtxt", ".onnxtext", ".py", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".txt", ".mil", ".json", ".xml"];
+
+/// Those of the endings that say too little: such a file counts only if it starts as another framework's graph does.
+const VAGUE_ENDINGS: &[&str] = &[".txt", ".mil", ".json", ".xml"];
 
 /// A file to work on.
 pub struct Found {
@@ -71,11 +64,20 @@ fn walk(root: &Path, endings: &[&str]) -> Result<Vec<PathBuf>, String> {
     for entry in walker.build() {
         let path = entry.map_err(|error| format!("cannot list {}: {error}", root.display()))?.into_path();
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        if endings.iter().any(|ending| name.ends_with(ending)) && path.is_file() {
+        let ends = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
+        if ends(endings) && path.is_file() && (!ends(VAGUE_ENDINGS) || starts_as_graph(&path)) {
             files.push(path.strip_prefix(".").map_or_else(|_| path.clone(), Path::to_owned));
         }
     }
     Ok(files)
+}
+
+fn starts_as_graph(path: &Path) -> bool {
+    let mut head = Vec::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(frameworks::HEAD as u64).read_to_end(&mut head));
+    // The head may end inside a character.
+    let text = encoding::decode(&head).map_or_else(|_| String::from_utf8_lossy(&head), |(text, _)| text);
+    read.is_ok() && frameworks::recognises(&text)
 }
 
 /// Reads the file at `path`.

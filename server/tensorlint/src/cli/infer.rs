@@ -109,11 +109,14 @@ impl<'a> Inferred<'a> {
             graph.inputs.iter().chain(graph.locals.iter().filter(|decl| decl.data.is_some())).map(|decl| decl.name);
         let mut seen = std::collections::HashSet::new();
         let names = declared.chain(graph.nodes.iter().flat_map(|node| node.outputs.iter().copied()));
-        names.filter(move |&name| seen.insert(name)).filter_map(move |name| Some((name, main.value(name)?.fact())))
+        names
+            .filter(move |&name| !name.is_inline() && seen.insert(name))
+            .filter_map(move |name| Some((name, main.value(name)?.fact())))
     }
 
     fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         const WIDEST: usize = 60;
+        let _speaking = self.inference.model().dialect.speak();
         if let Some(line) = self.line {
             writeln!(out, "# the graph at line {line}")?;
         }

@@ -1,0 +1,317 @@
+//! Building a model from a framework's file, while recording where each piece is written.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use tensorlint_dims::Dim;
+use tensorlint_graph::{
+    AttrValue, Attribute, Decl, Dialect, Graph, Header, ItemId, Literal, Model, Name, Node, Opset, Part, Place, Tensor,
+    Type, limits,
+};
+
+use super::spans::SpannedModel;
+use crate::{Problem, Severity, Source};
+
+/// The most problems kept for one graph.
+const MOST_PROBLEMS: usize = 100;
+/// The most characters of an inline argument that go into its name.
+const LONGEST_INLINE: usize = 60;
+
+/// Something, and where it is written.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Spanned<T> {
+    pub value: T,
+    pub range: Range<usize>,
+}
+
+impl<T> Spanned<T> {
+    pub fn new(value: impl Into<T>, range: Range<usize>) -> Spanned<T> {
+        Spanned { value: value.into(), range }
+    }
+}
+
+/// A type as the file prints it.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Printed {
+    pub ty: Type,
+    pub range: Range<usize>,
+    /// The range of each dim; may be empty.
+    pub dims: Vec<Range<usize>>,
+}
+
+/// An argument that is a value.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Operand {
+    /// Empty if it is given by position.
+    pub keyword: Name,
+    /// An empty name if it is left out.
+    pub value: Spanned<Name>,
+}
+
+impl From<Spanned<Name>> for Operand {
+    fn from(value: Spanned<Name>) -> Operand {
+        Operand { keyword: Name::EMPTY, value }
+    }
+}
+
+/// An attribute, and where it, its name and its value are written. An empty `whole` is one that is not in the text.
+#[derive(Clone, Debug)]
+pub(super) struct Written {
+    pub attribute: Attribute,
+    pub whole: Range<usize>,
+    pub name: Range<usize>,
+    pub value: Range<usize>,
+}
+
+impl From<Attribute> for Written {
+    fn from(attribute: Attribute) -> Written {
+        Written { attribute, whole: 0..0, name: 0..0, value: 0..0 }
+    }
+}
+
+/// A node as it is written.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Statement {
+    pub whole: Range<usize>,
+    /// As the file spells it.
+    pub op: Spanned<Name>,
+    pub label: Option<Spanned<Name>>,
+    pub operands: Vec<Operand>,
+    pub results: Vec<Spanned<Name>>,
+    pub attributes: Vec<Written>,
+    /// It has a syntax error, which the reader reports.
+    pub broken: bool,
+}
+
+/// Gathers one graph. Nodes must come after those that define their operands.
+pub(super) struct Builder<'t> {
+    text: &'t str,
+    dialect: Dialect,
+    domain: Name,
+    extent: Range<usize>,
+    name: Name,
+    inputs: Vec<Decl>,
+    outputs: Vec<Decl>,
+    locals: Vec<Decl>,
+    nodes: Vec<Node>,
+    problems: Vec<Problem>,
+    ranges: FxHashMap<Place, Range<usize>>,
+    written: Vec<ItemId>,
+    /// How many inline arguments have had each text.
+    inlined: FxHashMap<String, usize>,
+    last_id: u32,
+}
+
+const GRAPH: ItemId = ItemId(1);
+
+impl<'t> Builder<'t> {
+    pub fn new(dialect: Dialect, text: &'t str) -> Builder<'t> {
+        let (inputs, outputs, locals, nodes, problems, ranges, written, inlined) = Default::default();
+        Builder {
+            text,
+            dialect,
+            domain: dialect.domain(),
+            extent: 0..text.len(),
+            name: Name::new("main"),
+            inputs,
+            outputs,
+            locals,
+            nodes,
+            problems,
+            ranges,
+            written,
+            inlined,
+            last_id: GRAPH.0,
+        }
+    }
+
+    /// Says which stretch of the file holds this graph, if not all of it.
+    pub fn extent(&mut self, range: Range<usize>) {
+        self.extent = range;
+    }
+
+    pub fn name_graph(&mut self, name: Spanned<Name>) {
+        self.name = name.value;
+        self.mark(GRAPH.at(Part::Name), name.range);
+    }
+
+    /// Records where a piece is written. An empty range records nothing.
+    pub fn mark(&mut self, place: Place, range: Range<usize>) {
+        if !range.is_empty() && self.text.get(range.clone()).is_some() {
+            self.ranges.insert(place, range);
+        }
+    }
+
+    pub fn problem(&mut self, problem: Problem) {
+        if self.problems.len() < MOST_PROBLEMS {
+            self.problems.push(problem);
+        }
+    }
+
+    pub fn syntax_error(&mut self, range: Range<usize>, message: impl Into<String>) {
+        self.error("syntax-error", range, message.into());
+    }
+
+    /// Reports that the file asks for more than a limit allows.
+    pub fn limit_exceeded(&mut self, range: Range<usize>, message: impl Into<String>) {
+        self.error("limit-exceeded", range, message.into());
+    }
+
+    fn error(&mut self, code: &'static str, range: Range<usize>, message: String) {
+        let boundary = |at: usize| (0..=at.min(self.text.len())).rev().find(|&at| self.text.is_char_boundary(at));
+        let (start, end) = (boundary(range.start).unwrap_or(0), boundary(range.end).unwrap_or(0));
+        self.problem(Problem { code, severity: Severity::Error, message, range: start..end.max(start), fixes: vec![] });
+    }
+
+    fn item(&mut self, whole: Range<usize>, is_written: bool) -> ItemId {
+        self.last_id = self.last_id.saturating_add(1);
+        let id = ItemId(self.last_id);
+        self.mark(id.at(Part::Whole), whole);
+        self.written.extend(is_written.then_some(id));
+        id
+    }
+
+    fn decl(&mut self, name: Spanned<Name>, mut printed: Printed, data: Option<Arc<Literal>>) -> Decl {
+        let (at, ty) = (&name.range, &printed.range);
+        let whole = if ty.is_empty() { at.clone() } else { at.start.min(ty.start)..at.end.max(ty.end) };
+        let id = self.item(whole, !name.value.is_inline());
+        if printed.ty.shape().is_some_and(|dims| dims.len() > limits::RANK) {
+            let range = if ty.is_empty() { at.clone() } else { ty.clone() };
+            self.limit_exceeded(range, format!("this type has more than {} axes, the limit", limits::RANK));
+            return Decl { id, name: name.value, ty: printed.ty.without_shape(), data: None };
+        }
+        self.mark(id.at(Part::Name), name.range);
+        self.mark(id.at(Part::Type), printed.range);
+        printed.dims.drain(..).enumerate().for_each(|(axis, range)| self.mark(id.at(Part::Dim(axis)), range));
+        Decl { id, name: name.value, ty: printed.ty, data }
+    }
+
+    pub fn input(&mut self, name: Spanned<Name>, printed: Printed) -> ItemId {
+        let decl = self.decl(name, printed, None);
+        self.inputs.push(decl);
+        ItemId(self.last_id)
+    }
+
+    pub fn output(&mut self, name: Spanned<Name>) -> ItemId {
+        let decl = self.decl(name, Printed::default(), None);
+        self.outputs.push(decl);
+        ItemId(self.last_id)
+    }
+
+    /// The type that the file prints for a node's result, which inference checks and completes its own from.
+    pub fn claim(&mut self, name: Spanned<Name>, printed: Printed) -> ItemId {
+        let decl = self.decl(name, printed, None);
+        self.locals.push(decl);
+        ItemId(self.last_id)
+    }
+
+    pub fn constant(&mut self, name: Spanned<Name>, literal: Arc<Literal>) -> ItemId {
+        let decl = self.decl(name, Printed { ty: literal.ty(), ..Printed::default() }, Some(literal));
+        self.locals.push(decl);
+        ItemId(self.last_id)
+    }
+
+    /// A value that is no input and whose elements the file does not give, such as a weight that is only named.
+    pub fn given(&mut self, name: Spanned<Name>, ty: Type) -> ItemId {
+        self.typed("given", name, ty)
+    }
+
+    fn typed(&mut self, op: &str, name: Spanned<Name>, ty: Type) -> ItemId {
+        self.node(Statement {
+            whole: name.range.clone(),
+            op: Spanned::new(op, 0..0),
+            results: vec![name],
+            attributes: vec![Attribute::new("type", AttrValue::Type(Arc::new(ty))).into()],
+            ..Statement::default()
+        })
+    }
+
+    pub fn node(&mut self, statement: Statement) -> ItemId {
+        let Statement { whole, op, label, operands, results, attributes, broken } = statement;
+        if self.nodes.len() >= limits::NODES {
+            if self.problems.iter().all(|problem| problem.code != "limit-exceeded") {
+                self.limit_exceeded(whole, format!("the graph has more than {} nodes, the limit", limits::NODES));
+            }
+            return ItemId::NONE;
+        }
+        let id = self.item(whole, !results.first().is_some_and(|result| result.value.is_inline()));
+        let mut node = Node { id, domain: self.domain, op: op.value, broken, ..Node::default() };
+        self.mark(id.at(Part::Op), op.range);
+        if let Some(label) = label {
+            node.name = label.value;
+            self.mark(id.at(Part::Name), label.range);
+        }
+        for (index, written) in attributes.into_iter().enumerate() {
+            self.mark(id.at(Part::Attribute(index)), written.whole);
+            self.mark(id.at(Part::AttributeName(index)), written.name);
+            self.mark(id.at(Part::AttributeValue(index)), written.value);
+            node.attributes.push(written.attribute);
+        }
+        if operands.iter().any(|operand| !operand.keyword.is_empty()) {
+            let keywords = operands.iter().map(|operand| operand.keyword.as_str().into()).collect();
+            node.attributes.push(Attribute::new(Node::KEYWORDS, AttrValue::Strings(keywords)));
+        }
+        for (index, operand) in operands.into_iter().enumerate() {
+            node.inputs.push(operand.value.value);
+            self.mark(id.at(Part::Input(index)), operand.value.range);
+        }
+        for (index, result) in results.into_iter().enumerate() {
+            node.outputs.push(result.value);
+            self.mark(id.at(Part::Output(index)), result.range);
+        }
+        self.nodes.push(node);
+        id
+    }
+
+    /// A new name for the argument that is written at `range`: its own text.
+    pub fn inline_name(&mut self, range: Range<usize>) -> Spanned<Name> {
+        let mut characters = self.text.get(range.clone()).unwrap_or_default().chars();
+        let shown = characters.by_ref().take(LONGEST_INLINE).map(|it| if it.is_whitespace() { ' ' } else { it });
+        let mut text: String = shown.collect();
+        text.extend(characters.next().map(|_| '…'));
+        let count = self.inlined.get(&text).map_or(0, |count| count + 1);
+        let name = Name::inline(&text, count);
+        self.inlined.insert(text, count);
+        Spanned::new(name, range)
+    }
+
+    /// A constant that is written where it is used.
+    pub fn literal(&mut self, range: Range<usize>, tensor: Tensor) -> Spanned<Name> {
+        let name = self.inline_name(range);
+        self.constant(name.clone(), Literal::of(tensor));
+        name
+    }
+
+    /// A vector of int64 that is written as expressions over the inputs' dim names.
+    pub fn sizes(&mut self, range: Range<usize>, dims: Vec<Dim>) -> Spanned<Name> {
+        let name = self.inline_name(range);
+        self.typed(Node::SIZES, name.clone(), Type::tensor(None, dims));
+        name
+    }
+
+    /// The result of an op that is written where it is used.
+    pub fn inline(&mut self, op: &str, range: Range<usize>, operands: Vec<Operand>) -> Spanned<Name> {
+        let (whole, name) = (range.clone(), self.inline_name(range));
+        let (op, results) = (Spanned::new(op, 0..0), vec![name.clone()]);
+        self.node(Statement { whole, op, operands, results, ..Statement::default() });
+        name
+    }
+
+    pub fn finish(mut self) -> Arc<dyn Source> {
+        self.mark(GRAPH.at(Part::Whole), self.extent.clone());
+        self.problems.sort_by_key(|problem| problem.range.start);
+        let graph = Graph {
+            id: GRAPH,
+            name: self.name,
+            inputs: self.inputs.into(),
+            outputs: self.outputs.into(),
+            locals: self.locals.into(),
+            nodes: self.nodes.into(),
+        };
+        let header = Header { opsets: vec![Opset { domain: self.domain, version: 1 }], ..Header::default() };
+        let model = Model { dialect: self.dialect, header: header.into(), graph: graph.into(), ..Model::default() };
+        let Builder { extent, problems, ranges, written, .. } = self;
+        Arc::new(SpannedModel { model, extent, problems, ranges, written })
+    }
+}

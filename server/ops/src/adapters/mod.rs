@@ -1,0 +1,34 @@
+//! Other frameworks' ops, written in terms of the ONNX rules and kernels.
+//!
+//! An adapter is a rule with no schema. It reads its arguments as its framework does, applies ONNX ops with
+//! [`crate::Cx::apply`], and sets its results. Requirements, trails and constant folding come with those ops.
+
+#![allow(dead_code)]
+
+mod common;
+mod structure;
+
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+use tensorlint_graph::Dialect;
+
+use crate::Op;
+
+/// Each framework's adapters, by family.
+const TABLES: &[(Dialect, &[&[Op]])] = &[
+    // One row for each framework.
+];
+
+/// The adapters of `dialect`.
+pub fn adapters(dialect: Dialect) -> impl Iterator<Item = &'static Op> {
+    TABLES.iter().filter(move |table| table.0 == dialect).flat_map(|table| table.1).copied().flatten()
+}
+
+/// The adapter of the op that `dialect` spells `name`.
+pub(crate) fn find(dialect: Dialect, name: &str) -> Option<&'static Op> {
+    static BY_NAME: LazyLock<FxHashMap<(Dialect, &str), &Op>> = LazyLock::new(|| {
+        TABLES.iter().flat_map(|&(dialect, _)| adapters(dialect).map(move |op| ((dialect, op.name), op))).collect()
+    });
+    BY_NAME.get(&(dialect, name)).copied().or_else(|| structure::OPS.iter().find(|op| op.name == name))
+}
