@@ -1,8 +1,8 @@
 //! `lossy-cast`: a conversion wraps, overflows or flushes a known value.
 
 use tensorlint_formats::Severity;
-use tensorlint_graph::{DType, Part, Tensor};
-use tensorlint_ops::{Aspect, Event, Reach};
+use tensorlint_graph::{DType, Fact, Part, Scalar, Tensor};
+use tensorlint_ops::{Aspect, Event, Reach, Site};
 
 use super::{Kind, Report, Subject};
 use crate::fixes::{Plan, is_written, retarget};
@@ -13,7 +13,36 @@ pub(super) fn check<'a>(_: Subject<'a>, item: &ItemView<'a>, reports: &mut Vec<R
     let events =
         item.events().iter().filter(|event| event.code == code::LOSSY_CAST && item.scope().reach() != Reach::Never);
     reports.extend(events.filter_map(|event| lossy_cast(item, event)));
+    if item.scope().reach() != Reach::Never {
+        reports.extend(vanished_factor(item));
+    }
     Some(())
+}
+
+/// The one element of a float constant that no integer holds anything of.
+fn fraction(fact: &Fact) -> Option<Scalar> {
+    let tensor = fact.constant().filter(|tensor| tensor.len() == 1 && tensor.dtype().is_float())?;
+    tensor.get(0).filter(|_| tensor.to_f64().iter().all(|x| *x != 0.0 && x.abs() < 1.0))
+}
+
+pub(super) fn watches(site: &Site<'_>) -> bool {
+    let is_cast = site.node.is("Cast") || site.node.is("CastLike");
+    is_cast && site.inputs.first().and_then(|operand| fraction(operand.as_ref()?)).is_some()
+}
+
+/// A written factor such as 0.5 that is cast to an integer. Computed sizes are truncated on purpose; this is not.
+fn vanished_factor<'a>(item: &ItemView<'a>) -> Option<Report<'a>> {
+    let operand = item.input(0).filter(|_| item.is("Cast") || item.is("CastLike")).filter(is_written)?;
+    let (number, result) = (fraction(operand.fact())?, item.output(0)?);
+    let to = result.fact().dtype().filter(|to| to.is_integer())?;
+    let product = result.users().into_iter().find(|user| user.is("Mul"))?;
+    let message = format!("{} to {to} cannot hold {}: {number} becomes 0", item.node()?.op, operand.name().quoted());
+    let report = Report::on(item, Part::Op, code::LOSSY_CAST, Severity::Warning, message).kind(Kind::Cause);
+    Some(
+        report
+            .following(Lead::new(&operand, Aspect::Value))
+            .note(product.id().at(Part::Op), "so this product is always 0"),
+    )
 }
 
 fn lossy_cast<'a>(item: &ItemView<'a>, event: &Event) -> Option<Report<'a>> {

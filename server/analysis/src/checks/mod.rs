@@ -101,6 +101,7 @@ pub(crate) fn watches_node(site: &Site<'_>, outcome: &Outcome, wanted: &[Target]
         || half_literals::watches_node(site.node)
         || values::infinite_factor::watches(site)
         || values::epsilon::watches(site)
+        || casts::watches(site)
         || functions::watches_node(site.node)
         || frameworks::watches(site, outcome)
         || targets::watches(site, outcome, wanted)

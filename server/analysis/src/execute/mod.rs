@@ -5,13 +5,15 @@
 
 mod inputs;
 mod non_finite;
+mod origin;
 mod probe;
-mod reach;
 mod run;
+mod spread;
 mod summary;
 
 pub(crate) use non_finite::first_non_finite;
-pub(crate) use probe::{Probe, Spot};
-pub(crate) use reach::{Origin, escapes, escapes_as_nan};
+pub(crate) use origin::Origin;
+pub(crate) use probe::{Probe, Said, Spot};
 pub use run::{NonFinite, Ran, RunError, RunRequest, run};
+pub(crate) use spread::{escapes, escapes_as_nan};
 pub use summary::Summary;

@@ -51,6 +51,11 @@ pub(crate) fn first_non_finite(site: &Site<'_>, outputs: &[Fact]) -> Option<Even
         operands.iter().map(|operand| Some(broadcast_element(operand, result, position)?.to_string())).collect();
     let witness = match elements.filter(|_| ELEMENTWISE.contains(&site.node.op.as_str())) {
         Some(elements) => format!("{}({}) is {made}", site.node.op, elements.join(", ")),
+        None if (site.node.is("Softmax") || site.node.is("LogSoftmax")) && first_nan(result).is_some() => {
+            let has_infinity = operands.first()?.to_f64().contains(&f64::INFINITY);
+            let row = if has_infinity { "holds inf" } else { "is all -inf" };
+            format!("{} of a row that {row} is {made}", site.node.op)
+        }
         None => format!("element {position} is {made}"),
     };
     Some(Event { code: code::NON_FINITE, witness, position })

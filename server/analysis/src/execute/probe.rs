@@ -2,7 +2,8 @@
 //!
 //! The first run uses tame random values. What goes wrong there is a suspect. It stands at once if the graph's own
 //! constants decide it; otherwise it must go wrong again on every other kind of input that reaches the node, so that
-//! `Log(X)` is cleared by one positive `X`, and `Log(Neg(Abs(X)))` by none.
+//! `Log(X)` is cleared by one positive `X`, and `Log(Neg(Abs(X)))` by none. A suspect that only the right
+//! input could clear, such as `Log(X - 1e6)`, is dropped untried.
 
 use std::sync::Arc;
 
@@ -12,8 +13,9 @@ use tensorlint_graph::{AttrValue, Fact, Graph, ItemId, Name, Type, Value};
 use tensorlint_ops::{Reach, Settings};
 
 use super::inputs::{Fill, Maker, Sizes, choose_sizes, open_inputs};
-use super::reach::{Origin, escapes, origin};
+use super::origin::{Origin, origin};
 use super::run::noted_in_order;
+use super::spread::{escapes, spoiling_weight};
 use crate::{Cancelled, Control, Finding, Inference, ItemView, Options, code};
 
 /// The budget for all the runs on one model, in elements read and written. It is work and not time, so results repeat.
@@ -37,8 +39,8 @@ const TRIALS: [(Fill, i64); 9] = [
     (Fill::Same(-1.0), 4),
     (Fill::Stepped(1.0), 2),
     (Fill::Stepped(-1.0), 3),
-    (Fill::Same(1e4), 2),
-    (Fill::Same(-1e4), 2),
+    (Fill::Same(1e15), 2),
+    (Fill::Same(-1e15), 2),
 ];
 
 /// Something that went wrong at a node, whatever the inputs.
@@ -46,12 +48,21 @@ const TRIALS: [(Fill, i64); 9] = [
 pub(crate) struct Spot {
     pub(crate) item: ItemId,
     pub(crate) code: &'static str,
-    /// The numbers: a kernel's witness, or the whole message of a failure.
     pub(crate) witness: String,
-    /// Whether the kernel refused, rather than gave a suspect result.
-    pub(crate) fails: bool,
+    pub(crate) kind: Said,
     pub(crate) origin: Origin,
     confirmations: usize,
+}
+
+/// What a witness is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Said {
+    /// The numbers of a suspect result.
+    Numbers,
+    /// A whole message about a suspect result.
+    Whole,
+    /// The message with which a kernel refused.
+    Refusal,
 }
 
 /// The spot-checks of one model.
@@ -94,9 +105,23 @@ impl Probe {
         let stopped = |item: &ItemView<'_>| failures(item).any(|fault| fault.code == code::LIMIT_EXCEEDED);
         self.shortfall = self.shortfall.or(noted.iter().any(stopped).then_some(OUT_OF_BUDGET));
         let running = noted.iter().filter(|item| item.scope().reach() == Reach::Always);
-        let (proved, mut open): (Vec<_>, Vec<_>) =
-            running.flat_map(suspects).take(MOST_SUSPECTS).partition(Spot::needs_no_trial);
+        let (proved, mut open): (Vec<_>, Vec<_>) = running
+            .flat_map(|item| suspects(inference, item))
+            .take(MOST_SUSPECTS)
+            .filter(|spot| spot.origin != Origin::Steered)
+            .partition(Spot::needs_no_trial);
         self.spots = proved;
+        if let Some((item, witness)) = spoiling_weight(&self.first.main()) {
+            let (item, code) = (item.id(), code::NON_FINITE);
+            self.spots.push(Spot {
+                item,
+                code,
+                witness,
+                kind: Said::Whole,
+                origin: Origin::Constant,
+                confirmations: 0,
+            });
+        }
         if !noted.iter().any(|item| failures(item).any(|fault| fault.level.is_error())) {
             self.spots.extend(contradiction(inference, &self.first, &sizes));
         }
@@ -134,7 +159,13 @@ impl Spot {
         let recurs = item.events().iter().any(|event| event.code == self.code)
             || failures(&item).any(|fault| fault.code == self.code);
         self.confirmations += usize::from(recurs);
-        recurs || item.outputs().iter().all(|value| value.fact().value == Value::Unknown)
+        // The root of 0 is 0, which says nothing of an operand that is otherwise always negative.
+        let is_zero = |operand: crate::ValueView<'_>| {
+            operand.fact().constant().is_some_and(|it| it.to_f64().iter().all(|&x| x == 0.0))
+        };
+        recurs
+            || (item.is("Sqrt") && item.input(0).is_some_and(is_zero))
+            || item.outputs().iter().all(|value| value.fact().value == Value::Unknown)
     }
 }
 
@@ -143,23 +174,27 @@ fn failures<'a>(item: &ItemView<'a>) -> impl Iterator<Item = &'a tensorlint_ops:
 }
 
 /// What went wrong at `item` that is about values. A shape that fails at sample sizes is a matter for inference.
-fn suspects(item: &ItemView<'_>) -> Vec<Spot> {
+fn suspects(inference: &Inference, item: &ItemView<'_>) -> Vec<Spot> {
     const FAILURES: [&str; 4] =
         [code::DIVISION_BY_ZERO, code::INDEX_OUT_OF_RANGE, code::NEGATIVE_SIZE, code::INTERNAL_ERROR];
     let is_suspect = |code| match code {
         code::NON_FINITE => escapes(item),
         _ => code != code::TRUNCATING_DIVISION,
     };
-    let events =
-        item.events().iter().filter(|event| is_suspect(event.code)).map(|event| (event.code, &event.witness, false));
-    let refusals =
-        failures(item).filter(|fault| FAILURES.contains(&fault.code)).map(|fault| (fault.code, &fault.message, true));
-    let spot = |(code, witness, fails): (_, &String, _)| Spot {
+    let events = item
+        .events()
+        .iter()
+        .filter(|event| is_suspect(event.code))
+        .map(|event| (event.code, &event.witness, Said::Numbers));
+    let refusals = failures(item)
+        .filter(|fault| FAILURES.contains(&fault.code))
+        .map(|fault| (fault.code, &fault.message, Said::Refusal));
+    let spot = |(code, witness, kind): (_, &String, _)| Spot {
         item: item.id(),
         code,
         witness: witness.clone(),
-        fails,
-        origin: origin(item, code),
+        kind,
+        origin: if code == code::INTERNAL_ERROR { Origin::Free } else { origin(inference, item, code) },
         confirmations: 0,
     };
     events.chain(refusals).map(spot).collect()
@@ -205,7 +240,7 @@ fn contradiction(inference: &Inference, run: &Inference, sizes: &Sizes) -> Optio
                     tensor.ty()
                 );
                 let (item, code) = (item.id(), code::INTERNAL_ERROR);
-                return Some(Spot { item, code, witness, fails: true, origin: Origin::Free, confirmations: 0 });
+                return Some(Spot { item, code, witness, kind: Said::Whole, origin: Origin::Free, confirmations: 0 });
             }
         }
     }

@@ -4,4 +4,5 @@ mod fixtures;
 mod floods;
 mod incremental;
 mod pages;
+mod probing;
 mod support;

@@ -5,7 +5,7 @@ use tensorlint_graph::Part;
 use tensorlint_ops::{Aspect, Reach};
 
 use crate::checks::{Kind, Report, Subject};
-use crate::execute::{Origin, Probe, Spot, escapes};
+use crate::execute::{Origin, Probe, Said, Spot, escapes};
 use crate::trail::Lead;
 use crate::{ItemView, code};
 
@@ -16,11 +16,11 @@ fn headline(item: &ItemView<'_>, code: &str, witness: &str) -> Option<String> {
     Some(match code {
         code::LOSSY_CAST => format!("{name} does not fit the {dtype} that {op} makes of it: {witness}"),
         code::INTEGER_OVERFLOW => format!("{op} overflows {dtype} in {name}: {witness}"),
+        code::DIVISION_OVERFLOW if dtype.bits() < 32 => format!("{witness} in {name}"),
         code::DIVISION_OVERFLOW => format!("{witness} in {name}, which kills ONNX Runtime's process"),
-        code::DIVISION_BY_ZERO => format!("{op} divides by zero in {name}: {witness}"),
         code::NON_FINITE if witness.ends_with("NaN") => format!("NaN first appears in {name}: {witness}"),
         code::NON_FINITE => format!("infinity first appears in {name}: {witness}"),
-        _ => format!("{op} gives a suspect {name}: {witness}"),
+        _ => format!("in the {op} that makes {name}, {witness}"),
     })
 }
 
@@ -36,7 +36,7 @@ pub(in crate::checks) fn check<'a>(_: Subject<'a>, item: &ItemView<'a>, reports:
     for event in item.events().iter().filter(|_| item.scope().reach() != Reach::Never && !is_cast) {
         let kind = match event.code {
             code::INTEGER_OVERFLOW if !wraps_on_purpose(item) => Kind::Cause,
-            code::DIVISION_OVERFLOW | code::DIVISION_BY_ZERO => Kind::Cause,
+            code::DIVISION_OVERFLOW => Kind::Cause,
             code::NON_FINITE if escapes(item) => Kind::Alone,
             _ => continue,
         };
@@ -74,17 +74,24 @@ fn of_spot<'a>(subject: Subject<'a>, spot: &Spot, reports: &[Report<'a>]) -> Opt
     let follows_cast =
         || item.reads().iter().any(|value| value.fact().constant().is_some() && super::as_written(value).is_none());
     let is_cast = spot.code == code::NON_FINITE && (item.is("Cast") || item.is("CastLike") || follows_cast());
-    if is_said || is_folded || is_cast || (spot.code == code::INTEGER_OVERFLOW && wraps_on_purpose(&item)) {
+    // Tiny probabilities and weights vanish in float16 all the time, and are not missed.
+    let is_flushed = spot.code == code::LOSSY_CAST
+        && spot.witness.trim_end_matches('0').trim_end_matches('-').ends_with("becomes ")
+        && item.output(0)?.fact().dtype()?.is_float();
+    if is_flushed || is_said || is_folded || is_cast || (spot.code == code::INTEGER_OVERFLOW && wraps_on_purpose(&item))
+    {
         return None;
     }
-    let said = if spot.fails { spot.witness.clone() } else { headline(&item, spot.code, &spot.witness)? };
+    let said =
+        if spot.kind == Said::Numbers { headline(&item, spot.code, &spot.witness)? } else { spot.witness.clone() };
     let message = match spot.origin {
         _ if spot.code == code::INTERNAL_ERROR => said,
         Origin::Constant => said,
         Origin::Bounded => format!("{said}, on a sample input"),
-        Origin::Free => format!("{said}; every sample input went wrong here"),
+        Origin::Free | Origin::Steered => format!("{said}; every sample input went wrong here"),
     };
-    let is_proved = spot.fails && spot.origin == Origin::Constant && item.scope().reach() == Reach::Always;
+    let is_proved =
+        spot.kind == Said::Refusal && spot.origin == Origin::Constant && item.scope().reach() == Reach::Always;
     let mut report = warning(&item, spot.code, message);
     if is_proved {
         report.severity = Severity::Error;

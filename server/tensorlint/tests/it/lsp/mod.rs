@@ -10,6 +10,7 @@ mod navigation;
 mod picture;
 mod refactoring;
 mod settings;
+mod spot_checks;
 mod structure;
 mod traffic;
 mod transport;

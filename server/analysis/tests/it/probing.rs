@@ -1,0 +1,51 @@
+//! What spot-checks cost, counted in nodes evaluated.
+
+use std::sync::atomic::Ordering;
+
+use tensorlint_analysis::Control;
+use tensorlint_formats::TextEdit;
+
+use crate::support::{analyse, codes};
+
+const HEADER: &str = "<ir_version: 10, opset_import: [\"\" : 21]>\n";
+
+fn chain(size: usize, length: usize) -> String {
+    let nodes: String = (0..length).map(|at| format!("  v{} = Tanh (v{at})\n", at + 1)).collect();
+    format!("{HEADER}g (float[{size}] v0) => (float[{size}] y) {{\n{nodes}  y = Relu (v{length})\n}}\n")
+}
+
+#[test]
+fn a_probe_after_an_edit_reruns_only_what_the_edit_reaches() {
+    let text = chain(4, 500);
+    let at = text.find("Relu").unwrap();
+    let mut edited = analyse(&text, "").edited(&[TextEdit { range: at..at + 4, text: "Neg".into() }]);
+    assert!(edited.sample(0, "y".into()).is_none());
+    let control = Control::default();
+    edited.probe(&control).unwrap();
+    assert!(edited.sample(0, "y".into()).unwrap().constant().unwrap().to_f64().iter().all(|&y| y < 0.0));
+    assert!((1..5).contains(&control.progress.load(Ordering::Relaxed)));
+}
+
+#[test]
+fn a_cancelled_probe_reports_nothing() {
+    let text = chain(4, 500);
+    let at = text.find("Tanh").unwrap();
+    let mut edited = analyse(&text, "").edited(&[TextEdit { range: at..at + 4, text: "Neg".into() }]);
+    let control = Control::default();
+    control.cancel.store(true, Ordering::Relaxed);
+    assert!(edited.probe(&control).is_err());
+    assert!(edited.sample(0, "y".into()).is_none());
+}
+
+#[test]
+fn a_probe_that_is_cut_short_says_so() {
+    assert_eq!(codes(&analyse(&chain(1 << 30, 1), "").diagnostics()), ["probe-incomplete"]);
+}
+
+#[test]
+fn absent_weights_are_unknown_and_not_zero() {
+    let weight = r#"float[4] w = ["location": "absent.bin"]"#;
+    let analysis = analyse(&format!("{HEADER}g (float[4] x) => (float[4] y) <{weight}> {{ y = Div (x, w) }}"), "");
+    assert_eq!(codes(&analysis.diagnostics()), ["missing-external-data"]);
+    assert!(analysis.sample(0, "x".into()).is_some() && analysis.sample(0, "y".into()).is_none());
+}
