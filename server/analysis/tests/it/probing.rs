@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use tensorlint_analysis::Control;
+use tensorlint_analysis::{Analysis, Control, Options};
 use tensorlint_formats::TextEdit;
 
 use crate::support::{analyse, codes};
@@ -14,11 +14,19 @@ fn chain(size: usize, length: usize) -> String {
     format!("{HEADER}g (float[{size}] v0) => (float[{size}] y) {{\n{nodes}  y = Relu (v{length})\n}}\n")
 }
 
+/// A long chain that was probed before its first `op` became Neg.
+fn probed_then_negated(op: &str) -> Analysis {
+    let text = chain(4, 500);
+    let (mut analysis, at) = (analyse(&text, ""), text.find(op).unwrap());
+    let mut document = analysis.document().clone();
+    document.apply(&[TextEdit { range: at..at + op.len(), text: "Neg".into() }]);
+    analysis.update(document, &Options::default(), &mut Control::default()).unwrap();
+    analysis
+}
+
 #[test]
 fn a_probe_after_an_edit_reruns_only_what_the_edit_reaches() {
-    let text = chain(4, 500);
-    let at = text.find("Relu").unwrap();
-    let mut edited = analyse(&text, "").edited(&[TextEdit { range: at..at + 4, text: "Neg".into() }]);
+    let mut edited = probed_then_negated("Relu");
     assert!(edited.sample(0, "y".into()).is_none());
     let control = Control::default();
     edited.probe(&control).unwrap();
@@ -28,9 +36,7 @@ fn a_probe_after_an_edit_reruns_only_what_the_edit_reaches() {
 
 #[test]
 fn a_cancelled_probe_reports_nothing() {
-    let text = chain(4, 500);
-    let at = text.find("Tanh").unwrap();
-    let mut edited = analyse(&text, "").edited(&[TextEdit { range: at..at + 4, text: "Neg".into() }]);
+    let mut edited = probed_then_negated("Tanh");
     let control = Control::default();
     control.cancel.store(true, Ordering::Relaxed);
     assert!(edited.probe(&control).is_err());
