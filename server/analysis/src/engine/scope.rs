@@ -193,8 +193,10 @@ impl Scope {
             };
             pass.visits += 1;
             self.store(slot, visited);
-            if pass.control.releases_values && pass.depth == 0 {
+            if pass.depth == 0 {
                 pass.control.progress.fetch_add(1, Ordering::Relaxed);
+            }
+            if pass.control.releases_values && pass.depth == 0 {
                 self.release_operands(slot);
             }
             woken.extend(self.dirty.drain(..).map(|slot| Reverse((self.slots[slot].order, slot))));
