@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 use tensorlint_dims::Dim;
-use tensorlint_graph::{Fact, Graph, Name, Node, limits};
+use tensorlint_graph::{Fact, Graph, Name, Node, TensorType, limits};
 
 use crate::rules::{Frame, Marks};
 use crate::{Blame, Event, Fault, Requirement, Resolved, Target};
@@ -91,6 +91,8 @@ pub struct Outcome {
     pub faults: Vec<Fault>,
     pub requirements: Vec<Requirement>,
     pub events: Vec<Event>,
+    /// The type that an operand must have, where less is known of it: see [`crate::Cx::deduce`].
+    pub deductions: Vec<(usize, TensorType)>,
     /// Known when executing or tracing.
     pub multiply_adds: Option<Dim>,
 }

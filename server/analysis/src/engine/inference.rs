@@ -83,7 +83,7 @@ pub struct Inference {
     library: Arc<Library>,
     /// The main graph with its inputs as declared.
     plain: Layer,
-    /// The main graph with the `?` dims that `plain` deduces, if there are any. Deducing from this layer in turn would
+    /// The main graph with what `plain` deduces of its inputs, if there is any. Deducing from this layer in turn would
     /// let a conclusion support itself after the edit that withdraws its cause.
     refined: Option<Layer>,
     /// Each function's body, apart from any call.
@@ -126,7 +126,7 @@ impl Inference {
         };
 
         self.plain.update(model, &context, options.inputs.clone(), &mut pass)?;
-        match self.deduced_inputs() {
+        match self.plain.scope.deduced_inputs(&self.plain.solved.requirements) {
             Some(inputs) => self.refined.get_or_insert_with(|| self.plain.clone()).update(
                 model,
                 &context,
@@ -152,27 +152,6 @@ impl Inference {
         }
         self.visits = pass.visits;
         Ok(())
-    }
-
-    /// The main graph's inputs with their deduced dims, if any are deduced.
-    fn deduced_inputs(&self) -> Option<FxHashMap<Name, Fact>> {
-        let deduced = self.plain.solved.requirements.deduced();
-        let mut inputs = (!deduced.is_empty()).then(|| FxHashMap::clone(&self.options.inputs))?;
-        let scope = ScopeView::root(&self.plain.scope, None);
-        for (symbol, size) in deduced {
-            let name = Name::new(symbol.name());
-            let Some(fact) = scope.value(name).map(|value| value.fact()) else { continue };
-            let known = inputs.entry(name).or_default();
-            if known.shape().is_none_or(|dims| dims.iter().any(Dim::is_unknown)) {
-                *known = fact.clone();
-            }
-            if let Type::Tensor(tensor) = &mut known.ty
-                && let Some(dim) = tensor.shape.as_mut().and_then(|shape| shape.get_mut(symbol.axis()?))
-            {
-                *dim = size;
-            }
-        }
-        Some(inputs)
     }
 
     fn layer(&self) -> &Layer {

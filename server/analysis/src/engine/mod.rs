@@ -8,6 +8,7 @@
 mod bodies;
 mod context;
 mod declared;
+mod deduced;
 mod finding;
 mod inference;
 mod link;

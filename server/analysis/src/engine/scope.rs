@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use tensorlint_dims::Condition;
-use tensorlint_graph::{Decl, Fact, Function, Graph, ItemId, Name, Node, Role, limits};
+use tensorlint_graph::{Decl, Fact, Function, Graph, ItemId, Name, Node, Role, TensorType, limits};
 use tensorlint_ops::{Event, Reach};
 
 use super::context::{Context, Library, Pass};
@@ -61,6 +61,8 @@ pub(super) struct Notes {
     pub(super) conditions: Vec<Condition>,
     pub(super) events: Vec<Event>,
     pub(super) bodies: Vec<Body>,
+    /// What the node's use of an operand says of that operand's type.
+    pub(super) deductions: Vec<(usize, TensorType)>,
     /// Some check wants to look at the item when diagnostics are drawn up.
     pub(super) is_watched: bool,
 }
@@ -112,6 +114,8 @@ pub(super) struct Scope {
     pub(super) nesting: Set,
     /// Slots with conditions or bodies.
     pub(super) requiring: Set,
+    /// Slots with deductions.
+    pub(super) deducing: Set,
     /// Values that are defined and never read.
     pub(super) unused: Set,
     /// Values that are read and not defined in this scope.

@@ -52,10 +52,11 @@ impl Scope {
         }
         let is_noted = notes.is_watched || !notes.findings.is_empty() || !notes.events.is_empty();
         let (is_nesting, has_conditions) = (!notes.bodies.is_empty(), !notes.conditions.is_empty());
+        let is_deducing = !notes.deductions.is_empty();
         let slot = &mut self.slots[id];
         slot.is_dirty = false;
         let old =
-            std::mem::replace(&mut slot.notes, (is_noted || is_nesting || has_conditions).then(|| Arc::new(notes)));
+            std::mem::replace(&mut slot.notes, (is_noted || is_nesting || has_conditions || is_deducing).then(|| Arc::new(notes)));
         if old.is_none() && slot.notes.is_none() {
             return;
         }
@@ -66,6 +67,7 @@ impl Scope {
             self.conditions_are_stale || is_nesting || was_nesting || conditions(&old) != conditions(&slot.notes);
         self.noted.set(id, is_noted);
         self.nesting.set(id, is_nesting);
+        self.deducing.set(id, is_deducing);
         self.requiring.set(id, is_nesting || has_conditions);
     }
 
@@ -181,6 +183,7 @@ impl Scope {
         visited.notes.findings.extend(outcome.faults.into_iter().map(Finding::Fault));
         visited.notes.conditions = outcome.requirements.into_iter().map(|requirement| requirement.condition).collect();
         visited.notes.events = outcome.events;
+        visited.notes.deductions = outcome.deductions;
         visited.facts = outcome.outputs;
     }
 

@@ -5,8 +5,8 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use tensorlint_dims::{Bounds, Dim, Symbol};
-use tensorlint_graph::{AttrValue, DType, Fact, Graph, Name, Node, Shape, Tensor, Type, Value, limits};
+use tensorlint_dims::{Bounds, Dim, Symbol, SymbolKind};
+use tensorlint_graph::{AttrValue, DType, Fact, Graph, Name, Node, Shape, Tensor, TensorType, Type, Value, limits};
 
 use super::{Call, Frame};
 use crate::{Host, Inferred, Outcome, Reach, Resolved};
@@ -191,6 +191,16 @@ impl Cx<'_> {
             return Dim::UNKNOWN;
         }
         Symbol::data(&format!("{}{name}.{axis}", self.frame.site.scope), bounds).into()
+    }
+
+    /// Says what type an operand must have. A graph input takes from it whatever its own type leaves open, as MXNet's
+    /// weights do. This checks nothing.
+    pub fn deduce(&mut self, operand: usize, ty: TensorType) {
+        let is_open = |dim: &Dim| dim.as_symbol().is_some_and(|symbol| symbol.kind() == SymbolKind::Unnamed);
+        let lacks_dims = ty.shape.is_some() && self.shape(operand).is_none_or(|dims| dims.iter().any(is_open));
+        if self.has(operand) && (lacks_dims || (ty.dtype.is_some() && self.dtype(operand).is_none())) {
+            self.outcome.deductions.extend(self.outer_operand(operand).map(|operand| (operand, ty)));
+        }
     }
 
     /// Says how many multiply-adds the node does, for hovers and for the budget of a run.
