@@ -42,7 +42,7 @@ mod rules;
 mod sizes;
 mod target;
 
-pub use adapters::adapters;
+pub use adapters::{adapters, valid_pool_is_pytorchs};
 pub use evaluate::{Host, NoBodies, Outcome, Reach, Settings, Site, Trace, evaluate, trace};
 pub use families::pool::agreeing_pool;
 pub use families::resize::agreeing_resize_sizes;

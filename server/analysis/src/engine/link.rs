@@ -171,7 +171,9 @@ impl Scope {
             values.extend(redefined.clone());
             work.redefined.extend(redefined);
             let Some(notes) = slot.notes else { continue };
-            [&mut self.noted, &mut self.nesting, &mut self.requiring, &mut self.deducing].into_iter().for_each(|set| set.set(id, false));
+            [&mut self.noted, &mut self.nesting, &mut self.requiring, &mut self.deducing]
+                .into_iter()
+                .for_each(|set| set.set(id, false));
             self.conditions_are_stale |= !notes.conditions.is_empty() || !notes.bodies.is_empty();
             if !notes.bodies.is_empty() {
                 work.bodies

@@ -55,8 +55,10 @@ impl Scope {
         let is_deducing = !notes.deductions.is_empty();
         let slot = &mut self.slots[id];
         slot.is_dirty = false;
-        let old =
-            std::mem::replace(&mut slot.notes, (is_noted || is_nesting || has_conditions || is_deducing).then(|| Arc::new(notes)));
+        let old = std::mem::replace(
+            &mut slot.notes,
+            (is_noted || is_nesting || has_conditions || is_deducing).then(|| Arc::new(notes)),
+        );
         if old.is_none() && slot.notes.is_none() {
             return;
         }

@@ -1,5 +1,6 @@
 //! Building a model from a framework's file, while recording where each piece is written.
 
+use std::mem::take;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -97,6 +98,7 @@ pub(super) struct Builder<'t> {
     nodes: Vec<Node>,
     problems: Vec<Problem>,
     ranges: FxHashMap<Place, Range<usize>>,
+    mentions: Vec<(Place, Range<usize>)>,
     written: Vec<ItemId>,
     /// How many inline arguments have had each text.
     inlined: FxHashMap<String, usize>,
@@ -120,6 +122,7 @@ impl<'t> Builder<'t> {
             nodes,
             problems,
             ranges,
+            mentions: Vec::new(),
             written,
             inlined,
             last_id: GRAPH.0,
@@ -143,6 +146,11 @@ impl<'t> Builder<'t> {
         }
     }
 
+    /// Records a further range that stands for a piece, as an edge does for an operand.
+    pub fn mention(&mut self, place: Place, range: Range<usize>) {
+        self.mentions.push((place, range));
+    }
+
     pub fn problem(&mut self, problem: Problem) {
         if self.problems.len() < MOST_PROBLEMS {
             self.problems.push(problem);
@@ -158,7 +166,7 @@ impl<'t> Builder<'t> {
         self.error("limit-exceeded", range, message.into());
     }
 
-    fn error(&mut self, code: &'static str, range: Range<usize>, message: String) {
+    pub fn error(&mut self, code: &'static str, range: Range<usize>, message: String) {
         let boundary = |at: usize| (0..=at.min(self.text.len())).rev().find(|&at| self.text.is_char_boundary(at));
         let (start, end) = (boundary(range.start).unwrap_or(0), boundary(range.end).unwrap_or(0));
         self.problem(Problem { code, severity: Severity::Error, message, range: start..end.max(start), fixes: vec![] });
@@ -298,20 +306,29 @@ impl<'t> Builder<'t> {
         name
     }
 
+    /// The graph that `build` gathers, for an attribute of a node.
+    pub fn subgraph<T>(&mut self, whole: Range<usize>, build: impl FnOnce(&mut Self) -> T) -> (Arc<Graph>, T) {
+        let id = self.item(whole, false);
+        let outer = [&mut self.inputs, &mut self.outputs, &mut self.locals].map(take);
+        let (outer_nodes, built) = (take(&mut self.nodes), build(self));
+        let graph = self.take_graph(id, Name::new("body"));
+        ([self.inputs, self.outputs, self.locals], self.nodes) = (outer, outer_nodes);
+        (graph.into(), built)
+    }
+
+    fn take_graph(&mut self, id: ItemId, name: Name) -> Graph {
+        let [inputs, outputs, locals] =
+            [&mut self.inputs, &mut self.outputs, &mut self.locals].map(|it| take(it).into());
+        Graph { id, name, inputs, outputs, locals, nodes: take(&mut self.nodes).into() }
+    }
+
     pub fn finish(mut self) -> Arc<dyn Source> {
         self.mark(GRAPH.at(Part::Whole), self.extent.clone());
         self.problems.sort_by_key(|problem| problem.range.start);
-        let graph = Graph {
-            id: GRAPH,
-            name: self.name,
-            inputs: self.inputs.into(),
-            outputs: self.outputs.into(),
-            locals: self.locals.into(),
-            nodes: self.nodes.into(),
-        };
+        let graph = self.take_graph(GRAPH, self.name);
         let header = Header { opsets: vec![Opset { domain: self.domain, version: 1 }], ..Header::default() };
         let model = Model { dialect: self.dialect, header: header.into(), graph: graph.into(), ..Model::default() };
-        let Builder { extent, problems, ranges, written, .. } = self;
-        Arc::new(SpannedModel { model, extent, problems, ranges, written })
+        let Builder { extent, problems, ranges, mentions, written, .. } = self;
+        Arc::new(SpannedModel { model, extent, problems, ranges, mentions, written })
     }
 }

@@ -6,7 +6,10 @@
 #![allow(dead_code)]
 
 mod builder;
+mod mxnet;
+mod openvino;
 mod spans;
+mod untyped;
 
 use std::sync::Arc;
 
@@ -22,6 +25,8 @@ type Read = fn(&str, &Context) -> Vec<Arc<dyn Source>>;
 
 const READERS: &[(Recognises, Read)] = &[
     // One row for each form.
+    (mxnet::recognises, mxnet::read),
+    (openvino::recognises, openvino::read),
 ];
 
 fn reader(text: &str) -> Option<Read> {

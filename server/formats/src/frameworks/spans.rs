@@ -12,6 +12,8 @@ pub(super) struct SpannedModel {
     pub extent: Range<usize>,
     pub problems: Vec<Problem>,
     pub ranges: FxHashMap<Place, Range<usize>>,
+    /// Further ranges that stand for a piece.
+    pub mentions: Vec<(Place, Range<usize>)>,
     /// The items that are written out in the file, as opposed to those that stand for an inline argument.
     pub written: Vec<ItemId>,
 }
@@ -49,7 +51,8 @@ impl Source for SpannedModel {
     }
 
     fn place_at(&self, offset: usize) -> Option<Place> {
-        let touching = self.ranges.iter().filter(|(_, range)| range.start <= offset && offset <= range.end);
+        let all = self.ranges.iter().chain(self.mentions.iter().map(|(place, range)| (place, range)));
+        let touching = all.filter(|(_, range)| range.start <= offset && offset <= range.end);
         // Of pieces with one range, a part says more than a whole, and a statement more than what it holds or claims.
         let rank = |(place, range): &(&Place, &Range<usize>)| {
             let is_use = matches!(place.part, Part::Input(_) | Part::Output(_));

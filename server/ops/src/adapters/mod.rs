@@ -5,19 +5,27 @@
 
 #![allow(dead_code)]
 
+mod attributes;
 mod common;
+mod mxnet;
+mod openvino;
 mod structure;
+mod views;
+mod windows;
 
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 use tensorlint_graph::Dialect;
 
+pub use self::mxnet::valid_pool_is_pytorchs;
 use crate::Op;
 
 /// Each framework's adapters, by family.
 const TABLES: &[(Dialect, &[&[Op]])] = &[
     // One row for each framework.
+    (Dialect::MxNet, mxnet::OPS),
+    (Dialect::OpenVino, openvino::OPS),
 ];
 
 /// The adapters of `dialect`.

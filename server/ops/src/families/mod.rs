@@ -6,7 +6,7 @@ mod attention;
 pub(crate) mod binary;
 pub(crate) mod cast;
 mod constant;
-mod control;
+pub(crate) mod control;
 mod conv;
 mod detection;
 pub(crate) mod einsum;

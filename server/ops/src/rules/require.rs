@@ -63,6 +63,18 @@ impl Cx<'_> {
         self.report(Fault::new(Level::Warning, code, format!("{} {}", self.title(), what.as_ref())).at(at));
     }
 
+    /// Takes `steps` for a framework that runs on where they would fail with `code`. Such a failure becomes a warning
+    /// that ends in `instead`, and what they need of symbolic sizes is not required.
+    pub fn tolerating<T>(&mut self, code: &str, instead: &str, steps: impl FnOnce(&mut Self) -> T) -> T {
+        let (faults, requirements) = (self.outcome.faults.len(), self.outcome.requirements.len());
+        let result = steps(self);
+        self.outcome.requirements.truncate(requirements);
+        for fault in self.outcome.faults[faults..].iter_mut().filter(|fault| fault.code == code) {
+            (fault.level, fault.message) = (Level::Warning, format!("{}; {instead}", fault.message));
+        }
+        result
+    }
+
     /// Whether an error has been reported for this node.
     pub fn has_failed(&self) -> bool {
         self.outcome.has_error()

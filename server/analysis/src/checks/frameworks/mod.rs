@@ -2,6 +2,9 @@
 
 #![allow(dead_code)]
 
+mod pooling;
+mod reprint;
+
 use tensorlint_graph::{Dialect, Place};
 use tensorlint_ops::{Fault, Outcome, Site};
 
@@ -20,6 +23,8 @@ struct Framework {
 
 const FRAMEWORKS: &[Framework] = &[
     // One for each framework that has checks or repairs of its own.
+    pooling::MXNET,
+    pooling::OPENVINO,
 ];
 
 fn framework(dialect: Dialect) -> Option<&'static Framework> {

@@ -74,7 +74,7 @@ pub(super) fn clash(a: &Type, b: &Type) -> bool {
 }
 
 /// The value of a condition, if it is known.
-pub(super) fn truth(fact: &Fact) -> Option<bool> {
+pub(crate) fn truth(fact: &Fact) -> Option<bool> {
     match fact.load().filter(|tensor| tensor.len() == 1)?.ints()? {
         [value] => Some(*value != 0),
         _ => None,
@@ -89,7 +89,7 @@ pub(super) fn require_single(cx: &mut Cx, operand: usize, role: &str) {
 }
 
 /// What is true of a value that is either `a` or `b`. An empty sequence says nothing against the other's elements.
-pub(super) fn either(a: &Fact, b: &Fact) -> Fact {
+pub(crate) fn either(a: &Fact, b: &Fact) -> Fact {
     let mut joined = a.join(b);
     match (a.items(), b.items()) {
         (Some([]), Some([])) => {}
@@ -111,11 +111,11 @@ pub(super) fn is_resolved(fact: &Fact) -> bool {
 /// The symbols that mean the same in every iteration of a body.
 ///
 /// A size that the body makes has one symbol but a new value each time, so it must not describe a result.
-pub(super) struct Outside(Vec<Symbol>);
+pub(crate) struct Outside(Vec<Symbol>);
 
 impl Outside {
     /// The model's own dims, and whatever the node's operands mention.
-    pub(super) fn of(cx: &Cx) -> Outside {
+    pub(crate) fn of(cx: &Cx) -> Outside {
         let mut symbols = Vec::new();
         for fact in (0..cx.input_count()).map(|operand| cx.fact(operand)) {
             let shape = fact.ty.innermost().and_then(|tensor| tensor.shape.as_deref()).unwrap_or_default();
@@ -138,7 +138,7 @@ impl Outside {
     }
 
     /// `fact` without whatever depends on the body's own symbols.
-    pub(super) fn fact(&self, mut fact: Fact) -> Fact {
+    pub(crate) fn fact(&self, mut fact: Fact) -> Fact {
         let shape = fact.ty.innermost_mut().and_then(|tensor| tensor.shape.as_mut());
         shape.into_iter().flatten().for_each(|dim| *dim = self.dim(dim));
         fact.value = match fact.value {

@@ -1,6 +1,6 @@
 //! Ops with subgraphs. Each rule both infers and, when its operands have values, executes.
 
-mod body;
+pub(crate) mod body;
 mod branch;
 mod invariant;
 mod map;

@@ -119,6 +119,11 @@ impl PoolParams {
         (size + (begin + end - span)).floor_div(&stride.into()) + 1
     }
 
+    /// The number of windows along each spatial axis, were the pool to round in this way.
+    pub fn lengths(&self, sizes: &[Dim], rounding: Rounding) -> Vec<Dim> {
+        sizes.iter().enumerate().map(|(axis, size)| self.length(axis, size, rounding)).collect()
+    }
+
     /// The least size of an axis in which a window fits.
     fn least_size(&self, axis: usize) -> i64 {
         let (step, span) = (self.sliding.steps[axis], self.span(axis));
@@ -174,8 +179,13 @@ fn onnx_pool(cx: &mut Cx) -> Inferred {
 
 /// The rule of a pool over operand 0. Result 1, if there is one, holds the positions of the maxima.
 pub(crate) fn pool(cx: &mut Cx, params: &PoolParams) -> Inferred {
+    pool_from(cx, params, 2)
+}
+
+/// As [`pool`], with the spatial axes starting at `first`, which is 1 where the channels come last.
+pub(crate) fn pool_from(cx: &mut Cx, params: &PoolParams, first: usize) -> Inferred {
     let mut shape = cx.shape_of_rank(0, params.kernel.len() + 2)?.into_owned();
-    for (axis, size) in shape[2..].iter_mut().enumerate() {
+    for (axis, size) in shape[first..first + params.kernel.len()].iter_mut().enumerate() {
         let (length, least) = (params.length(axis, size, params.rounding), params.least_size(axis).max(1));
         let is_short = size.as_i64().is_some_and(|size| (1..least).contains(&size));
         let is_truncated = params.short_axis == ShortAxis::Truncated && params.rounding == Rounding::Floor;
@@ -215,7 +225,7 @@ fn check_wide_pads(cx: &mut Cx, params: &PoolParams) -> Inferred {
 }
 
 /// Spatial sizes as `3x3`.
-fn show_extent(sizes: &[Dim]) -> String {
+pub(crate) fn show_extent(sizes: &[Dim]) -> String {
     sizes.iter().map(Dim::to_string).collect::<Vec<_>>().join("x")
 }
 

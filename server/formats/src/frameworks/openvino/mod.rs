@@ -1,0 +1,170 @@
+//! OpenVINO's IR: an XML file of layers and edges, whose constants are in the `.bin` file beside it.
+//!
+//! A value is an output port, and is called `LAYER:PORT`. The type on every port, input ports included, is a claim.
+
+mod bodies;
+mod network;
+mod ports;
+mod xml;
+
+use std::sync::Arc;
+
+use tensorlint_graph::{Attribute, Dialect, Literal, Name, Part, Unavailable};
+
+use self::network::{Layer, Network};
+use self::xml::Element;
+use super::builder::{Builder, Printed, Spanned, Statement, Written};
+use super::untyped::attribute_value;
+use crate::external::External;
+use crate::{Context, Source};
+
+/// The first IR version whose layers are the ops of an opset.
+const OLDEST_VERSION: i64 = 10;
+
+/// The root element is `net`, and holds layers.
+pub(super) fn recognises(head: &str) -> bool {
+    head.contains("<layers") && xml::root_name(head).is_some_and(|name| name == "net")
+}
+
+pub(super) fn read(text: &str, context: &Context) -> Vec<Arc<dyn Source>> {
+    let mut builder = Builder::new(Dialect::OpenVino, text);
+    match xml::parse(text) {
+        Ok(net) => match net.number("version") {
+            Some(version @ OLDEST_VERSION..) => {
+                // Version 10 often has the precision that a layer's weights are stored in.
+                Reader { text, context, claims_dtypes: version > OLDEST_VERSION }.graph(&mut builder, &net);
+            }
+            Some(version) => {
+                let message = format!("this is version {version} of OpenVINO's IR; only 10 and later can be read");
+                builder.error("unreadable-file", net.tag, message);
+            }
+            None => builder.syntax_error(net.tag, "expected the IR's `version`, such as `version=\"11\"`"),
+        },
+        Err(fault) => builder.syntax_error(fault.range, fault.value),
+    }
+    vec![builder.finish()]
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    context: &'a Context,
+    claims_dtypes: bool,
+}
+
+/// The ids of the layers that are a graph's inputs and outputs, in their order.
+#[derive(Default)]
+struct Interface {
+    inputs: Vec<i64>,
+    outputs: Vec<i64>,
+}
+
+impl Reader<'_> {
+    fn graph(&self, builder: &mut Builder<'_>, graph: &Element<'_>) -> Interface {
+        let (network, mut interface) = (Network::of(builder, graph), Interface::default());
+        for layer in &network.layers {
+            match (layer.kind(), &layer.results[..], &layer.operands[..]) {
+                ("Parameter", [result], []) => {
+                    let printed = self.stated_type(builder, layer);
+                    builder.input(result.name.clone(), printed);
+                    interface.inputs.push(layer.id);
+                }
+                ("Const", [result], []) => self.constant(builder, layer, result.name.clone()),
+                ("Result", _, [operand]) => {
+                    let id = builder.output(operand.name.clone());
+                    operand.edge.iter().for_each(|edge| builder.mention(id.at(Part::Name), edge.clone()));
+                    interface.outputs.push(layer.id);
+                }
+                _ => {}
+            }
+            for end in layer.operands.iter().chain(&layer.results).filter(|end| !end.name.value.is_empty()) {
+                let printed = ports::printed(builder, self.text, end.port, self.claims_dtypes);
+                builder.claim(Spanned::new(end.name.value, 0..0), printed);
+            }
+        }
+        for layer in network.in_dependency_order() {
+            match (layer.kind(), layer.results.len(), layer.operands.len()) {
+                ("Parameter" | "Const", 1, 0) | ("Result", _, 1) => {}
+                _ => self.node(builder, layer),
+            }
+        }
+        interface
+    }
+
+    /// The type in the `data` of a Parameter or a Const.
+    fn stated_type(&self, builder: &mut Builder<'_>, layer: &Layer<'_>) -> Printed {
+        let data = layer.element.child("data");
+        let Some((data, shape)) = data.zip(data.and_then(|data| data.attribute("shape"))) else {
+            builder.syntax_error(layer.element.tag.clone(), "expected `data` with a `shape` in this layer");
+            return Printed::default();
+        };
+        ports::stated(builder, self.text, shape.range.clone(), data.value("element_type").and_then(ports::dtype))
+    }
+
+    fn constant(&self, builder: &mut Builder<'_>, layer: &Layer<'_>, name: Spanned<Name>) {
+        let ty = self.stated_type(builder, layer).ty;
+        let Some(((dtype, shape), data)) = ty.dtype().zip(ty.sizes()).zip(layer.element.child("data")) else {
+            builder.given(name, ty);
+            return;
+        };
+        let weights = self.context.path.as_ref().map(|path| path.with_extension("bin"));
+        let location = weights.as_ref().and_then(|path| path.file_name()?.to_str());
+        // Strings have a table of their own, and types of under 4 bits are packed from the high end.
+        let literal = match location.zip(data.value("offset")).filter(|_| dtype.bits() >= 4) {
+            Some((location, offset)) => {
+                let entries =
+                    [("location", location), ("offset", offset), ("length", data.value("size").unwrap_or("0"))];
+                let entries = entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
+                Literal::new(Name::EMPTY, dtype, shape, External::payload(entries, self.context.folder()))
+            }
+            None => Literal::new(Name::EMPTY, dtype, shape, Unavailable::Absent("its elements are not read".into())),
+        };
+        let id = builder.constant(name, literal);
+        builder.mark(id.at(Part::Data), data.tag.clone());
+        builder.mark(id.at(Part::Type), data.tag.clone());
+    }
+
+    fn node(&self, builder: &mut Builder<'_>, layer: &Layer<'_>) {
+        let (element, kind) = (layer.element, layer.kind());
+        let data = element.child("data").into_iter().flat_map(|data| &data.attributes);
+        let mut attributes: Vec<Written> = data.map(|it| written(it, &it.value)).collect();
+        let version = element.attribute("version");
+        let opset = version.and_then(|version| Some(written(version, version.value.strip_prefix("opset")?)));
+        // An extension may give one of the standard names another meaning.
+        let op = match version.filter(|_| opset.is_none()) {
+            Some(version) => Name::new(&format!("{}.{kind}", version.value)),
+            None => Name::new(kind),
+        };
+        attributes.extend(opset);
+        attributes.extend(self.bodies(builder, layer));
+        let is_misshapen = matches!(kind, "Parameter" | "Const" | "Result");
+        if is_misshapen {
+            let side = if kind == "Result" { "input" } else { "output" };
+            builder.syntax_error(element.tag.clone(), format!("expected one {side} port in this {kind}, and no other"));
+        }
+        let id = builder.node(Statement {
+            whole: element.whole.clone(),
+            op: Spanned::new(op, element.attribute("type").map_or(element.tag.clone(), |kind| kind.range.clone())),
+            label: element.attribute("name").map(|name| Spanned::new(&*name.value, 0..0)),
+            operands: layer.operands.iter().map(|operand| operand.name.clone().into()).collect(),
+            results: layer.results.iter().map(|result| result.name.clone()).collect(),
+            attributes,
+            broken: is_misshapen || layer.is_broken,
+        });
+        for (index, operand) in layer.operands.iter().enumerate() {
+            operand.edge.iter().for_each(|edge| builder.mention(id.at(Part::Input(index)), edge.clone()));
+        }
+        for (index, result) in layer.results.iter().enumerate() {
+            builder.mention(id.at(Part::Output(index)), result.port.tag.clone());
+        }
+    }
+}
+
+fn written(attribute: &xml::Attribute<'_>, value: &str) -> Written {
+    let whole = attribute.whole.clone();
+    Written {
+        attribute: Attribute::new(attribute.name, attribute_value(value)),
+        name: whole.start..whole.start + attribute.name.len(),
+        value: attribute.range.clone(),
+        whole,
+    }
+}
