@@ -2,6 +2,10 @@
 return {
   cmd = { "tensorlint", "server" },
   filetypes = { "onnx", "mil", "python", "cpp", "cuda", "xml", "json", "text" },
+  -- Have diagnostics pushed: Neovim 0.11 pulls only after an edit, and would miss spot-checks and changed settings.
+  before_init = function(params)
+    params.capabilities.textDocument.diagnostic = nil
+  end,
   -- One server takes every file: it finds each one's tensorlint.toml by itself.
   root_dir = function(buffer, start)
     if require("tensorlint.server").admits(buffer) then

@@ -35,7 +35,7 @@ function configured(setting: string): string | undefined {
   }
   const folders = vscode.workspace.isTrusted ? (vscode.workspace.workspaceFolders ?? []) : [];
   return path.basename(file) === file
-    ? (onPath(file) ?? onPath(`${file}.exe`))
+    ? (onPath(file) ?? onPath(`${setting}.exe`))
     : folders.map((folder) => path.join(folder.uri.fsPath, file)).find(isProgram);
 }
 

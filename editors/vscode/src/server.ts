@@ -104,7 +104,13 @@ export class Server {
           documentSelector: [{ language: "onnx" }, ...others],
           outputChannel: this.log,
           initializationOptions: () => this.settings(),
-          middleware: { workspace: { configuration: ({ items }) => items.map(() => this.settings()) } },
+          middleware: {
+            workspace: {
+              configuration: ({ items }) => items.map(() => this.settings()),
+              // The client's own notification would hold the settings without the user's choices.
+              didChangeConfiguration: () => Promise.resolve(),
+            },
+          },
         },
       );
       await client.start();

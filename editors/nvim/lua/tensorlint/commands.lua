@@ -58,7 +58,7 @@ function commands.trail()
     end
   end
   vim.fn.setloclist(0, {}, " ", { title = "tensorlint trail", items = items })
-  vim.cmd.lopen(math.min(#items, 10))
+  vim.cmd("lopen " .. math.min(#items, 10))
 end
 
 --- The server logs to standard error, which Neovim keeps in one file for all servers.

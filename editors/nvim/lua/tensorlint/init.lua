@@ -52,6 +52,7 @@ function M.setup(options)
     extension = { onnxtxt = "onnx", onnxtext = "onnx", ONNXTXT = "onnx", ONNXTEXT = "onnx", mil = "mil" },
   })
   listen()
+  require("tensorlint.parser").announce()
   vim.api.nvim_create_user_command("Tensorlint", function(call)
     require("tensorlint.commands").execute(call.fargs)
   end, {

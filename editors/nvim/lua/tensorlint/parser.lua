@@ -111,17 +111,10 @@ function M.highlight(buffer)
   end)
 end
 
---- Has a program's buffer, which was parsed before our parser was there, look for ONNX text in its strings again.
----@param buffer integer
-function M.inject(buffer)
-  if not is_loaded then
-    M.when_loaded(function()
-      local highlighter = vim.treesitter.highlighter.active[buffer]
-      if highlighter then
-        highlighter.tree:invalidate(true)
-        vim.cmd("redraw!")
-      end
-    end)
+--- Lets Neovim find a parser that is already built. It remembers a miss, so this must precede the parse of any host.
+function M.announce()
+  if require("tensorlint").options.treesitter and is_current() then
+    vim.opt.runtimepath:append(home)
   end
 end
 

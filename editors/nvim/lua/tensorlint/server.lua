@@ -136,7 +136,7 @@ function M.attached(event)
   local filetype = vim.bo[event.buf].filetype
   if filetype == "python" or filetype == "cpp" or filetype == "cuda" then
     -- Hints are one switch for all of a buffer's servers, so here that is left to the user.
-    require("tensorlint.parser").inject(event.buf)
+    require("tensorlint.parser").when_loaded(function() end)
   elseif require("tensorlint").options.inlay_hints then
     vim.lsp.inlay_hint.enable(true, { bufnr = event.buf })
   end

@@ -1,11 +1,11 @@
 //! What the client can do, and what we tell it that we can.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tensorlint_ide::TokenClass;
 use tower_lsp::lsp_types::*;
 
 use super::position::Encoding;
-use super::{actions, commands};
+use super::{actions, commands, settings};
 
 /// What the client has said that it supports.
 #[derive(Clone, Copy, Debug, Default)]
@@ -16,7 +16,10 @@ pub(super) struct Abilities {
     pub(super) refreshes_hints: bool,
     pub(super) refreshes_tokens: bool,
     pub(super) has_configuration: bool,
-    pub(super) registers_configuration: bool,
+    registers_configuration: bool,
+    registers_formatting: bool,
+    registers_folding: bool,
+    registers_tokens: bool,
     pub(super) hovers_in_plain_text: bool,
     pub(super) has_snippets: bool,
     pub(super) nests_symbols: bool,
@@ -39,6 +42,9 @@ impl Abilities {
             refreshes_tokens: is_set("/workspace/semanticTokens/refreshSupport"),
             has_configuration: is_set("/workspace/configuration"),
             registers_configuration: is_set("/workspace/didChangeConfiguration/dynamicRegistration"),
+            registers_formatting: is_set("/textDocument/formatting/dynamicRegistration"),
+            registers_folding: is_set("/textDocument/foldingRange/dynamicRegistration"),
+            registers_tokens: is_set("/textDocument/semanticTokens/dynamicRegistration"),
             hovers_in_plain_text: lists("/textDocument/hover/contentFormat", "markdown") == Some(false),
             has_snippets: is_set("/textDocument/completion/completionItem/snippetSupport"),
             nests_symbols: is_set("/textDocument/documentSymbol/hierarchicalDocumentSymbolSupport"),
@@ -80,10 +86,10 @@ impl Abilities {
                 ..SignatureHelpOptions::default()
             }),
             document_symbol_provider: Some(OneOf::Left(true)),
-            folding_range_provider: Some(true.into()),
+            folding_range_provider: (!self.registers_folding).then_some(true.into()),
             selection_range_provider: Some(true.into()),
-            semantic_tokens_provider: Some(semantic_tokens().into()),
-            document_formatting_provider: Some(OneOf::Left(true)),
+            semantic_tokens_provider: (!self.registers_tokens).then(|| semantic_tokens().into()),
+            document_formatting_provider: (!self.registers_formatting).then_some(OneOf::Left(true)),
             code_action_provider: Some(CodeActionProviderCapability::Options(CodeActionOptions {
                 code_action_kinds: Some(actions::KINDS.map(CodeActionKind::new).into()),
                 resolve_provider: Some(true),
@@ -95,6 +101,28 @@ impl Abilities {
             }),
             ..ServerCapabilities::default()
         }
+    }
+
+    /// What we offer once the client is initialized.
+    ///
+    /// An editor takes a file's formatting, folds and tokens from one server, and asks the user if it has a choice. So
+    /// they are offered for ONNX text alone, where the client allows. Some clients report changed settings only to a
+    /// server that has registered for them.
+    pub(super) fn registrations(&self) -> Vec<Registration> {
+        let for_onnx = |mut options: Value| {
+            options["documentSelector"] = json!([{"language": "onnx"}, {"pattern": "**/*.{onnxtxt,onnxtext}"}]);
+            options
+        };
+        let wanted = [
+            (self.registers_configuration, "workspace/didChangeConfiguration", json!({"section": settings::SECTION})),
+            (self.registers_formatting, "textDocument/formatting", for_onnx(json!({}))),
+            (self.registers_folding, "textDocument/foldingRange", for_onnx(json!({}))),
+            (self.registers_tokens, "textDocument/semanticTokens", for_onnx(json!(semantic_tokens()))),
+        ];
+        let register = |(is_able, method, options): (bool, &str, Value)| {
+            is_able.then(|| Registration { id: method.into(), method: method.into(), register_options: Some(options) })
+        };
+        wanted.into_iter().filter_map(register).collect()
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use serde_json::{Map, Value, json};
 use tokio::runtime::Handle;
 use tower_lsp::Client;
-use tower_lsp::lsp_types::{ConfigurationItem, MessageType, Registration, TextDocumentItem, Url};
+use tower_lsp::lsp_types::{ConfigurationItem, MessageType, TextDocumentItem, Url};
 
 use super::capabilities::Abilities;
 use super::open_file::OpenFile;
@@ -63,13 +63,10 @@ impl Session {
         lock(&self.configured).settings.clone()
     }
 
-    /// Some clients report changed settings only to a server that has registered for them.
     pub(super) fn register(&self) {
-        if self.abilities().registers_configuration {
-            let (client, method) = (self.client.clone(), "workspace/didChangeConfiguration");
-            let register_options = Some(json!({"section": settings::SECTION}));
-            let registration = Registration { id: method.into(), method: method.into(), register_options };
-            self.runtime.spawn(async move { client.register_capability(vec![registration]).await });
+        let (client, registrations) = (self.client.clone(), self.abilities().registrations());
+        if !registrations.is_empty() {
+            self.runtime.spawn(async move { client.register_capability(registrations).await });
         }
     }
 

@@ -128,3 +128,24 @@ fn an_ordinary_file_of_a_host_language_gets_nothing() {
         assert_eq!(client.about("documentSymbol", json!({})), Value::Null);
     }
 }
+
+#[test]
+fn formatting_folds_and_tokens_are_offered_for_onnx_text_alone_if_the_client_allows() {
+    let dynamic = json!({"dynamicRegistration": true});
+    let tokens =
+        json!({"dynamicRegistration": true, "requests": {}, "tokenTypes": [], "tokenModifiers": [], "formats": []});
+    let mut client = Client::able(
+        json!({"textDocument": {"formatting": dynamic, "foldingRange": dynamic, "semanticTokens": tokens}}),
+    );
+    let plain = Client::able(json!({}));
+    for provider in ["documentFormattingProvider", "foldingRangeProvider", "semanticTokensProvider"] {
+        assert!(
+            client.capabilities.get(provider).is_none() && plain.capabilities.get(provider).is_some(),
+            "{provider}"
+        );
+    }
+    let registrations = list(&client.expect("client/registerCapability")["registrations"]);
+    assert_eq!(registrations.len(), 3);
+    assert!(registrations.iter().all(|it| it["registerOptions"]["documentSelector"][0]["language"] == "onnx"));
+    assert_eq!(registrations[2]["registerOptions"]["legend"], plain.capabilities["semanticTokensProvider"]["legend"]);
+}

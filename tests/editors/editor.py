@@ -1,0 +1,110 @@
+"""What the tests ask of either editor."""
+
+import shutil
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+# Only a hang takes this long.
+HANG_SECONDS = 90
+
+T = TypeVar("T")
+
+
+def find_tool(name: str) -> Path:
+    found = shutil.which(name)
+    if not found:
+        raise RuntimeError(f"the editor tests need {name} on PATH: see tests/editors/README.md")
+    return Path(found)
+
+
+def until(probe: Callable[[], T], is_done: Callable[[T], object] = bool) -> T:
+    """Asks `probe` until its answer will do."""
+    deadline = time.monotonic() + HANG_SECONDS
+    while not is_done(answer := probe()):
+        assert time.monotonic() < deadline, f"still {answer!r}"
+        time.sleep(0.05)
+    return answer
+
+
+@dataclass(frozen=True)
+class Problem:
+    """An error or a warning, as the editor lists it."""
+
+    line: int
+    code: str
+    message: str
+
+
+class Editor(ABC):
+    """A real editor, used through its own keys and commands. Lines and columns count from 1."""
+
+    #: The open file's text, as it was opened.
+    opened: str
+
+    @abstractmethod
+    def open(self, path: Path) -> None: ...
+
+    @abstractmethod
+    def go(self, line: int, column: int) -> None: ...
+
+    @abstractmethod
+    def problems(self) -> list[Problem]: ...
+
+    @abstractmethod
+    def hover(self) -> str: ...
+
+    @abstractmethod
+    def visible_hints(self) -> str: ...
+
+    @abstractmethod
+    def act(self, title: str) -> None:
+        """Applies the first code action at the cursor whose title has these words."""
+
+    @abstractmethod
+    def rename(self, name: str) -> None: ...
+
+    @abstractmethod
+    def overtype(self, count: int, text: str) -> None:
+        """Replaces characters at the cursor, as one step for undo."""
+
+    @abstractmethod
+    def complete(self, typed: str, label: str) -> None:
+        """Types at the cursor, and accepts the completion with this label."""
+
+    @abstractmethod
+    def undo(self) -> None: ...
+
+    @abstractmethod
+    def save(self) -> None: ...
+
+    @abstractmethod
+    def refused_save(self) -> str:
+        """Saves, checks that the text stays unsaved, and gives the reason shown."""
+
+    @abstractmethod
+    def choose_target(self, name: str) -> None: ...
+
+    @abstractmethod
+    def bind_dim(self, name: str, size: int | None) -> None: ...
+
+    @abstractmethod
+    def run_graph(self) -> str: ...
+
+    @abstractmethod
+    def restart(self) -> None: ...
+
+    @abstractmethod
+    def log(self) -> str: ...
+
+    def point(self, cursor: str) -> None:
+        """Moves to the `|` in `cursor`, which is otherwise a piece of the text as it was opened."""
+        offset = self.opened.index(cursor.replace("|", "")) + cursor.index("|")
+        self.go(self.opened.count("\n", 0, offset) + 1, offset - self.opened.rfind("\n", 0, offset))
+
+    def expect(self, *codes: str) -> list[Problem]:
+        """Waits until the problems have just these codes."""
+        return until(self.problems, lambda found: [problem.code for problem in found] == list(codes))

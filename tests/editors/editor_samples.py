@@ -1,0 +1,58 @@
+"""The files that the tests open, and ONNX Runtime as the judge of what is saved."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+
+HEADER = '<ir_version: 10, opset_import: ["" : 21]>\n'
+HALVE = f"""{HEADER}halve (int64[N] X) => (float[N] Y) <int64 two = {{2}}> {{
+  half = Div (X, two)
+  Y = Cast <to = 1> (half)
+}}
+"""
+LAYER = f"""{HEADER}layer (float[N,4,6] features, float[6,8] weights) => (float[N,4,8] Y) {{
+  turned = Transpose <perm = [0, 1, 2]> (features)
+  active = Relu (turned)
+  product = MatMul (active, weights)
+  Y = Tanh (product)
+}}
+"""
+BROKEN_LAYER = LAYER.replace("[0, 1, 2]", "[0, 2, 1]")
+WEIGHTS = np.random.default_rng(0).standard_normal((3, 4096), dtype=np.float32)
+
+
+def write(path: Path, text: str) -> Path:
+    path.write_text(text)
+    return path
+
+
+def write_binary(path: Path) -> Path:
+    """A truncating division before a MatMul with real weights, and a doc string that the text cannot spell."""
+    model = onnx.parser.parse_model(f"""{HEADER}project (int64[3] X) => (float[4096] Y) <int64 two = {{2}}> {{
+      half = Div (X, two)
+      real = Cast <to = 1> (half)
+      Y = MatMul (real, weights)
+    }}""")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(WEIGHTS, "weights"))
+    model.graph.node[2].doc_string = "kept"
+    onnx.save(model, path)
+    return path
+
+
+def run_on_3_4_5(model: onnx.ModelProto) -> np.ndarray:
+    return onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"X": np.array([3, 4, 5])})[0]
+
+
+def assert_projects(path: Path, quotients: list[float]) -> None:
+    model = onnx.load(path)
+    np.testing.assert_allclose(run_on_3_4_5(model), np.float32(quotients) @ WEIGHTS, atol=1e-5)
+    assert WEIGHTS.tobytes() in [tensor.raw_data for tensor in model.graph.initializer]
+    assert model.graph.node[-1].doc_string == "kept"
+
+
+def chain(count: int, op: str = "Relu") -> str:
+    """Node `i` is on line `i + 2`."""
+    nodes = "".join(f"  v{index + 1} = {op} (v{index})\n" for index in range(count))
+    return f"{HEADER}chain (float[N,8] v0) => (float[N,8] v{count}) {{\n{nodes}}}\n"

@@ -1,0 +1,51 @@
+"""What only the VS Code extension does."""
+
+import json
+
+from editor import until
+from editor_samples import BROKEN_LAYER, HALVE, write
+from tool import BINARY
+
+
+def test_the_picture_marks_the_trail_follows_edits_and_jumps_on_a_click(vscode, folder):
+    vscode.open(write(folder / "layer.onnxtxt", BROKEN_LAYER.replace("active", '"<b>active"')))
+    vscode.expect("shape-mismatch")
+    picture = vscode.picture()
+    picture.locator(".box.error", has_text="MatMul").wait_for()
+    assert picture.locator(".box.trail", has_text="Transpose").count() == 1
+    assert picture.locator(".edge.trail", has_text="float[N,6,4]").count() == 2
+    assert picture.locator(".box", has_text="<b>active").count() == 1
+
+    picture.locator(".box", has_text="Transpose").click()
+    vscode.find('[id="status.editor.selection"]', has_text="Ln 3,").wait_for()
+    vscode.point("[0, |2, 1]")
+    vscode.overtype(4, "1, 2")
+    picture.locator(".edge", has_text="float[N,4,8]").first.wait_for()
+    until(lambda: picture.locator(".trail").count() == 0)
+
+
+def test_onnx_text_is_formatted_and_python_is_left_to_its_own_formatter(vscode, folder):
+    path = write(folder / "halve.onnxtxt", HALVE.replace("half = Div", "half   =   Div"))
+    vscode.open(path)
+    vscode.expect("truncating-division")
+    vscode.command("Format Document")
+    until(vscode.is_dirty)
+    vscode.save()
+    assert "half = Div" in path.read_text()
+    vscode.tidy()
+    vscode.open(write(folder / "plain.py", "x   =   1\n"))
+    vscode.command("Format Document")
+    until(lambda: "no formatter" in vscode.shown(".monaco-dialog-box"))
+
+
+def test_a_missing_program_is_explained_and_the_setting_takes_effect_at_once(vscode, folder, workspace):
+    settings = workspace / ".vscode" / "settings.json"
+    settings.parent.mkdir(exist_ok=True)
+    vscode.open(write(folder / "halve.onnxtxt", HALVE))
+    try:
+        settings.write_text(json.dumps({"tensorlint.path": str(folder / "absent")}))
+        assert "absent, which is not a program" in vscode.notes()
+        vscode.expect()
+    finally:
+        settings.write_text(json.dumps({"tensorlint.path": str(BINARY)}))
+    vscode.expect("truncating-division")

@@ -1,0 +1,251 @@
+"""VS Code, as code-server on a loopback port, with the packaged extension, driven in Chromium."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from editor import HANG_SECONDS, Editor, Problem, find_tool, until
+from playwright.sync_api import FrameLocator, Locator, Page, sync_playwright
+from tool import ROOT, call
+
+SETTINGS = {
+    "chat.disableAIFeatures": True,
+    "editor.autoClosingBrackets": "never",
+    "editor.minimap.enabled": False,
+    "editor.quickSuggestions": {"other": "off"},
+    "extensions.autoCheckUpdates": False,
+    "extensions.autoUpdate": False,
+    "extensions.ignoreRecommendations": True,
+    "files.autoSave": "off",
+    "git.enabled": False,
+    "json.schemaDownload.enable": False,
+    "telemetry.telemetryLevel": "off",
+    "update.mode": "none",
+    "workbench.reduceMotion": "on",
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "workbench.startupEditor": "none",
+}
+OFFLINE_BROWSER = [
+    *("--disable-gpu", "--disable-quic", "--no-proxy-server", "--disable-background-networking"),
+    *("--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+]
+OFFLINE_SERVER = [
+    *("--bind-addr", "127.0.0.1:0", "--auth", "none", "--disable-telemetry", "--disable-update-check"),
+    *("--disable-getting-started-override", "--disable-proxy"),
+]
+
+
+def package(vsix: Path, binary: Path | None = None) -> Path:
+    words = [
+        "node",
+        ROOT / "editors/vscode/scripts/package.mjs",
+        "--out",
+        vsix,
+        *(["--binary", binary] if binary else []),
+    ]
+    subprocess.run(words, check=True)
+    return vsix
+
+
+def code_server(home: Path) -> list[str | Path]:
+    """conda-forge's launcher takes whichever `node` is on PATH, so its own is named here."""
+    launcher = find_tool("code-server").resolve()
+    entry = launcher.parents[1] / "share/code-server/out/node/entry.js"
+    program = [launcher.with_name("node"), entry] if entry.exists() else [launcher]
+    folders = ["--user-data-dir", home / "data", "--extensions-dir", home / "extensions"]
+    return [*program, "--config", home / "config.yaml", *folders]
+
+
+@contextmanager
+def launch(
+    home: Path, folder: Path, vsix: Path, settings: dict[str, object], trusted: bool = True
+) -> Iterator["VSCode"]:
+    """`home` must be fresh: VS Code brings unsaved text back from an earlier run."""
+    for scope in ("User", "Machine"):
+        (home / "data" / scope).mkdir(parents=True)
+        (home / "data" / scope / "settings.json").write_text(json.dumps(SETTINGS | settings))
+    folders = {f"XDG_{kind}_HOME": str(home / kind.lower()) for kind in ("CONFIG", "DATA", "STATE", "CACHE")}
+    environment = os.environ | folders | {"EXTENSIONS_GALLERY": "{}"}
+    subprocess.run([*code_server(home), "--install-extension", vsix], check=True, env=environment)
+    words = [*code_server(home), *OFFLINE_SERVER, *(["--disable-workspace-trust"] if trusted else [])]
+    with (home / "log").open("w") as log:
+        server = subprocess.Popen(words, env=environment, stdout=log, stderr=log, start_new_session=True)
+    try:
+        address = until(lambda: re.search(r"listening on (http://127\S+)", (home / "log").read_text()))
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=find_tool("chromium"), args=OFFLINE_BROWSER)
+            page = browser.new_page(viewport={"width": 1280, "height": 760})
+            page.set_default_timeout(HANG_SECONDS * 1000)
+            page.goto(f"{address[1]}?folder={folder}")
+            page.locator(".explorer-folders-view").wait_for()
+            yield VSCode(page, folder)
+    finally:
+        # The extension host and the language server outlive the browser.
+        os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
+
+
+def plain(texts: list[str]) -> str:
+    return "\n".join(texts).replace("\N{NO-BREAK SPACE}", " ").replace("\N{ZERO WIDTH NON-JOINER}", "")
+
+
+class VSCode(Editor):
+    def __init__(self, page: Page, folder: Path) -> None:
+        self.page, self.folder = page, folder
+        self.press, self.find = page.keyboard.press, page.locator
+
+    def shown(self, selector: str) -> str:
+        return plain(self.find(f"{selector}:visible").all_inner_texts())
+
+    def row(self, label: str) -> Locator:
+        name = self.find(".label-name").filter(has_text=re.compile(f"^{re.escape(label)}$"))
+        return self.find(".quick-input-list .monaco-list-row:visible").filter(has=name).first
+
+    def pick(self, typed: str, label: str) -> None:
+        self.press("F1")
+        self.find(".quick-input-box input").fill(typed)
+        self.row(label).click()
+
+    def command(self, title: str) -> None:
+        self.pick(f">{title}", title)
+
+    def notes(self) -> str:
+        return until(lambda: self.shown(".notification-list-item-message"))
+
+    def is_dirty(self) -> bool:
+        return self.find(".tab.dirty").count() > 0
+
+    def tidy(self) -> None:
+        """Closes every file, and drops what is unsaved."""
+        self.press("Escape")
+        while tabs := self.find(".tabs-container .tab").count():
+            self.command("View: Revert and Close Editor")
+            until(lambda tabs=tabs: self.find(".tabs-container .tab").count() < tabs)
+        if self.find(".notification-toast").count():
+            self.command("Notifications: Clear All Notifications")
+
+    def open(self, path: Path) -> None:
+        is_binary = path.suffix.lower() == ".onnx"
+        self.opened = call("view", path).stdout if is_binary else path.read_text()
+        self.pick(str(path), path.name)
+        self.find(f'.monaco-editor[data-uri$="{path.name}{".onnxtxt" * is_binary}"] .view-line').first.wait_for()
+        until(lambda: self.find(".tabs-container .tab").count() == 1)
+
+    def go(self, line: int, column: int) -> None:
+        self.press("F1")
+        self.find(".quick-input-box input").fill(f":{line}:{column}")
+        self.find(".quick-input-list .monaco-list-row:visible", has_text=f"line {line}").wait_for()
+        self.press("Enter")
+        self.find('[id="status.editor.selection"]', has_text=f"Ln {line}, Col {column}").wait_for()
+
+    def problems(self) -> list[Problem]:
+        if not self.find(".markers-panel:visible").count():
+            self.command("View: Focus Problems (Errors, Warnings, Infos)")
+            self.find(".markers-panel:visible").wait_for()
+            self.find(".editor-instance .view-line").first.click()
+        rows = self.find(".markers-panel .monaco-list-row:has(.codicon-error, .codicon-warning)").evaluate_all(
+            """rows => rows.map(row => [".marker-line", ".marker-code", ".marker-message"]
+                .map(part => row.querySelector(part)?.textContent ?? ""))"""
+        )
+        return [Problem(int(re.findall(r"\d+", line)[0]), code.strip("()"), message) for line, code, message in rows]
+
+    def retry(self, key: str, wanted: Locator) -> None:
+        """A key that comes before the server knows of the file does nothing, and a user would press it again."""
+
+        def attempt() -> bool:
+            self.press("Escape")
+            for chord in key.split():
+                self.press(chord)
+            for _ in range(40):
+                if wanted.count():
+                    return True
+                self.page.wait_for_timeout(50)
+            return False
+
+        until(attempt)
+
+    def hover(self) -> str:
+        self.retry("Control+k Control+i", self.find(".monaco-hover:visible .markdown-hover"))
+        text = self.shown(".monaco-hover")
+        self.press("Escape")
+        return text
+
+    def visible_hints(self) -> str:
+        return self.shown('.editor-instance .view-line [class*="dyn-rule"]')
+
+    def act(self, title: str) -> None:
+        self.retry("Control+.", self.find(".action-widget .monaco-list-row", has_text=title))
+        # The rows do not take a synthetic click.
+        until(lambda: title in self.shown(".action-widget .monaco-list-row.focused") or self.press("ArrowDown"))
+        self.press("Enter")
+        until(self.is_dirty)
+
+    def rename(self, name: str) -> None:
+        box = self.find(".rename-box input:visible")
+        self.retry("F2", box)
+        box.fill(name)
+        self.press("Enter")
+        until(self.is_dirty)
+
+    def overtype(self, count: int, text: str) -> None:
+        for _ in range(count):
+            self.press("Shift+ArrowRight")
+        self.page.keyboard.insert_text(text)
+        until(self.is_dirty)
+
+    def complete(self, typed: str, label: str) -> None:
+        self.page.keyboard.type(typed)
+        self.retry("Control+Space", self.find(".suggest-widget.visible .monaco-list-row.focused", has_text=label))
+        self.press("Enter")
+        self.press("Escape")
+
+    def undo(self) -> None:
+        self.press("Control+z")
+        until(self.is_dirty)
+
+    def save(self) -> None:
+        self.press("Control+s")
+        until(lambda: not self.is_dirty())
+
+    def refused_save(self) -> str:
+        self.press("Control+s")
+        reason = self.notes()
+        assert self.is_dirty()
+        return reason
+
+    def choose_target(self, name: str) -> None:
+        self.command("tensorlint: Choose Targets")
+        self.row(name).click()
+        self.find(".quick-input-widget .monaco-button", has_text="OK").first.click()
+
+    def bind_dim(self, name: str, size: int | None) -> None:
+        self.command("tensorlint: Bind a Dim")
+        self.row(name).click()
+        self.find(".quick-input-title", has_text="The size of").wait_for()
+        self.find(".quick-input-box input").fill("" if size is None else str(size))
+        self.press("Enter")
+
+    def output(self, title: str) -> str:
+        self.command(title)
+        return until(lambda: self.shown(".output-view .view-line").strip())
+
+    def run_graph(self) -> str:
+        return self.output("tensorlint: Run Graph")
+
+    def restart(self) -> None:
+        self.command("tensorlint: Restart Server")
+        self.command("tensorlint: Show Log")
+        until(lambda: self.shown(".output-view .view-line").count("Starting") > 1)
+        self.find(".editor-instance .view-line").first.click()
+
+    def log(self) -> str:
+        return self.output("tensorlint: Show Log")
+
+    def picture(self) -> FrameLocator:
+        self.command("tensorlint: Show Graph")
+        return self.page.frame_locator("iframe.webview").frame_locator("#active-frame")
