@@ -83,7 +83,9 @@ def launch(
             page.set_default_timeout(HANG_SECONDS * 1000)
             page.goto(f"{address[1]}?folder={folder}")
             page.locator(".explorer-folders-view").wait_for()
-            yield VSCode(page, folder)
+            editor = VSCode(page, folder)
+            until(editor.knows_the_extension)
+            yield editor
     finally:
         # The extension host and the language server outlive the browser.
         os.killpg(server.pid, signal.SIGKILL)
@@ -113,6 +115,15 @@ class VSCode(Editor):
 
     def command(self, title: str) -> None:
         self.pick(f">{title}", title)
+
+    def knows_the_extension(self) -> bool:
+        """At its very first start, VS Code takes keys before it has read the list of extensions."""
+        self.press("F1")
+        self.find(".quick-input-box input").fill(">tensorlint: Show Log")
+        self.page.wait_for_timeout(500)
+        is_listed = self.row("tensorlint: Show Log").count() > 0
+        self.press("Escape")
+        return is_listed
 
     def notes(self) -> str:
         return until(lambda: self.shown(".notification-list-item-message"))
@@ -147,7 +158,7 @@ class VSCode(Editor):
         if not self.find(".markers-panel:visible").count():
             self.command("View: Focus Problems (Errors, Warnings, Infos)")
             self.find(".markers-panel:visible").wait_for()
-            self.find(".editor-instance .view-line").first.click()
+            self.press("Control+1")
         rows = self.find(".markers-panel .monaco-list-row:has(.codicon-error, .codicon-warning)").evaluate_all(
             """rows => rows.map(row => [".marker-line", ".marker-code", ".marker-message"]
                 .map(part => row.querySelector(part)?.textContent ?? ""))"""
@@ -241,7 +252,7 @@ class VSCode(Editor):
         self.command("tensorlint: Restart Server")
         self.command("tensorlint: Show Log")
         until(lambda: self.shown(".output-view .view-line").count("Starting") > 1)
-        self.find(".editor-instance .view-line").first.click()
+        self.press("Control+1")
 
     def log(self) -> str:
         return self.output("tensorlint: Show Log")
