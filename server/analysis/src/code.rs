@@ -38,3 +38,5 @@ pub const INVALID_DIRECTIVE: &str = "invalid-directive";
 pub const TOO_MANY_DIAGNOSTICS: &str = "too-many-diagnostics";
 /// Raised by the readers.
 pub const SYNTAX_ERROR: &str = "syntax-error";
+/// Raised by the readers.
+pub const INVALID_LITERAL: &str = "invalid-literal";

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use tensorlint_formats::{Severity, TextFix};
-use tensorlint_graph::{Edit, ItemId, Name};
+use tensorlint_graph::{Edit, ItemId, Name, Opset};
 
 /// One report. Ranges are bytes in the document's text.
 #[derive(Clone, Debug, PartialEq)]
@@ -46,6 +46,8 @@ pub enum Repair {
     FirstOf(Vec<Repair>),
     /// Puts the nodes of this graph in order. It takes the whole graph to work out, so that waits until it is asked for.
     Sort(ItemId),
+    /// Imports this later opset and rewrites the nodes for it. That too waits until it is asked for.
+    Upgrade(Opset),
 }
 
 impl Repair {

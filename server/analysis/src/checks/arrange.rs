@@ -1,12 +1,12 @@
-//! Repairs for shapes: transposing or unsqueezing an operand where exactly one way fits, and freeing a frozen dim.
+//! Repairs for shapes: transposing, unsqueezing or squeezing an operand, where exactly one way fits.
 
-use tensorlint_dims::{Dim, Symbol};
-use tensorlint_graph::{AttrValue, Attribute, Edit, Fact, Node, Tensor, Type, show_shape};
-use tensorlint_ops::{NoBodies, Site, evaluate};
+use tensorlint_dims::{Condition, Dim};
+use tensorlint_graph::{AttrValue, Attribute, Edit, Fact, Name, Node, Tensor, Type, show_shape};
+use tensorlint_ops::{Aspect, NoBodies, Requirement, Site, evaluate};
 
 use super::Report;
 use crate::fixes::{Plan, is_only_read_by, is_own_constant};
-use crate::{ItemView, Repair};
+use crate::{ItemView, Repair, ValueView, code};
 
 /// The highest rank for which rearrangements are tried.
 const HIGHEST_RANK: usize = 5;
@@ -15,7 +15,9 @@ enum Change {
     /// The permutation.
     Transpose(Vec<usize>),
     /// The new axes.
-    Unsqueeze(Vec<i64>),
+    Unsqueeze(Vec<usize>),
+    /// The axes that go.
+    Squeeze(Vec<usize>),
 }
 
 struct Choice {
@@ -26,126 +28,193 @@ struct Choice {
 
 pub(super) fn rearrange(report: &mut Report<'_>, item: &ItemView<'_>) -> Option<()> {
     let node = item.node().filter(|node| node.subgraphs().next().is_none() && node.inputs.len() <= 8)?;
-    let shapes: Vec<_> = (0..node.inputs.len()).map(|operand| item.input(operand)?.fact().shape()).collect();
-    let highest = shapes.iter().flatten().map(|shape| shape.len()).max().filter(|&rank| rank <= HIGHEST_RANK)?;
-    let operands = shapes.iter().enumerate().filter_map(|(operand, shape)| Some((operand, (*shape)?)));
-    let mut fitting: Vec<_> = operands.flat_map(|(operand, shape)| choices(operand, shape, highest)).collect();
-    fitting.retain(|choice| fits(item, choice));
-    let [choice] = &fitting[..] else { return None };
-    report.repairs.push(repair(item, choice)?);
+    let shape = |operand| Some((operand, item.input(operand)?.fact().shape()?));
+    let operands: Vec<_> = (0..node.inputs.len()).filter_map(shape).collect();
+    let highest = operands.iter().map(|(_, shape)| shape.len()).max().filter(|&rank| rank <= HIGHEST_RANK)?;
+    if node.op.ends_with("uantizeLinear") && report.code != code::RANK_MISMATCH {
+        report.repairs.push(other_axis(item, highest)?);
+        return Some(());
+    }
+    let mut choices = Vec::new();
+    if report.code == code::RANK_MISMATCH {
+        choices.extend(operands.iter().flat_map(|&(operand, shape)| other_ranks(operand, shape)));
+    } else if let [first, rest @ ..] = &report.leads[..]
+        // A size that is at odds with an attribute or a count is no matter of layout.
+        && rest.iter().any(|lead| lead.value.name() != first.value.name())
+        && report.leads.iter().all(|lead| matches!(lead.aspect, Aspect::Dim(_)))
+    {
+        // Of operands that broadcast, the one with fewer axes is there to fit the other.
+        let is_lopsided = is_broadcasting(item) && operands.iter().any(|(_, shape)| shape.len() < highest);
+        for &(operand, shape) in operands.iter().filter(|(_, shape)| !is_lopsided || shape.len() < highest) {
+            let is_transposed = own_maker(item, &item.input(operand)?).is_some_and(|maker| maker.is("Transpose"));
+            choices.extend(transposes(operand, shape, is_transposed));
+            choices.extend(spread(operand, shape, highest));
+        }
+    }
+    choices.retain(|choice| fits(item, choice));
+    // Two neighbours in the wrong order are a likelier slip than an axis that is further off.
+    let is_far = |choice: &Choice| match &choice.change {
+        Change::Transpose(permutation) => permutation.iter().enumerate().any(|(to, from)| to.abs_diff(*from) > 1),
+        _ => false,
+    };
+    if !choices.iter().all(is_far) {
+        choices.retain(|choice| !is_far(choice));
+    }
+    let [choice] = &choices[..] else { return None };
+    report.repairs.push(in_place(item, choice).or_else(|| with_node(item, choice))?);
     Some(())
 }
 
-/// Each other shape that swapping two axes, or adding axes of 1 at the end, gives.
-fn choices(operand: usize, shape: &[Dim], highest: usize) -> Vec<Choice> {
-    let mut choices: Vec<Choice> = Vec::new();
-    for (first, second) in (0..shape.len()).flat_map(|second| (0..second).map(move |first| (first, second))) {
+/// Whether the result has the shape that the operands broadcast to.
+fn is_broadcasting(item: &ItemView<'_>) -> bool {
+    const OPS: &[&str] = &[
+        "Add", "And", "Div", "Equal", "Greater", "Less", "Max", "Min", "Mul", "Or", "PRelu", "Pow", "Sub", "Sum",
+        "Where",
+    ];
+    OPS.iter().any(|op| item.is(op))
+}
+
+/// Each other shape that moving one axis gives, as from NHWC to NCHW. In a `perm`, a slip swaps two instead.
+fn transposes(operand: usize, shape: &[Dim], swaps: bool) -> Vec<Choice> {
+    let pairs = (0..shape.len()).flat_map(|from| (0..shape.len()).map(move |to| (from, to)));
+    let choice = |(from, to): (usize, usize)| {
         let mut permutation: Vec<_> = (0..shape.len()).collect();
-        permutation.swap(first, second);
-        let swapped: Vec<_> = permutation.iter().map(|&axis| shape[axis].clone()).collect();
-        if swapped != shape {
-            choices.push(Choice { operand, change: Change::Transpose(permutation), shape: swapped });
+        match (from < to, swaps) {
+            (true, true) => permutation.swap(from, to),
+            (true, false) => permutation[from..=to].rotate_left(1),
+            (false, false) if from > to + 1 => permutation[to..=from].rotate_right(1),
+            (false, _) => return None,
         }
-    }
-    for rank in (shape.len() + 1..=highest).filter(|_| !shape.is_empty()) {
-        let longer = shape.iter().cloned().chain(std::iter::repeat(Dim::ONE)).take(rank).collect();
-        choices.push(Choice {
-            operand,
-            change: Change::Unsqueeze((shape.len() as i64..rank as i64).collect()),
-            shape: longer,
-        });
+        let moved: Vec<_> = permutation.iter().map(|&axis| shape[axis].clone()).collect();
+        (moved != shape).then_some(Choice { operand, change: Change::Transpose(permutation), shape: moved })
+    };
+    pairs.filter_map(choice).collect()
+}
+
+fn unsqueezed(operand: usize, shape: &[Dim], axes: Vec<usize>) -> Choice {
+    let mut longer = shape.to_vec();
+    axes.iter().for_each(|&axis| longer.insert(axis, Dim::ONE));
+    Choice { operand, change: Change::Unsqueeze(axes), shape: longer }
+}
+
+/// Each shape of up to `highest` axes that axes of 1 after the first give.
+fn spread(operand: usize, shape: &[Dim], highest: usize) -> Vec<Choice> {
+    let axes = |bits: usize| (1..highest).filter(|axis| bits >> (axis - 1) & 1 == 1).collect::<Vec<_>>();
+    let is_possible = |axes: &Vec<usize>| {
+        let rank = shape.len() + axes.len();
+        !shape.is_empty() && rank <= highest && axes.iter().all(|&axis| axis < rank)
+    };
+    let all = (1..1 << highest.saturating_sub(1)).map(axes).filter(is_possible);
+    distinct(all.map(|axes| unsqueezed(operand, shape, axes)))
+}
+
+/// Each shape with one more axis of 1, and the one without those at the end.
+fn other_ranks(operand: usize, shape: &[Dim]) -> Vec<Choice> {
+    let mut choices = distinct((0..=shape.len()).map(|axis| unsqueezed(operand, shape, vec![axis])));
+    let kept = shape.iter().rposition(|dim| *dim != Dim::ONE).map_or(0, |last| last + 1);
+    // A scalar beside a list of one is meant as a list too, so one axis always stays.
+    if (1..shape.len()).contains(&kept) {
+        let change = Change::Squeeze((kept..shape.len()).collect());
+        choices.push(Choice { operand, change, shape: shape[..kept].to_vec() });
     }
     choices
 }
 
-/// Whether the node works with that operand so changed, without asking any dynamic dim to equal something else.
+fn distinct(all: impl Iterator<Item = Choice>) -> Vec<Choice> {
+    let mut choices: Vec<Choice> = Vec::new();
+    for choice in all {
+        if choices.iter().all(|other| other.shape != choice.shape) {
+            choices.push(choice);
+        }
+    }
+    choices
+}
+
+/// Whether the node works, without asking any dynamic dim to equal something else.
+fn works(site: &Site<'_>) -> bool {
+    let outcome = evaluate(site, &mut NoBodies);
+    !outcome.has_error()
+        && outcome.requirements.iter().all(|it: &Requirement| matches!(it.condition, Condition::AtMost(..)))
+}
+
 fn fits(item: &ItemView<'_>, choice: &Choice) -> bool {
     let fits = |site: Site<'_>| {
         let changed: Fact =
             Type::tensor(site.inputs.get(choice.operand)?.as_ref()?.dtype(), choice.shape.clone()).into();
         let mut inputs = site.inputs.to_vec();
         inputs[choice.operand] = Some(&changed);
-        let outcome = evaluate(&Site { inputs: &inputs, ..site }, &mut NoBodies);
-        let is_limit =
-            |it: &tensorlint_ops::Requirement| matches!(it.condition, tensorlint_dims::Condition::AtMost(..));
-        Some(!outcome.has_error() && outcome.requirements.iter().all(is_limit))
+        Some(works(&Site { inputs: &inputs, ..site }))
     };
     item.with_site(fits).flatten().unwrap_or(false)
 }
 
-fn repair(item: &ItemView<'_>, choice: &Choice) -> Option<Repair> {
-    let (value, mut plan) = (item.input(choice.operand)?, Plan::default());
-    let (name, shape) = (value.name(), show_shape(&choice.shape));
-    let (node, title) = match &choice.change {
-        Change::Transpose(permutation) => {
-            let own = value.definer().filter(|it| it.is("Transpose") && is_only_read_by(item, &value));
-            let earlier = own.as_ref().filter(|_| value.declarations().is_empty()).and_then(ItemView::node);
-            if let Some((node, AttrValue::Ints(perm))) = earlier.and_then(|node| Some((node, node.attribute("perm")?)))
-            {
-                let perm: Vec<i64> = permutation.iter().map(|&axis| perm.get(axis).copied()).collect::<Option<_>>()?;
-                let title = format!("Change the perm that makes {} to {perm:?}", name.quoted());
-                return Some(Repair::risky(title, vec![Edit::SetAttribute(node.id, Attribute::new("perm", perm))]));
-            }
-            let result = plan.fresh(item.scope(), &format!("{name}_transposed"));
-            let perm: Vec<_> = permutation.iter().map(|&axis| axis as i64).collect();
-            (
-                Node::new("Transpose", &[name], &[result]).with("perm", perm),
-                format!("Transpose {} to {shape}", name.quoted()),
-            )
-        }
-        Change::Unsqueeze(axes) => {
-            if let Some(tensor) =
-                value.fact().constant().filter(|_| is_own_constant(item, &value) && value.declarations().is_empty())
-            {
-                plan.rewrite_constant(&value, tensor.reshaped(&Type::tensor(None, choice.shape.clone()).sizes()?))?;
-                return Some(Repair::risky(format!("Give {} the shape {shape}", name.quoted()), plan.finish()));
-            }
-            let result = plan.fresh(item.scope(), &format!("{name}_unsqueezed"));
-            let node = match item.scope().header().opset(tensorlint_graph::Name::EMPTY) {
-                Some(..13) => Node::new("Unsqueeze", &[name], &[result]).with("axes", axes.clone()),
-                _ => Node::new(
-                    "Unsqueeze",
-                    &[name, plan.constant(item, &format!("{name}_axes"), Tensor::int64s(axes))],
-                    &[result],
-                ),
-            };
-            (node, format!("Unsqueeze {} to {shape}", name.quoted()))
-        }
+/// The one `axis` along which the scales fit.
+fn other_axis(item: &ItemView<'_>, rank: usize) -> Option<Repair> {
+    let fits = |&axis: &i64| {
+        item.with_site(|site| {
+            let mut node = site.node.clone();
+            node.attributes.retain(|attribute| attribute.name != "axis");
+            works(&Site { node: &node.with("axis", axis), ..site })
+        }) == Some(true)
     };
-    plan.push(Edit::SetInput { node: item.id(), index: choice.operand, name: node.output(0)? });
-    plan.push(Edit::InsertBefore(item.id(), node));
-    Some(Repair::risky(title, plan.finish()))
+    let [axis] = (0..rank as i64).filter(fits).collect::<Vec<_>>()[..] else { return None };
+    let edit = Edit::SetAttribute(item.id(), Attribute::new("axis", axis));
+    Some(Repair::risky(format!("Write `axis = {axis}`"), vec![edit]))
 }
 
-/// For a Reshape whose constant target holds `symbol` at `size`, the repair that lets that element follow the input.
-pub(super) fn free_dim(item: &ItemView<'_>, symbol: &Symbol, size: i64) -> Option<Repair> {
-    let node = item.node().filter(|node| node.is("Reshape"))?;
-    let (shape, target) = (item.input(0)?.fact().shape()?, item.input(1)?);
-    let mut sizes = target.fact().constant()?.ints()?.to_vec();
-    let is_frozen = |(dim, &written): (&Dim, &i64)| {
-        dim.as_i64().is_none() && dim.evaluate(&|other| (other == symbol).then_some(size)) == Some(written)
-    };
-    let can_copy = node.attribute("allowzero").is_none_or(|value| *value == AttrValue::Int(0));
-    let (index, freed) = match shape.iter().zip(&sizes).position(is_frozen) {
-        Some(index) if can_copy => (index, 0),
-        _ if sizes.contains(&-1) => return None,
-        found => (found.or(sizes.iter().position(|&written| written == size)).unwrap_or(0), -1),
-    };
-    *sizes.get_mut(index)? = freed;
-    let (title, mut plan) = (format!("Free `{}`: reshape to {sizes:?}", symbol.name()), Plan::default());
-    plan.set_constant(item, 1, Tensor::int64s(&sizes))?;
-    // The result's declarations hold the frozen size too.
-    for (_, decl) in item.output(0)?.declarations().iter().filter_map(ItemView::decl) {
-        let mut ty = decl.ty.clone();
-        let dim = ty.innermost_mut().and_then(|tensor| tensor.shape.as_mut()?.get_mut(index));
-        if let Some(dim) = dim.filter(|dim| dim.as_i64().is_some()) {
-            *dim = if dim.as_i64() == Some(size) && symbol.axis().is_none() {
-                symbol.clone().into()
-            } else {
-                Dim::UNKNOWN
-            };
-            plan.push(Edit::SetType(decl.id, ty));
+/// The node that makes `value` for `item` alone.
+fn own_maker<'a>(item: &ItemView<'a>, value: &ValueView<'a>) -> Option<ItemView<'a>> {
+    value.definer().filter(|_| is_only_read_by(item, value) && value.declarations().is_empty())
+}
+
+/// The change as an edit of what is already there: an attribute of the node or of the one before, or a constant.
+fn in_place(item: &ItemView<'_>, choice: &Choice) -> Option<Repair> {
+    let value = item.input(choice.operand)?;
+    let (name, maker) = (value.name().quoted(), own_maker(item, &value));
+    let is_made_by = |op: &str| maker.as_ref().and_then(ItemView::node).is_some_and(|node| node.op.starts_with(op));
+    let (title, node, attribute) = match &choice.change {
+        Change::Transpose(_) if item.is("Gemm") && choice.operand < 2 => {
+            let flag = ["transA", "transB"][choice.operand];
+            let value = i64::from(item.node()?.attribute(flag).is_none_or(|value| *value == AttrValue::Int(0)));
+            (format!("Write `{flag} = {value}`"), item.id(), Attribute::new(flag, value))
         }
-    }
-    Some(Repair::risky(title, plan.finish()))
+        Change::Transpose(permutation) if is_made_by("Transpose") => {
+            let node = maker.as_ref()?.node()?;
+            let AttrValue::Ints(perm) = node.attribute("perm")? else { return None };
+            let perm: Vec<i64> = permutation.iter().map(|&axis| perm.get(axis).copied()).collect::<Option<_>>()?;
+            (format!("Change the perm that makes {name} to {perm:?}"), node.id, Attribute::new("perm", perm))
+        }
+        Change::Transpose(_) => return None,
+        Change::Unsqueeze(_) if is_made_by("Reduce") => {
+            let before = maker.as_ref()?.input(0)?.fact().shape().filter(|it| it.len() == choice.shape.len())?;
+            before.iter().zip(&choice.shape).all(|(old, new)| old == new || *new == Dim::ONE).then_some(())?;
+            (format!("Keep the reduced axes in {name}"), maker?.id(), Attribute::new("keepdims", 1i64))
+        }
+        Change::Unsqueeze(_) | Change::Squeeze(_) => {
+            let tensor = value.fact().constant().filter(|_| maker.is_some() && is_own_constant(item, &value))?;
+            let mut plan = Plan::default();
+            plan.rewrite_constant(&value, tensor.reshaped(&Type::tensor(None, choice.shape.clone()).sizes()?))?;
+            return Some(Repair::risky(format!("Give {name} the shape {}", show_shape(&choice.shape)), plan.finish()));
+        }
+    };
+    Some(Repair::risky(title, vec![Edit::SetAttribute(node, attribute)]))
+}
+
+fn with_node(item: &ItemView<'_>, choice: &Choice) -> Option<Repair> {
+    let (name, mut plan) = (item.input(choice.operand)?.name(), Plan::default());
+    let (op, list) = match &choice.change {
+        Change::Transpose(permutation) => ("Transpose", permutation),
+        Change::Unsqueeze(axes) => ("Unsqueeze", axes),
+        Change::Squeeze(axes) => ("Squeeze", axes),
+    };
+    let list: Vec<_> = list.iter().map(|&axis| axis as i64).collect();
+    let result = plan.fresh(item.scope(), &format!("{name}_{}d", op.to_lowercase()));
+    let node = match (op, item.scope().header().opset(Name::EMPTY)) {
+        ("Transpose", _) => Node::new(op, &[name], &[result]).with("perm", list),
+        (_, Some(..13)) => Node::new(op, &[name], &[result]).with("axes", list),
+        _ => Node::new(op, &[name, plan.constant(item, &format!("{name}_axes"), Tensor::int64s(&list))], &[result]),
+    };
+    plan.push(Edit::SetInput { node: item.id(), index: choice.operand, name: result });
+    plan.push(Edit::InsertBefore(item.id(), node));
+    Some(Repair::risky(format!("{op} {} to {}", name.quoted(), show_shape(&choice.shape)), plan.finish()))
 }

@@ -1,25 +1,25 @@
 //! Repairs for attributes: moving one to an input or back across opsets, and correcting its name, kind or value.
 
-use tensorlint_graph::{AttrKind, AttrValue, Attribute, DType, Edit, Name, Node, Part, Tensor};
+use tensorlint_graph::{AttrKind, AttrValue, Attribute, DType, Edit, Name, Node, Part};
 use tensorlint_ops::schema::{self, Schema};
 use tensorlint_ops::{At, Fault};
 
-use super::Report;
 use super::spelling::closest;
-use crate::fixes::{Plan, is_own_constant};
+use super::{Report, habits, operators};
+use crate::fixes::{Plan, is_own_constant, is_same_operand, move_to_inputs};
 use crate::{ItemView, Repair, code};
-
-/// Attributes that took another name as they became inputs.
-const RENAMED: &[(&str, &str)] = &[("value", "constant_value"), ("k", "K"), ("paddings", "pads")];
-
-fn is_same_operand(attribute: &str, input: &str) -> bool {
-    attribute == input || RENAMED.contains(&(attribute, input))
-}
 
 pub(super) fn detail(report: &mut Report<'_>, item: &ItemView<'_>, fault: &Fault) -> Option<()> {
     let (node, schema) = (item.node()?, item.resolved()?.schema?);
     let At::Attribute(name) = fault.at else {
-        report.repairs.extend(to_attributes(item, schema));
+        let repair = to_attributes(item, schema)?;
+        let next = schema::versions(schema.domain, schema.name)
+            .iter()
+            .find(|it| it.max_inputs >= node.inputs.len() && it.since > schema.since)?;
+        let (extra, since) = (next.inputs.get(schema.max_inputs)?.name, next.since);
+        report.message =
+            format!("{} takes `{extra}` as an attribute at this opset; it is an input from opset {since}", node.op);
+        report.repairs.push(repair);
         return Some(());
     };
     let index = node.attribute_index(&name)?;
@@ -29,12 +29,16 @@ pub(super) fn detail(report: &mut Report<'_>, item: &ItemView<'_>, fault: &Fault
         report.repairs.push(repair);
     } else {
         let unused = schema.attributes.iter().map(|formal| formal.name).filter(|it| node.attribute(it).is_none());
-        if let Some(meant) = closest(&name, unused) {
+        let is_of_other_opset =
+            schema::versions(schema.domain, schema.name).iter().any(|it| it.attribute(&name).is_some());
+        let meant = habits::attribute_meant(schema, &name).or_else(|| closest(&name, unused));
+        if let Some(meant) = meant.filter(|_| !is_of_other_opset) {
             report.message += &format!("; did you mean `{meant}`?");
             let edit = Edit::Rename(node.id.at(Part::AttributeName(index)), meant.into());
             report.repairs.push(Repair::risky(format!("Write `{meant}`"), vec![edit]));
         } else {
             report.repairs.extend(drop_default(node, &node.attributes[index], schema));
+            report.repairs.extend(operators::upgrade(item, |later| later.attribute(&name).is_some()));
         }
     }
     Some(())
@@ -50,34 +54,10 @@ fn drop_default(node: &Node, attribute: &Attribute, schema: &Schema) -> Option<R
 }
 
 fn to_inputs(item: &ItemView<'_>, schema: &Schema) -> Option<Repair> {
-    let (node, mut plan, mut moved) = (item.node()?, Plan::default(), Vec::new());
-    for attribute in node.attributes.iter().filter(|attribute| schema.attribute(&attribute.name).is_none()) {
-        let Some(index) = schema.inputs.iter().position(|it| is_same_operand(&attribute.name, it.name)) else {
-            continue;
-        };
-        let constraint = schema.inputs[index].constraint;
-        let tied =
-            item.input(0).and_then(|data| data.fact().dtype()).filter(|_| schema.inputs[0].constraint == constraint);
-        let tensor = as_tensor(attribute, tied).filter(|_| node.input(index).is_none())?;
-        let name = plan.constant(item, &format!("{}_{}", node.output(0)?, attribute.name), tensor);
-        plan.push(Edit::RemoveAttribute(node.id, attribute.name));
-        plan.push(Edit::SetInput { node: node.id, index, name });
-        moved.push(attribute.name.quoted());
-    }
+    let mut plan = Plan::default();
+    let moved: Vec<_> = move_to_inputs(&mut plan, item, schema)?.iter().map(|name| name.quoted()).collect();
     let inputs = if moved.len() == 1 { "an input" } else { "inputs" };
     (!moved.is_empty()).then(|| Repair::safe(format!("Move {} to {inputs}", moved.join(", ")), plan.finish()))
-}
-
-fn as_tensor(attribute: &Attribute, dtype: Option<DType>) -> Option<Tensor> {
-    let (whole, real) = (dtype.unwrap_or(DType::Int64), dtype.unwrap_or(DType::Float));
-    Some(match &attribute.value {
-        AttrValue::Int(value) if attribute.name == "k" => Tensor::int64s(&[*value]),
-        AttrValue::Int(value) => Tensor::from_i64(whole, &[], vec![*value]),
-        AttrValue::Ints(values) => Tensor::from_i64(whole, &[values.len()], values.to_vec()),
-        AttrValue::Float(value) => Tensor::from_f32(real, &[], vec![*value]),
-        AttrValue::Floats(values) => Tensor::from_f32(real, &[values.len()], values.to_vec()),
-        _ => return None,
-    })
 }
 
 fn to_attributes(item: &ItemView<'_>, schema: &Schema) -> Option<Repair> {

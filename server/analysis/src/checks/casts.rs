@@ -1,55 +1,87 @@
-//! `lossy-cast`: a conversion wraps, overflows or flushes a known value.
+//! `lossy-cast`: a conversion wraps, overflows or flushes a known value, or cuts the fraction off a factor.
 
 use tensorlint_formats::Severity;
-use tensorlint_graph::{DType, Fact, Part, Scalar, Tensor};
-use tensorlint_ops::{Aspect, Event, Reach, Site};
+use tensorlint_graph::{DType, Part, Tensor, Value};
+use tensorlint_ops::{Aspect, Event, Outcome, Reach, Site};
 
 use super::{Kind, Report, Subject};
-use crate::fixes::{Plan, is_written, retarget};
-use crate::trail::Lead;
+use crate::fixes::{Plan, cast_target, is_written, retarget};
+use crate::trail::{Deed, Lead};
 use crate::{ItemView, Repair, code};
+
+/// The most elements of a constant whose fractions are taken to be meant.
+const MOST_FACTORS: usize = 16;
+
+/// The position of the first element of a small float constant that has a fraction.
+fn first_fraction(tensor: &Tensor) -> Option<usize> {
+    let is_small = tensor.dtype().is_float() && tensor.len() <= MOST_FACTORS;
+    is_small.then(|| tensor.to_f64().iter().position(|x| x.is_finite() && x.fract() != 0.0))?
+}
+
+pub(super) fn watches(site: &Site<'_>, outcome: &Outcome) -> bool {
+    (site.node.is("Cast") || site.node.is("CastLike"))
+        && outcome.outputs.first().and_then(|fact| fact.dtype()).is_some_and(DType::is_integer)
+        && site.inputs.first().and_then(|fact| first_fraction((*fact)?.constant()?)).is_some()
+}
 
 pub(super) fn check<'a>(_: Subject<'a>, item: &ItemView<'a>, reports: &mut Vec<Report<'a>>) -> Option<()> {
     let events =
         item.events().iter().filter(|event| event.code == code::LOSSY_CAST && item.scope().reach() != Reach::Never);
     reports.extend(events.filter_map(|event| lossy_cast(item, event)));
-    if item.scope().reach() != Reach::Never {
-        reports.extend(vanished_factor(item));
+    if item.events().is_empty() && item.scope().reach() != Reach::Never {
+        reports.extend(cut_factor(item));
     }
     Some(())
 }
 
-/// The one element of a float constant that no integer holds anything of.
-fn fraction(fact: &Fact) -> Option<Scalar> {
-    let tensor = fact.constant().filter(|tensor| tensor.len() == 1 && tensor.dtype().is_float())?;
-    tensor.get(0).filter(|_| tensor.to_f64().iter().all(|x| *x != 0.0 && x.abs() < 1.0))
-}
-
-pub(super) fn watches(site: &Site<'_>) -> bool {
-    let is_cast = site.node.is("Cast") || site.node.is("CastLike");
-    is_cast && site.inputs.first().and_then(|operand| fraction(operand.as_ref()?)).is_some()
-}
-
-/// A written factor such as 0.5 that is cast to an integer. Computed sizes are truncated on purpose; this is not.
-fn vanished_factor<'a>(item: &ItemView<'a>) -> Option<Report<'a>> {
-    let operand = item.input(0).filter(|_| item.is("Cast") || item.is("CastLike")).filter(is_written)?;
-    let (number, result) = (fraction(operand.fact())?, item.output(0)?);
-    let to = result.fact().dtype().filter(|to| to.is_integer())?;
-    let product = result.users().into_iter().find(|user| user.is("Mul"))?;
-    let message = format!("{} to {to} cannot hold {}: {number} becomes 0", item.node()?.op, operand.name().quoted());
-    let report = Report::on(item, Part::Op, code::LOSSY_CAST, Severity::Warning, message).kind(Kind::Cause);
-    Some(
+/// A written number such as 0.5 that is cast to an integer, and then meets data in arithmetic.
+fn cut_factor<'a>(item: &ItemView<'a>) -> Option<Report<'a>> {
+    let operand = item.input(0).filter(|value| (item.is("Cast") || item.is("CastLike")) && is_written(value))?;
+    let (before, result) = (operand.fact().constant()?, item.output(0)?);
+    let (at, after) = (first_fraction(before)?, result.fact().constant().filter(|it| it.dtype().is_integer())?);
+    let meets_data = |user: &ItemView<'_>| {
+        ["Add", "Sub", "Mul", "Div", "Pow"].iter().any(|op| user.is(op))
+            && user.reads().iter().any(|other| other.fact().value == Value::Unknown)
+    };
+    let user = (result.use_count() <= 100).then(|| result.users())?.into_iter().find(meets_data)?;
+    let (name, to, op) = (operand.name().quoted(), after.dtype(), user.node()?.op);
+    let (before, after) = (before.get(at)?, after.get(at)?);
+    let message =
+        format!("{} to {to} drops the fraction of {name}: {before} becomes {after} before the {op}", item.node()?.op);
+    let report = Report::on(item, Part::Op, code::LOSSY_CAST, Severity::Warning, message)
+        .note(user.id().at(Part::Op), format!("{op} works with {after}, not {before}"))
+        .following(Lead::new(&operand, Aspect::Element(at)))
+        .kind(Kind::Cause);
+    let (item, from) = (item.clone(), operand.fact().dtype()?);
+    Some(report.detail(move |report| {
         report
-            .following(Lead::new(&operand, Aspect::Value))
-            .note(product.id().at(Part::Op), "so this product is always 0"),
-    )
+            .repairs
+            .extend(retarget(&item, from).map(|edits| Repair::risky(format!("Compute the {op} in {from}"), edits)));
+    }))
+}
+
+/// If a size on the trails of a failure was rounded by a Cast to a narrow float, says so and offers to widen that.
+pub(super) fn explain_rounding(report: &mut Report<'_>) -> Option<()> {
+    let mut steps = report.trails.iter().flatten().filter(|step| step.deed == Deed::Made && step.is_parameter());
+    let (item, from, said) = steps.find_map(|step| {
+        let (source, to) = (step.sources.first()?, cast_target(&step.item).filter(|to| to.is_float())?);
+        let from = source.value.fact().dtype().filter(|from| from.is_integer() && step.item.events().is_empty())?;
+        let (before, after) = (source.size()?.as_i64()? as f64, step.lead.shown());
+        (to.round(before) != before)
+            .then(|| (step.item.clone(), from, format!("Cast to {to} rounds {before} to {after}")))
+    })?;
+    report.message += &format!("; before that, {said}");
+    report.repairs.insert(0, widen(&item, from)?);
+    Some(())
 }
 
 fn lossy_cast<'a>(item: &ItemView<'a>, event: &Event) -> Option<Report<'a>> {
     let (operand, op) = (item.input(0)?, item.node()?.op);
     let (from, to) = (operand.fact().dtype()?, item.output(0)?.fact().dtype()?);
     // The same bits under another sign are how masks and hashes are written.
-    let is_reinterpreted = from.is_integer() && to.is_integer() && from.bits() <= to.bits();
+    let is_bitwise = |user: &ItemView<'_>| user.node().is_some_and(|node| node.op.starts_with("Bit"));
+    let is_mask = to.bits() >= 32 || item.output(0)?.users().iter().any(is_bitwise);
+    let is_reinterpreted = from.is_integer() && to.is_integer() && from.bits() <= to.bits() && is_mask;
     let severity = if is_reinterpreted { Severity::Info } else { Severity::Warning };
     let message = format!("{op} to {to} cannot hold {}: {}", operand.name().quoted(), event.witness);
     let report = Report::on(item, Part::Op, code::LOSSY_CAST, severity, message)
@@ -67,7 +99,7 @@ fn lossy_cast<'a>(item: &ItemView<'a>, event: &Event) -> Option<Report<'a>> {
 }
 
 fn widen(item: &ItemView<'_>, from: DType) -> Option<Repair> {
-    let to = item.is("Cast").then(|| item.output(0))??.fact().dtype()?;
+    let to = (item.is("Cast") || item.is("CastLike")).then(|| item.output(0))??.fact().dtype()?;
     let wider = if to.is_integer() && from.is_float() { DType::Int64 } else { from };
     Some(Repair::risky(format!("Widen the Cast to {wider}"), retarget(item, wider)?))
 }

@@ -14,6 +14,9 @@ pub(super) fn check<'a>(subject: Subject<'a>, item: &ItemView<'a>, reports: &mut
     for finding in item.findings() {
         if let Finding::Declared { name, declaration, aspect } = *finding {
             reports.extend(item.scope().item(declaration).and_then(|it| match subject.source.model().dialect {
+                _ if matches!(item.decl(), Some((Role::Input, _))) && it.decl()?.1.data.is_some() => {
+                    unfit_default(item, &it)
+                }
                 Dialect::Onnx => mismatch(item, name, &it, aspect),
                 _ => false_claim(item, name, &it, aspect),
             }));
@@ -28,7 +31,7 @@ fn mismatch<'a>(item: &ItemView<'a>, name: Name, declaration: &ItemView<'a>, asp
     if is_shape && reach == Reach::Never {
         return None;
     }
-    let (ty, quoted) = (&value.fact().ty, name.quoted());
+    let (ty, quoted) = (described(&value.fact().ty), name.quoted());
     let lead = match item.node() {
         Some(node) => format!("{} makes {quoted} {ty}", node.op.quoted().trim_matches('`')),
         None => format!("{quoted} is {ty}"),
@@ -47,6 +50,21 @@ fn mismatch<'a>(item: &ItemView<'a>, name: Name, declaration: &ItemView<'a>, asp
             division::explain(report, &value, wanted).or_else(|| cast_as_declared(report, &value, wanted))
         });
     }))
+}
+
+/// An input whose initializer has another type than it is declared with.
+fn unfit_default<'a>(input: &ItemView<'a>, initializer: &ItemView<'a>) -> Option<Report<'a>> {
+    let (decl, given) = (input.decl()?.1, initializer.decl()?.1.data.as_ref()?.ty());
+    let (name, ty) = (decl.name.quoted(), corrected(&decl.ty, &given));
+    let message = format!("the input {name} is declared {}, but its default is {}", decl.ty, described(&given));
+    let repair = Repair::risky(format!("Declare {name} as {ty}"), vec![Edit::SetType(decl.id, ty)]);
+    let report = Report::on(input, Part::Type, code::DECLARATION_MISMATCH, Severity::Error, message);
+    Some(report.note(initializer.id().at(Part::Type), format!("the default is {given}")).repair(repair))
+}
+
+/// A type for a message. A scalar's is spelled like a bare dtype, so it is called one.
+fn described(ty: &Type) -> String {
+    if ty.shape() == Some(&[]) { format!("a scalar {ty}") } else { ty.to_string() }
 }
 
 /// In another framework's file, a printed type that contradicts inference. It is the type that is underlined.

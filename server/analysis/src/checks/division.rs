@@ -3,29 +3,24 @@
 //! Exporters divide sizes and indices as integers all the time, so it takes evidence: the quotient is cast to a float,
 //! or 1 is divided. Where it is declared or used as a float there is an error already, which [`explain`] leads here.
 
-use rustc_hash::FxHashSet;
 use tensorlint_formats::Severity;
 use tensorlint_graph::{DType, Fact, Part, Value};
 use tensorlint_ops::{Outcome, Reach, Site};
 
+use super::quotients::{float_cast, gives_scales, has_remainder, is_counted, is_rounded, maker};
 use super::{Report, Subject};
 use crate::fixes::{cast_target, compute_in};
 use crate::trail::Note;
 use crate::{ItemView, Repair, ValueView, code};
 
-/// The most nodes looked at on either side of a division.
-const MOST_NODES: usize = 48;
-
-/// Ops whose first result holds just the elements of their first operand.
-const CARRYING: &[&str] =
-    &["Identity", "Reshape", "Transpose", "Squeeze", "Unsqueeze", "Flatten", "Expand", "Tile", "Slice", "Gather"];
-/// Ops whose integer results are sizes or positions.
-const COUNTING: &[&str] =
-    &["Shape", "Size", "Range", "ArgMax", "ArgMin", "TopK", "NonZero", "NonMaxSuppression", "Unique", "MaxPool"];
-
 pub(super) fn watches(site: &Site<'_>, outcome: &Outcome) -> bool {
     let is_unknown_integer = |fact: &Fact| fact.value == Value::Unknown && fact.dtype().is_some_and(DType::is_integer);
-    site.node.is("Div") && outcome.outputs.first().is_some_and(is_unknown_integer)
+    let is_reciprocal = || site.inputs.first().is_some_and(|fact| fact.is_some_and(is_one));
+    site.node.is("Div") && (outcome.outputs.first().is_some_and(is_unknown_integer) || is_reciprocal())
+}
+
+fn is_one(fact: &Fact) -> bool {
+    fact.constant().and_then(|tensor| tensor.ints()).is_some_and(|ints| ints.iter().all(|&x| x == 1))
 }
 
 /// The dtype of `item`, if it is a Div of integers that is valid in itself.
@@ -46,20 +41,24 @@ pub(super) fn check<'a>(_: Subject<'a>, item: &ItemView<'a>, reports: &mut Vec<R
     let dtype = integer_dtype(item).filter(|_| item.findings().is_empty() && item.scope().reach() != Reach::Never)?;
     let (dividend, divisor, quotient) = (item.input(0)?, item.input(1)?, item.output(0)?);
     let is_truncated = item.events().iter().any(|event| event.code == code::TRUNCATING_DIVISION);
-    let is_one = |value: &ValueView<'_>| {
-        value.fact().constant().and_then(|tensor| tensor.ints()).is_some_and(|ints| ints.iter().all(|&x| x == 1))
-    };
-    if is_one(&divisor) || (quotient.fact().value != Value::Unknown && !is_truncated) {
+    let is_reciprocal = is_one(dividend.fact()) && !is_counted(&dividend);
+    let is_open = quotient.fact().value == Value::Unknown || (is_reciprocal && quotient.fact().constant().is_none());
+    if is_one(divisor.fact()) || !(is_open || is_truncated) {
         return None;
     }
-    let is_reciprocal = is_one(&dividend) && divisor.fact().constant().is_none();
     let cast = float_cast(item);
-    if (cast.is_none() && !is_reciprocal) || is_counted(&dividend) || has_remainder(item, &dividend, &divisor) {
+    // Exporters leave `1 // 2` of two settings behind, as for the padding of a kernel of 1.
+    let is_setting = divisor.fact().constant().is_some_and(|tensor| tensor.len() == 1);
+    let is_reciprocal = is_reciprocal && (!is_setting || cast.is_some());
+    if (cast.is_none() && !is_reciprocal) || has_remainder(item, &dividend, &divisor) || is_rounded(&dividend, &divisor)
+    {
         return None;
     }
+    let is_scale = is_truncated && cast.as_ref().is_some_and(gives_scales);
     // A position over a width is a row number, while a sum over a count is a mean.
-    let is_sum = dividend.definer().is_some_and(|definer| definer.is("ReduceSum"));
-    if is_counted(&divisor) && !is_sum && cast.as_ref().is_none_or(|_| !is_reciprocal) {
+    let is_sum = maker(&dividend).is_some_and(|maker| maker.is("ReduceSum"));
+    let is_position = is_counted(&divisor) && !is_sum && cast.as_ref().is_none_or(|_| !is_reciprocal);
+    if !is_scale && (is_position || is_counted(&dividend)) {
         return None;
     }
     let (x, y, q) = (dividend.name().quoted(), divisor.name().quoted(), quotient.name().quoted());
@@ -75,12 +74,14 @@ pub(super) fn check<'a>(_: Subject<'a>, item: &ItemView<'a>, reports: &mut Vec<R
         None => return None,
     };
     let mut report = Report::on(item, Part::Op, code::TRUNCATING_DIVISION, Severity::Warning, message);
+    // The repair stops at the edge of the graph, where it would only truncate again.
+    let is_near = cast.as_ref().is_none_or(|cast| cast.scope().graph().id == item.scope().graph().id);
     if let Some(cast) = cast {
         report =
             report.note(cast.id().at(Part::Op), format!("{q} becomes a float here, too late to keep its fraction"));
     }
     let item = item.clone();
-    reports.push(report.detail(move |report| report.repairs.extend(cast_operands(&item, None))));
+    reports.push(report.detail(move |report| report.repairs.extend(cast_operands(&item, None).filter(|_| is_near))));
     Some(())
 }
 
@@ -101,86 +102,13 @@ fn witness(item: &ItemView<'_>) -> String {
         return event.witness.clone();
     }
     let y = divisor.and_then(|tensor| tensor.ints()?.first().copied()).filter(|y| (2..10_000).contains(y)).unwrap_or(2);
-    format!("{} / {y} is 1, not {}", y + y / 2, (y + y / 2) as f32 / y as f32)
-}
-
-/// Whether `item` gives the elements of its first operand unchanged. A Cast that changes nothing does not count: it is
-/// how exporters mark a division that is meant to truncate.
-fn is_carrying(item: &ItemView<'_>) -> bool {
-    let widens = |to: DType| {
-        to.is_integer() && item.input(0).and_then(|it| it.fact().dtype()).is_some_and(|from| from.bits() < to.bits())
-    };
-    CARRYING.iter().any(|op| item.is(op)) || cast_target(item).is_some_and(widens)
-}
-
-/// The first node that casts the quotient to a float, unless the quotient is also used as an index or a size.
-fn float_cast<'a>(division: &ItemView<'a>) -> Option<ItemView<'a>> {
-    let (mut waiting, mut found, mut budget) = (vec![division.output(0)?], None, MOST_NODES);
-    while let Some(value) = waiting.pop() {
-        budget = budget.checked_sub(value.use_count())?;
-        for user in value.users() {
-            let Some(node) = user.node() else { continue };
-            let is_first = node.input(0) == Some(value.name());
-            if is_first && (node.is("Cast") || node.is("CastLike")) && user.output(0)?.fact().dtype()?.is_float() {
-                found.get_or_insert(user);
-            } else if is_first && is_carrying(&user) {
-                waiting.extend(user.output(0));
-            } else if is_index(&user, &value) || (node.is("Mul") && node.inputs.contains(&division.node()?.input(1)?)) {
-                return None;
-            }
-        }
-    }
-    found
-}
-
-/// Whether `user` takes `value` where only integers will do.
-fn is_index(user: &ItemView<'_>, value: &ValueView<'_>) -> bool {
-    let (Some(node), Some(schema)) = (user.node(), user.resolved().and_then(|resolved| resolved.schema)) else {
-        return false;
-    };
-    let formals =
-        (0..node.inputs.len()).filter(|&at| node.inputs[at] == value.name()).filter_map(|at| schema.input(at));
-    formals.into_iter().any(|formal| !schema.constraints[formal.constraint].tensors.contains(DType::Float))
-}
-
-/// Whether `value` is made from sizes or positions.
-fn is_counted(value: &ValueView<'_>) -> bool {
-    let (mut waiting, mut seen) = (vec![value.clone()], FxHashSet::default());
-    while let Some(value) = waiting.pop().filter(|_| seen.len() < MOST_NODES) {
-        let fact = value.fact();
-        let is_ramp = |ints: &[i64]| ints.len() >= 4 && ints.iter().copied().eq(0..ints.len() as i64);
-        if matches!(fact.value, Value::Sizes(_) | Value::Ratios(_) | Value::Span { .. })
-            || fact.constant().and_then(|tensor| tensor.ints()).is_some_and(is_ramp)
-        {
-            return true;
-        }
-        let Some(definer) = value.definer().filter(|definer| seen.insert(definer.key())) else { continue };
-        if COUNTING.iter().any(|op| definer.is(op)) {
-            return true;
-        }
-        let operands = if is_carrying(&definer) || definer.is("ReduceSum") { 1 } else { 4 };
-        let is_integer = |operand: &ValueView<'_>| operand.fact().dtype().is_some_and(DType::is_integer);
-        let operands = (0..operands).filter_map(|operand| definer.input(operand)).filter(|_| definer.node().is_some());
-        waiting.extend(operands.filter(|operand| is_integer(operand) || operand.fact().value != Value::Unknown));
-    }
-    false
-}
-
-/// Whether a Mod takes the same operands, so that nothing is lost.
-fn has_remainder(item: &ItemView<'_>, dividend: &ValueView<'_>, divisor: &ValueView<'_>) -> bool {
-    let is_same = |other: ValueView<'_>| {
-        other.name() == divisor.name() || (other.fact().constant().is_some() && other.fact() == divisor.fact())
-    };
-    let is_remainder =
-        |user: &ItemView<'_>| user.key() != item.key() && user.is("Mod") && user.input(1).is_some_and(is_same);
-    dividend.use_count() <= MOST_NODES && dividend.users().iter().any(is_remainder)
+    let x = if y < 85 { y + y / 2 } else { y / 2 };
+    format!("{x} / {y} is {}, not {}", x / y, (1000.0 * x as f64 / y as f64).round() / 1000.0)
 }
 
 /// If `value`, which `report` wants as the float `wanted`, is an integer quotient, says so and offers to cast first.
 pub(super) fn explain(report: &mut Report<'_>, value: &ValueView<'_>, wanted: DType) -> Option<()> {
-    let upstream =
-        std::iter::successors(value.definer(), |item| item.input(0).filter(|_| is_carrying(item))?.definer());
-    let division = upstream.take(MOST_NODES).last().filter(|_| wanted.is_float())?;
+    let division = maker(value).filter(|_| wanted.is_float())?;
     let dtype = integer_dtype(&division).filter(|_| division.input(0).is_some_and(|it| !is_counted(&it)))?;
     report.message += &format!("; Div on {dtype} operands drops the fraction: {}", witness(&division));
     if division.id() != report.place.item {

@@ -1,11 +1,12 @@
 //! Repairs for `dtype-mismatch` and `unsupported-dtype`: casting an operand, retyping a constant, and removing a
 //! rounding op that has nothing to round.
 
-use tensorlint_graph::DType;
+use tensorlint_graph::{DType, Part};
+use tensorlint_ops::schema::Schema;
 use tensorlint_ops::{At, Fault};
 
-use super::{Report, division};
-use crate::fixes::{Plan, compute_in, converted, is_own_constant};
+use super::{Report, division, operators};
+use crate::fixes::{Plan, compute_all_in, compute_in, converted, is_own_constant};
 use crate::{ItemView, Repair, ValueView, code};
 
 pub(super) fn detail<'a>(report: &mut Report<'a>, item: &ItemView<'a>, fault: &Fault) -> Option<()> {
@@ -28,6 +29,11 @@ pub(super) fn detail<'a>(report: &mut Report<'a>, item: &ItemView<'a>, fault: &F
         std::cmp::Reverse((node.is("Div") && to.is_float(), declared == Some(to), is_free, to.is_float(), to.bits()))
     });
     targets.dedup();
+    if let Some(declared) =
+        declared.filter(|to| to.is_float() && node.is("Div") && !targets.iter().any(|it| it.is_float()))
+    {
+        targets.insert(0, declared);
+    }
     if targets.is_empty() {
         let is_whole = !dtype.is_float() && !node.is("Div");
         let usual = if is_whole {
@@ -36,7 +42,28 @@ pub(super) fn detail<'a>(report: &mut Report<'a>, item: &ItemView<'a>, fault: &F
             [DType::Float, DType::Int64, DType::Int32]
         };
         let declared = declared.filter(|to| to.is_float() || !node.is("Div"));
-        targets.extend(declared.into_iter().chain(usual).chain(allowed.iter()).find(|&to| allowed.contains(to)));
+        let as_wide = allowed.iter().filter(|to| to.bits() >= dtype.bits());
+        targets.extend(
+            declared.into_iter().chain(usual).chain(as_wide).chain(allowed.iter()).find(|&to| allowed.contains(to)),
+        );
+        // Casting would drop fractions, so an opset that takes them is the better cure.
+        if dtype.is_float() && targets.iter().all(|to| !to.is_float()) {
+            let takes_it = |later: &Schema| {
+                later.input(operand).is_some_and(|it| later.constraints[it.constraint].tensors.contains(dtype))
+            };
+            report.repairs.extend(operators::upgrade(item, takes_it));
+        }
+    }
+    // The same fault at other nodes is part of this diagnostic, so a fix must mend those too.
+    let mut asked = vec![(item.clone(), operand)];
+    for other in
+        report.merged.iter().filter(|other| matches!(other.code, code::DTYPE_MISMATCH | code::UNSUPPORTED_DTYPE))
+    {
+        let near =
+            other.item.clone().filter(|it| it.scope().graph().id == item.scope().graph().id && it.id() != item.id());
+        if let (Some(near), Part::Input(operand)) = (near, other.place.part) {
+            asked.push((near, operand));
+        }
     }
     for &to in targets.iter().take(2) {
         let changed: Vec<_> = tied.iter().filter(|value| value.fact().dtype() != Some(to)).collect();
@@ -45,7 +72,7 @@ pub(super) fn detail<'a>(report: &mut Report<'a>, item: &ItemView<'a>, fault: &F
             [only] => format!("Cast {} to {to}", only.name().quoted()),
             _ => format!("Cast the operands to {to}"),
         };
-        report.repairs.extend(compute_in(item, operand, to).map(|edits| Repair::risky(title, edits)));
+        report.repairs.extend(compute_all_in(&asked, to).map(|edits| Repair::risky(title, edits)));
     }
     let wanted = targets.iter().copied().find(|to| to.is_float())?;
     let is_float_needed = fault.code == code::DTYPE_MISMATCH || !allowed.contains(DType::Int64);

@@ -3,7 +3,9 @@
 use tensorlint_graph::{Dialect, Name};
 use tensorlint_ops::{Aspect, Fault};
 
-use super::{Kind, Report, Subject, arrange, attributes, dtypes, frameworks, lengths, operators};
+use super::{
+    Kind, Report, Subject, arrange, attributes, casts, dtypes, frameworks, frozen, habits, lengths, operators, results,
+};
 use crate::trail::Lead;
 use crate::{Finding, ItemView, code};
 
@@ -27,21 +29,35 @@ fn report<'a>(subject: Subject<'a>, item: &ItemView<'a>, fault: &'a Fault) -> Op
         code::POOLING_WINDOW | code::RESIZE_LENGTH => Kind::Cause,
         _ => report.kind,
     };
-    if report.leads.is_empty() && matches!(fault.code, code::SHAPE_MISMATCH | code::RANK_MISMATCH) {
-        let operands = (0..2).filter_map(|operand| item.input(operand));
+    // These ops want two operands of one rank, so either may be the wrong one.
+    let is_relative =
+        fault.code == code::RANK_MISMATCH && (node.op.starts_with("Conv") || node.op.ends_with("Elements"));
+    if is_relative || (report.leads.is_empty() && matches!(fault.code, code::SHAPE_MISMATCH | code::RANK_MISMATCH)) {
+        let blamed = report.leads.first().map(|lead| lead.value.name());
+        let operands = (0..2).filter_map(|operand| item.input(operand)).filter(|value| Some(value.name()) != blamed);
         report.leads.extend(operands.map(|value| Lead { value, aspect: Aspect::Rank }));
+    } else if report.leads.is_empty() && fault.code == code::DTYPE_MISMATCH {
+        report.leads = results::leads(item);
     }
     let item = item.clone();
     Some(report.detail(move |report| {
         add_repairs(subject, report, &item, fault);
+        if node.dialect() == Dialect::Onnx {
+            habits::detail(report, &item, fault);
+            casts::explain_rounding(report);
+        }
     }))
 }
 
 fn add_repairs<'a>(subject: Subject<'a>, report: &mut Report<'a>, item: &ItemView<'a>, fault: &Fault) -> Option<()> {
     match fault.code {
         _ if item.node()?.dialect() != Dialect::Onnx => frameworks::repairs(subject, report, item, fault),
+        code::DTYPE_MISMATCH if item.bodies().next().is_some() => results::detail(report, item),
         code::DTYPE_MISMATCH | code::UNSUPPORTED_DTYPE => dtypes::detail(report, item, fault),
-        code::SHAPE_MISMATCH => arrange::rearrange(report, item),
+        code::SHAPE_MISMATCH if item.is("Reshape") => {
+            frozen::free_leading_axes(item).map(|repair| report.repairs.push(repair))
+        }
+        code::SHAPE_MISMATCH | code::RANK_MISMATCH => arrange::rearrange(report, item),
         code::POOLING_WINDOW => lengths::pooling(report, item),
         code::RESIZE_LENGTH => lengths::resize(report, item),
         code::UNKNOWN_ATTRIBUTE | code::MISSING_ATTRIBUTE | code::INVALID_ATTRIBUTE | code::OPERAND_COUNT => {

@@ -30,7 +30,9 @@ pub(crate) mod division;
 mod dtypes;
 mod faults;
 mod frameworks;
+mod frozen;
 mod functions;
+mod habits;
 mod half_literals;
 mod header;
 pub(crate) mod lengths;
@@ -39,8 +41,10 @@ mod names;
 mod operators;
 mod order;
 mod publish;
+mod quotients;
 mod report;
 mod requirements;
+mod results;
 mod spelling;
 mod syntax;
 mod unused;
@@ -98,10 +102,10 @@ const ON_GRAPH: &[GraphCheck] =
 /// Whether a node that has just been evaluated should be among [`crate::ScopeView::noted`].
 pub(crate) fn watches_node(site: &Site<'_>, outcome: &Outcome, wanted: &[Target]) -> bool {
     division::watches(site, outcome)
+        || casts::watches(site, outcome)
         || half_literals::watches_node(site.node)
         || values::infinite_factor::watches(site)
         || values::epsilon::watches(site)
-        || casts::watches(site)
         || functions::watches_node(site.node)
         || frameworks::watches(site, outcome)
         || targets::watches(site, outcome, wanted)

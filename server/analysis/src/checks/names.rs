@@ -6,6 +6,7 @@ use tensorlint_graph::{Edit, Name, Node, Part, Role};
 use super::spelling::closest;
 use super::{Kind, Report, Subject};
 use crate::fixes::Plan;
+use crate::trail::Note;
 use crate::{Finding, ItemView, Repair, ScopeView, ValueView, code};
 
 /// How many of the nodes before a misspelt name, and of each list of declarations, are searched for what was meant.
@@ -42,13 +43,27 @@ fn undefined<'a>(item: &ItemView<'a>, name: Name) -> Report<'a> {
     let report = Report::on(item, read_at(item, name), code::UNDEFINED_VALUE, Severity::Error, message);
     let item = item.clone();
     report.kind(Kind::Once(name)).detail(move |report| {
-        let Some(meant) = meant(&item, name).filter(|_| !is_declared) else { return };
+        let Some(meant) = meant(&item, name).filter(|_| !is_declared) else {
+            name_last_result(report, &item, name);
+            return;
+        };
         report.message += &format!("; did you mean {}?", meant.quoted());
         let users = item.scope().value(name).map(|value| value.users()).unwrap_or_default();
         let mut plan = Plan::default();
         users.iter().for_each(|user| plan.rewire(user, name, meant));
         report.repairs.push(Repair::risky(format!("Write {}", meant.quoted()), plan.finish()));
     })
+}
+
+/// For an output that no node makes, offers to give its name to the last node's result, if nothing reads that.
+fn name_last_result(report: &mut Report<'_>, output: &ItemView<'_>, name: Name) -> Option<()> {
+    let last = output.decl().and(output.scope().nodes().next_back())?;
+    let [result] = &last.outputs()[..] else { return None };
+    let place = result.place().filter(|_| result.use_count() == 0)?;
+    report.related.push(Note { place, message: format!("nothing reads {}", result.name().quoted()) });
+    let title = format!("Rename {} to {}", result.name().quoted(), name.quoted());
+    report.repairs.push(Repair::risky(title, vec![Edit::Rename(place, name)]));
+    Some(())
 }
 
 /// The name in reach of `item` that `name` is likeliest to be a misspelling of. One that nothing reads wins a tie.

@@ -1,7 +1,7 @@
 //! Repairs for `unknown-op`, `op-not-in-opset`, `nonstandard-op` and `missing-import`.
 
 use tensorlint_graph::{Edit, ItemId, Name, Opset};
-use tensorlint_ops::schema;
+use tensorlint_ops::schema::{self, Schema};
 
 use super::header::ir_version_for;
 use super::spelling::closest;
@@ -54,14 +54,19 @@ pub(super) fn misspelt(subject: Subject<'_>, report: &mut Report<'_>, item: &Ite
 
 /// Offers the first opset that has the node's operator as standard.
 pub(super) fn raise_opset(report: &mut Report<'_>, item: &ItemView<'_>) -> Option<()> {
-    let (node, header) = (item.node()?, item.scope().header());
-    let (domain, now) = (node.canonical_domain(), item.resolved()?.opset?);
-    let in_force = schema::lookup(&domain, &node.op, now).is_some_and(|it| !it.runtime_only && !it.deprecated);
-    let mut later = schema::versions(&domain, &node.op).iter().filter(|it| it.since > now && !in_force);
-    let version = later.find(|it| !it.runtime_only && !it.deprecated)?.since;
-    let edit = Edit::SetOpset { header: header.id, opset: Opset { domain, version } };
-    report.repairs.push(Repair::risky(format!("Import opset {version}"), vec![edit]));
+    let node = item.node()?;
+    let own = schema::lookup(&node.canonical_domain(), &node.op, item.resolved()?.opset?);
+    report.repairs.push(upgrade(item, |_| own.is_none_or(|it| it.runtime_only || it.deprecated))?);
     Some(())
+}
+
+/// The repair that imports the first later opset whose version of the node's operator `suits`.
+pub(super) fn upgrade(item: &ItemView<'_>, suits: impl Fn(&Schema) -> bool) -> Option<Repair> {
+    let (node, now) = (item.node()?, item.resolved()?.opset?);
+    let domain = node.canonical_domain();
+    let mut later = schema::versions(&domain, &node.op).iter().filter(|it| it.since > now);
+    let version = later.find(|it| !it.runtime_only && !it.deprecated && suits(it))?.since;
+    Some(Repair::Upgrade(Opset { domain, version }))
 }
 
 pub(super) fn add_import(subject: Subject<'_>, report: &mut Report<'_>, item: &ItemView<'_>) -> Option<()> {

@@ -46,6 +46,7 @@ pub(crate) fn publish(subject: Subject<'_>, problems: Vec<Problem>, reports: Vec
             shown.push(Diagnostic { range, ..complete(subject, report) });
         }
     }
+    adopt_literals(&mut shown);
     if let Some(severity) = severity(code::TOO_MANY_DIAGNOSTICS, Severity::Info).filter(|_| left_out > 0) {
         let message = format!("at least {left_out} more diagnostics are not shown, past the limit of {MOST_SHOWN}");
         let range = shown.iter().map(|shown| shown.range.clone()).max_by_key(|range| range.start).unwrap_or_default();
@@ -53,6 +54,23 @@ pub(crate) fn publish(subject: Subject<'_>, problems: Vec<Problem>, reports: Vec
         shown.push(of_problem(subject, Problem { code: code::TOO_MANY_DIAGNOSTICS, severity, message, range, fixes }));
     }
     shown
+}
+
+/// Folds the reader's warning of a number that wraps into the error whose trail ends at it.
+fn adopt_literals(shown: &mut Vec<Diagnostic>) {
+    for index in (0..shown.len()).rev() {
+        if shown[index].code != code::INVALID_LITERAL || shown[index].severity != Severity::Warning {
+            continue;
+        }
+        let (start, said) = (shown[index].range.start, format!("; before that, {}", shown[index].message));
+        let follows = |other: &&mut Diagnostic| {
+            other.severity == Severity::Error && other.related.iter().any(|step| step.range.contains(&start))
+        };
+        if let Some(error) = shown.iter_mut().find(follows) {
+            error.message += &said;
+            shown.remove(index);
+        }
+    }
 }
 
 fn of_problem(subject: Subject<'_>, problem: Problem) -> Diagnostic {
@@ -128,6 +146,8 @@ fn call_notes(report: &Report<'_>) -> Vec<Note> {
 fn echoes(report: &Report<'_>) -> Vec<Note> {
     let mut seen = FxHashSet::from_iter([report.place]);
     let others = report.merged.iter().filter(|other| other.kind != Kind::Cause && seen.insert(other.place));
+    // A node after the fault may have had nothing but unknown sizes to go on.
+    let others = others.filter(|other| other.kind != Kind::Failure || !other.message.contains(" ?"));
     let note = |other: &Report<'_>| match other.kind {
         Kind::Once(_) if other.message == report.message => Note { place: other.place, message: "also here".into() },
         _ => Note { place: other.place, message: format!("also: {}", other.message) },

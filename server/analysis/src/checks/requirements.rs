@@ -1,16 +1,18 @@
 //! `pinned-dim`, and nodes whose needs of a dynamic dim cannot all be met.
 
 use rustc_hash::FxHashSet;
-use tensorlint_dims::{Condition, Dim, Symbol, Verdict};
+use tensorlint_dims::{Comparison, Condition, Dim, Symbol, SymbolKind, Verdict};
 use tensorlint_formats::Severity;
 use tensorlint_graph::{Name, Part};
 use tensorlint_ops::{Fault, Level};
 
-use super::{Kind, Report, Subject, arrange};
+use super::{Kind, Report, Subject, arrange, frozen};
 use crate::{ItemView, code};
 
 /// The most verdicts reported. Each takes a trace of its node.
 const MOST_VERDICTS: usize = 100;
+/// The most conditions that are searched for those which leave a dim only a few sizes.
+const MOST_SEARCHED: usize = 2_000;
 
 pub(super) fn check<'a>(subject: Subject<'a>, reports: &mut Vec<Report<'a>>) {
     let verdicts = &subject.inference.solved().verdicts;
@@ -29,6 +31,45 @@ pub(super) fn check<'a>(subject: Subject<'a>, reports: &mut Vec<Report<'a>>) {
             reports.extend(pin(subject, *index, symbol, *size));
         }
     }
+    // After a pin or an error, what else is asked of a dim most likely follows from that.
+    if verdicts.is_empty() && reports.iter().all(|report| report.severity != Severity::Error) {
+        let searched = 0..subject.inference.conditions().len().min(MOST_SEARCHED);
+        reports.extend(searched.filter_map(|index| narrowed(subject, index)).take(MOST_VERDICTS));
+    }
+}
+
+/// The report for a condition that leaves dynamic dims more than one size, but only a few.
+fn narrowed(subject: Subject<'_>, index: usize) -> Option<Report<'_>> {
+    let (condition, _) = subject.inference.conditions().get(index)?;
+    let is_named = |dim: &Dim| dim.as_symbol().is_some_and(|symbol| symbol.kind() == SymbolKind::Named);
+    let (left, right) = condition.sides();
+    let (left, right) = if left.as_i64().is_some() { (right, left) } else { (left, right) };
+    let symbols = || {
+        let symbols = condition.symbols();
+        symbols
+            .iter()
+            .all(|symbol| symbol.kind() == SymbolKind::Named)
+            .then(|| symbols.iter().map(spell).collect::<Vec<_>>())
+    };
+    let (severity, lead) = match (condition, right.as_i64()) {
+        (Condition::Broadcasts(..), Some(size)) if is_named(left) => {
+            (Severity::Info, format!("{} is dynamic, but only 1 and {size} work", symbols()?.first()?))
+        }
+        (Condition::Broadcasts(..), None) if left.compare(right) == Comparison::Different => {
+            (Severity::Warning, format!("{left} and {right} always differ, so one of them must be 1"))
+        }
+        (Condition::Equal(..), Some(_)) => {
+            let [first, second] = &symbols()?[..] else { return None };
+            frozen::leading_axes(&need(subject, index)?.1).filter(|&axes| axes == 2)?;
+            (Severity::Warning, format!("{first} and {second} are dynamic, but their product is fixed"))
+        }
+        _ => return None,
+    };
+    let (key, (_, item, fault)) = (Name::new(&symbols()?.concat()), need(subject, index)?);
+    let mut report = Report::of_fault(&item, &fault)?.kind(Kind::Once(key));
+    (report.code, report.severity, report.message) =
+        (code::PINNED_DIM, severity, format!("{lead}: {}", report.message));
+    Some(report.detail(move |report| report.repairs.extend(frozen::free_leading_axes(&item))))
 }
 
 /// The node that needs the condition at `index`, and what it would report were that false.
@@ -86,7 +127,10 @@ fn pin<'a>(subject: Subject<'a>, index: usize, symbol: &'a Symbol, size: i64) ->
     report.message = format!("{} is dynamic, but only {size} works: {}", spell(symbol), report.message);
     (report.code, report.severity) = (code::PINNED_DIM, Severity::Warning);
     Some(report.kind(Kind::Failure).detail(move |report| {
-        report.repairs.extend(arrange::free_dim(&item, symbol, size));
+        // A -1 beside the frozen size takes up the slack, and the failure comes later.
+        let upstream = report.trails.iter().flatten().filter(|step| step.is_change()).map(|step| &step.item);
+        let freed = [&item].into_iter().chain(upstream).find_map(|item| frozen::free_dim(item, symbol, size));
+        report.repairs.extend(freed);
         arrange::rearrange(report, &item);
     }))
 }

@@ -100,6 +100,23 @@ impl Scope {
         Some(bound)
     }
 
+    /// The first initializer that defines `value`.
+    fn initializer_of(&self, value: ValueId) -> Option<&Decl> {
+        let definers = self.values[value].definers.iter().map(|&slot| &self.slots[slot]);
+        let initializers = definers.filter_map(|slot| match &slot.item {
+            Item::Decl(Role::Local, initializer) if initializer.data.is_some() => Some((slot.order, initializer)),
+            _ => None,
+        });
+        initializers.min_by_key(|(order, _)| *order).map(|(_, initializer)| &**initializer)
+    }
+
+    /// The finding for an input whose default is not of its type.
+    pub(super) fn unfit_default(&self, input: &Decl, value: ValueId) -> Option<Finding> {
+        let initializer = self.initializer_of(value)?;
+        let aspect = contradiction(&initializer.data.as_ref()?.ty(), &input.ty)?;
+        Some(Finding::Declared { name: input.name, declaration: initializer.id, aspect })
+    }
+
     /// The fact of a graph input: what it is given, or else its default, or else its declared type.
     pub(super) fn input_fact(&self, decl: &Decl, value: ValueId) -> Fact {
         let given = self.arguments.get(&decl.name);
@@ -115,12 +132,7 @@ impl Scope {
         if let Some(given) = given.filter(|given| given.value != Value::Unknown) {
             return given.clone();
         }
-        let initializers =
-            self.values[value].definers.iter().map(|&slot| &self.slots[slot]).filter_map(|slot| match &slot.item {
-                Item::Decl(Role::Local, initializer) => Some((slot.order, initializer.data.as_ref()?)),
-                _ => None,
-            });
-        let default = decl.data.as_ref().or(initializers.min_by_key(|(order, _)| *order).map(|(_, literal)| literal));
+        let default = decl.data.as_ref().or_else(|| self.initializer_of(value)?.data.as_ref());
         // As in onnx's own inference, a default counts as a constant, unless the input is declared to take other sizes.
         let is_fixed = decl.ty.shape().is_none() || decl.ty.sizes().is_some();
         if let Some(literal) = default.filter(|_| given.is_none() && is_fixed) {

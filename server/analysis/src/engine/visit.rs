@@ -111,7 +111,10 @@ impl Scope {
             visited.facts.push(match &decl.data {
                 Some(literal) if role != Role::Input => Fact::of_literal(literal),
                 _ if value == NO_VALUE => Fact::UNKNOWN,
-                _ => self.input_fact(decl, value),
+                _ => {
+                    visited.notes.findings.extend(self.unfit_default(decl, value));
+                    self.input_fact(decl, value)
+                }
             });
         }
         visited.notes.is_watched = checks::watches_decl(role, decl, self.context.is_main);

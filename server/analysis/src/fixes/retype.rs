@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tensorlint_graph::{AttrValue, Attribute, DType, Edit, Name, Node, Role, Tensor};
+use tensorlint_graph::{AttrValue, Attribute, DType, Edit, ItemId, Name, Node, Role, Tensor};
 
 use super::Plan;
 use super::plan::{is_only_read_by, is_own_constant};
@@ -24,18 +24,32 @@ struct Retyping<'a> {
     copies: FxHashMap<Name, Name>,
     /// The readers of changed values, by order.
     waiting: BTreeMap<u64, ItemView<'a>>,
+    /// The nodes that are to compute in the new dtype whatever they read, each with the type variable to bind.
+    asked: FxHashMap<ItemId, usize>,
 }
 
 /// The edits that make `operand` of `item` a `to`, and with it the operands and results that share its type.
 pub(crate) fn compute_in(item: &ItemView<'_>, operand: usize, to: DType) -> Option<Vec<Edit>> {
+    compute_all_in(&[(item.clone(), operand)], to)
+}
+
+/// The same for several nodes of one graph at once.
+pub(crate) fn compute_all_in(operands: &[(ItemView<'_>, usize)], to: DType) -> Option<Vec<Edit>> {
     let mut retyping = Retyping::new(to);
-    retyping.take(item, &[item.resolved()?.schema?.input(operand)?.constraint])?;
+    for (item, operand) in operands {
+        retyping.asked.insert(item.id(), item.resolved()?.schema?.input(*operand)?.constraint);
+        retyping.waiting.insert(item.order(), item.clone());
+    }
     retyping.finish()
 }
 
-/// The edits that make the Cast `item` give `to`.
+/// The edits that make `item`, a Cast or a CastLike, give `to`.
 pub(crate) fn retarget(item: &ItemView<'_>, to: DType) -> Option<Vec<Edit>> {
     let mut retyping = Retyping::new(to);
+    if item.is("CastLike") {
+        retyping.plan.push(Edit::SetOp { node: item.id(), domain: Name::EMPTY, op: "Cast".into() });
+        retyping.plan.push(Edit::TruncateInputs { node: item.id(), index: 1 });
+    }
     retyping.plan.push(Edit::SetAttribute(item.id(), Attribute::new("to", to)));
     retyping.change(&item.output(0)?);
     retyping.finish()
@@ -62,8 +76,8 @@ pub(crate) fn converted(tensor: &Tensor, to: DType) -> Option<Tensor> {
 
 impl<'a> Retyping<'a> {
     fn new(to: DType) -> Retyping<'a> {
-        let (plan, changed, copies, waiting) = Default::default();
-        Retyping { plan, to, changed, copies, waiting }
+        let (plan, changed, copies, waiting, asked) = Default::default();
+        Retyping { plan, to, changed, copies, waiting, asked }
     }
 
     fn finish(mut self) -> Option<Vec<Edit>> {
@@ -100,6 +114,9 @@ impl<'a> Retyping<'a> {
             let is_wanted = user.scope().is_main() || user.decl()?.1.ty.dtype() == Some(self.to);
             return if is_wanted { Some(()) } else { self.cast_back(user) };
         };
+        if let Some(&constraint) = self.asked.get(&node.id) {
+            return self.take(user, &[constraint]);
+        }
         if cast_target(user) == Some(self.to) {
             return self.plan.bypass(user);
         }
@@ -141,6 +158,8 @@ impl<'a> Retyping<'a> {
         let own = value.fact().constant().filter(|_| is_own_constant(user, value));
         if let Some(tensor) = own.and_then(|tensor| converted(tensor, self.to)) {
             return self.plan.rewrite_constant(value, tensor);
+        } else if self.copies.get(&value.name()) == Some(&value.name()) {
+            return Some(());
         }
         let name = if let Some(&copy) = self.copies.get(&value.name()) {
             copy
@@ -148,6 +167,7 @@ impl<'a> Retyping<'a> {
             if source.fact().dtype() != Some(self.to) {
                 self.plan.push(Edit::SetAttribute(cast.id(), Attribute::new("to", self.to)));
                 self.redeclare(value);
+                self.copies.insert(value.name(), value.name());
                 return Some(());
             }
             self.plan.remove(&cast);
@@ -165,9 +185,11 @@ impl<'a> Retyping<'a> {
         Some(())
     }
 
-    /// The Cast that makes `value` for `user` alone, and its operand, unless it is there to round or to test.
+    /// The Cast that makes `value` for `user` and the other asked nodes alone, and its operand, unless it is there to round or to test.
     fn own_cast(&self, user: &ItemView<'a>, value: &ValueView<'a>) -> Option<(ItemView<'a>, ValueView<'a>)> {
-        let cast = value.definer().filter(|_| is_only_read_by(user, value))?;
+        let is_asked = |other: &ItemView<'_>| self.asked.contains_key(&other.id());
+        let is_shared = value.use_count() <= self.asked.len() && value.users().iter().all(is_asked);
+        let cast = value.definer().filter(|_| is_shared || is_only_read_by(user, value))?;
         let (target, source) = (cast_target(&cast)?, cast.input(0)?);
         let is_plain = target.is_float() || (target.is_integer() && !source.fact().dtype()?.is_float());
         (is_plain && !self.changed.contains(&source.name())).then_some((cast, source))

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use tensorlint_formats::{Severity, TextEdit, TextFix};
 use tensorlint_graph::Name;
 
-use super::sort;
+use super::{sort, upgrade};
 use crate::{Analysis, Diagnostic, Repair, checks, code};
 
 /// What a report is known by across an edit: its model, its code and its node's name.
@@ -88,6 +88,8 @@ pub(super) fn spell(analysis: &Analysis, source: usize, repair: &Repair) -> Vec<
         Repair::Sort(graph) => {
             sort::edits(inference.model(), *graph).and_then(|edits| spelled("Sort the nodes", true, &edits))
         }
+        Repair::Upgrade(opset) => upgrade::edits(inference, opset.clone())
+            .and_then(|edits| spelled(&format!("Import opset {}", opset.version), false, &edits)),
         Repair::FirstOf(repairs) => return repairs.iter().flat_map(|repair| spell(analysis, source, repair)).collect(),
     };
     fix.into_iter().collect()

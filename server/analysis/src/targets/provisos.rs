@@ -1,6 +1,6 @@
 //! Whether the graph around a node lets a divergence happen, and lets it matter.
 
-use tensorlint_graph::{Role, Value};
+use tensorlint_graph::{DType, Role, Value};
 use tensorlint_ops::targets::{CORE_ML_RANK, Proviso};
 
 use crate::fixes::is_written;
@@ -23,7 +23,7 @@ fn is_output(value: &ValueView<'_>) -> bool {
     value.declarations().iter().any(|declaration| matches!(declaration.decl(), Some((Role::Output, _))))
 }
 
-/// Whether the value holds elements of an input of the model, at most rearranged.
+/// Whether the value holds elements of an input of the model, at most rearranged, shifted or converted.
 fn is_free(mut value: ValueView<'_>) -> bool {
     for _ in 0..MOST_STEPS {
         let Some(definer) = value.definer() else { break };
@@ -32,7 +32,13 @@ fn is_free(mut value: ValueView<'_>) -> bool {
         }
         let moves =
             definer.is("Identity") || definer.resolved().and_then(|it| it.op).is_some_and(|op| op.moved.includes(0));
-        let Some(source) = definer.input(0).filter(|_| moves) else { break };
+        let Some(source) = definer.input(0) else { break };
+        let bits = |value: &ValueView<'_>| value.fact().dtype().filter(|&it| it != DType::Bool).map(DType::bits);
+        let is_onto = ["Add", "Sub", "Neg"].iter().any(|op| definer.is(op))
+            || (definer.is("Cast") && bits(&source) >= bits(&value));
+        if !moves && !is_onto {
+            break;
+        }
         value = source;
     }
     false

@@ -3,7 +3,7 @@
 use tensorlint_graph::{Node, Role, Value};
 use tensorlint_ops::{Aspect, Blame, Reach};
 
-use super::{Deed, Lead};
+use super::{Deed, Lead, Step};
 use crate::{ItemView, ValueView};
 
 /// The most sources followed from one node.
@@ -56,6 +56,14 @@ pub(super) fn step_back<'a>(lead: &Lead<'a>, item: &ItemView<'a>) -> (Deed, Vec<
     (deed(lead, node, &sources), sources)
 }
 
+/// The constant that told the node of `step` which axes to work on.
+pub(super) fn axes_operand<'a>(step: &Step<'a>) -> Option<Lead<'a>> {
+    let is_shaping = step.deed != Deed::Passed && matches!(step.lead.aspect, Aspect::Dim(_) | Aspect::Rank);
+    let schema = is_shaping.then(|| step.item.resolved())??.schema?;
+    let value = step.item.input(schema.inputs.iter().position(|formal| formal.name == "axes")?)?;
+    Some(Lead { value, aspect: Aspect::Value })
+}
+
 fn is_plain(node: &Node) -> bool {
     node.inputs.len() == 1 && node.attributes.is_empty() && !node.is("Transpose")
 }
@@ -94,7 +102,8 @@ fn deed(lead: &Lead<'_>, node: &Node, sources: &[Lead<'_>]) -> Deed {
         (Aspect::Element(_), _) if is_arranging && lead.value.fact().count() != source.value.fact().count() => {
             Deed::Kept
         }
-        (Aspect::Rank, _) if is_arranging && !node.is("Transpose") => Deed::Kept,
+        (Aspect::Element(_) | Aspect::Value, _) if node.is("Transpose") || node.is("Concat") => Deed::Kept,
+        (Aspect::Rank, _) if (is_arranging && !node.is("Transpose")) || node.op.starts_with("Global") => Deed::Kept,
         _ => Deed::Passed,
     }
 }

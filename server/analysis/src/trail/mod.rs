@@ -21,6 +21,8 @@ pub(crate) const MOST_NOTES: usize = 12;
 pub(crate) const MOST_STEPS: usize = 2_000;
 /// The most nodes shown that left a size as it was.
 const MOST_KEPT: usize = 4;
+/// How many of the nodes that come last before the fault are shown, however indirect their part in it.
+const LATEST: usize = 4;
 
 /// One aspect of one value.
 #[derive(Clone)]
@@ -80,6 +82,7 @@ pub(crate) fn follow<'a>(start: &Lead<'a>, most: usize, goes_on: &mut dyn FnMut(
         let (deed, sources) = back::step_back(&lead, &item);
         let step = Step { lead, item, deed, sources, depth };
         if goes_on(&step) {
+            waiting.extend(back::axes_operand(&step).map(|axes| (axes, depth + 1)));
             if step.is_change() {
                 waiting.extend(step.sources.iter().map(|source| (source.clone(), depth + 1)));
             } else {
@@ -111,16 +114,30 @@ pub(crate) fn notes(trails: &[Vec<Step<'_>>], most: usize) -> Vec<Note> {
                     2 * step.depth.min(2)
                 }
                 Deed::Wrote => 2 * step.depth + 1,
+                // It has nothing that could be written wrongly.
+                Deed::Moved if step.item.is("Shape") => 2 * step.depth + 4,
                 Deed::Made | Deed::Moved => 2 * step.depth,
             };
             ranked.push((score, side, step));
         }
     }
+    // A fault tends to surface soon after it is made.
+    let mut latest: Vec<_> =
+        ranked.iter().map(|(_, _, step)| &step.item).filter(|item| item.node().is_some()).collect();
+    latest.retain(|item| !item.is("Shape") && !item.is("Constant"));
+    latest.sort_by_key(|item| std::cmp::Reverse((item.order(), item.key())));
+    latest.dedup_by_key(|item| item.key());
+    let latest: Vec<_> = latest.into_iter().take(LATEST).map(ItemView::key).collect();
+    ranked.iter_mut().filter(|(_, _, step)| latest.contains(&step.item.key())).for_each(|it| it.0 = it.0.min(1));
     ranked.sort_by_key(|&(score, side, _)| (score, side));
-    let (mut shown, mut kept) = (FxHashSet::default(), 0);
-    ranked.retain(|(_, _, step)| {
+    let (mut shown, mut written, mut kept) = (FxHashSet::default(), FxHashSet::default(), 0);
+    ranked.retain(|(_, (_, index), step)| {
         // One line may be the origin of both sides, and then says something different of each.
-        let is_new = shown.insert((step.item.id(), (step.deed == Deed::Wrote).then_some(step.lead.aspect)));
+        let start = trails[*index].first().map(|first| first.lead.value.name());
+        let is_new = match step.deed {
+            Deed::Wrote => shown.insert((step.item.id(), start)) && written.insert((step.item.id(), step.lead.aspect)),
+            _ => shown.insert((step.item.id(), None)),
+        };
         kept += usize::from(is_new && step.deed == Deed::Kept);
         is_new && (step.deed != Deed::Kept || kept <= MOST_KEPT)
     });

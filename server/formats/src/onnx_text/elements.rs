@@ -153,6 +153,10 @@ fn count(text: &str, dtype: DType, warnings: &mut Vec<Problem>) -> Result<usize,
             Kind::Comma => return error("expected an element before `,`".into()),
             _ if dtype == DType::String => return error(format!("expected a string, not {}", excerpt(item))),
             Kind::Integer | Kind::Float | Kind::NumberWord if is_float => check_float(item, is_single, range)?,
+            // No bit pattern is negative, and ONNX Runtime refuses one that is.
+            Kind::Integer if matches!(dtype, DType::Float16 | DType::Bfloat16) && item.starts_with('-') => {
+                return Err(Box::new(fraction(text, dtype, range)));
+            }
             Kind::Integer => check_integer(item, dtype, range, warnings)?,
             Kind::Float | Kind::NumberWord => return Err(Box::new(fraction(text, dtype, range))),
             Kind::String => return error(format!("expected a number, not the string {}", excerpt(item))),

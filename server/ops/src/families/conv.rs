@@ -29,7 +29,7 @@ struct Operands {
 
 fn operands(cx: &mut Cx, weights: usize) -> Option<Operands> {
     let written = cx.ints("kernel_shape").filter(|kernel| !kernel.is_empty());
-    let known = [0, weights].into_iter().find(|&operand| cx.rank(operand).is_some());
+    let known = [weights, 0].into_iter().find(|&operand| cx.rank(operand).is_some());
     let rank = match known {
         Some(operand) => cx.shape_of_rank_at_least(operand, 3)?.len(),
         None => written?.len() + 2,

@@ -94,7 +94,26 @@ fn unknown_attribute(schema: &Schema, name: tensorlint_graph::Name) -> String {
 
 /// The types that a constraint allows, for a message.
 fn allowed(constraint: &Constraint) -> String {
-    let mut names: Vec<_> = constraint.tensors.iter().map(DType::name).collect();
+    const INTEGERS: [DType; 8] = [
+        DType::Int8,
+        DType::Int16,
+        DType::Int32,
+        DType::Int64,
+        DType::Uint8,
+        DType::Uint16,
+        DType::Uint32,
+        DType::Uint64,
+    ];
+    let (mut names, mut rest): (Vec<_>, Vec<_>) = (Vec::new(), constraint.tensors.iter().collect());
+    for (name, group) in
+        [("floats", &[DType::Float16, DType::Bfloat16, DType::Float, DType::Double][..]), ("integers", &INTEGERS)]
+    {
+        if group.iter().all(|dtype| rest.contains(dtype)) {
+            names.push(name);
+            rest.retain(|dtype| !group.contains(dtype));
+        }
+    }
+    names.extend(rest.into_iter().map(DType::name));
     if names.is_empty() {
         names.extend(&constraint.others);
     }
@@ -124,6 +143,7 @@ impl Cx<'_> {
                 faults.extend(operand_fault(node, schema));
             }
             well_formed = faults.is_empty() && self.check_choices(schema);
+            faults.extend(super::usage::fault(node, schema).filter(|_| well_formed));
             faults.into_iter().for_each(|fault| self.report(fault));
         }
         self.bind_types(schema);
@@ -178,11 +198,8 @@ impl Cx<'_> {
             let (constraint, binding) = (&schema.constraints[formal.constraint], &mut bound[formal.constraint]);
             if !constraint.allows(&fact.ty) {
                 let (op, name, got) = (schema.name, self.name(operand), kind(&fact.ty));
-                let message = format!(
-                    "{op} does not take {got} as its input {}, but {name} is {got}; it takes {}",
-                    formal.name,
-                    allowed(constraint)
-                );
+                let role = if schema.max_inputs == 1 { String::new() } else { format!(" as its {}", formal.role()) };
+                let message = format!("{op} takes {}{role}, but {name} is {got}", allowed(constraint));
                 fault.get_or_insert(
                     invalid(code::UNSUPPORTED_DTYPE, At::Input(operand), message).blaming([Aspect::DType.of(operand)]),
                 );

@@ -8,6 +8,7 @@ mod marks;
 mod moved;
 mod require;
 mod run;
+mod usage;
 
 pub use call::Call;
 pub(crate) use check::conforms;

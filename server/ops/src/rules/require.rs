@@ -278,7 +278,7 @@ impl<'a> Cx<'a> {
     /// Reports that an operand should have rank `wanted`, such as "3 or 4".
     pub fn wrong_rank<T>(&mut self, operand: usize, wanted: &str) -> Option<T> {
         let formal = self.call.schema.and_then(|schema| schema.input(operand)).filter(|_| !self.frame.is_nested());
-        let role = formal.map_or_else(|| "an operand".into(), |formal| format!("its input {}", formal.name));
+        let role = formal.map_or_else(|| "an operand".into(), |formal| format!("its {}", formal.role()));
         let what =
             format!("needs {role} of rank {wanted}, but {}, of rank {}", self.show(operand), self.rank(operand)?);
         self.fail(code::RANK_MISMATCH, At::Input(operand), what)

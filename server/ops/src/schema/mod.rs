@@ -160,6 +160,13 @@ fn formal_at(formals: &[Formal], index: usize) -> Option<&Formal> {
     formals.get(index).or_else(|| formals.last().filter(|last| last.arity == Arity::Variadic))
 }
 
+impl Formal {
+    /// What to call it as an input, in a message.
+    pub(crate) fn role(&self) -> String {
+        if self.name.starts_with("input") { self.name.into() } else { format!("input {}", self.name) }
+    }
+}
+
 impl Constraint {
     /// Whether a value of this type fits, or could once its unknown parts are known.
     pub fn allows(&self, ty: &Type) -> bool {

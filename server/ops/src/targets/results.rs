@@ -8,7 +8,7 @@ use crate::Target::{CoreMl, MxNet, OpenVino, PyTorch, Tvm};
 use crate::{Aspect, At, Level};
 
 pub(super) fn of(node: &Subject) -> impl Iterator<Item = Divergence> {
-    [other_type(node), infinite_factor(node), narrowed(node)].into_iter().flatten()
+    [other_type(node), infinite_factor(node), wide_constant(node), narrowed(node)].into_iter().flatten()
 }
 
 fn other_type(node: &Subject) -> Option<Divergence> {
@@ -78,6 +78,31 @@ fn infinite_factor(node: &Subject) -> Option<Divergence> {
     let clamped = tensorlint_graph::Tensor::from_f64(DType::Float, given.shape(), clamped);
     let rewrite = Rewrite { safe: false, ..Rewrite::operand("Clamp the factor to float16's range", operand, clamped) };
     let mut divergence = node.says(Level::Warning, what).rewritten(rewrite);
+    divergence.fault = divergence.fault.at(At::Input(operand)).blaming([Aspect::Value.of(operand)]);
+    Some(divergence)
+}
+
+/// An int64 constant past 32 bits that is compared or passed on, where no sample would show its loss.
+fn wide_constant(node: &Subject) -> Option<Divergence> {
+    let operands = match node.op() {
+        _ if node.target != OpenVino || node.is_folded() => return None,
+        "Gather" => 0..1,
+        "Concat" | "Equal" => 0..node.input_count(),
+        _ => return None,
+    };
+    // The ends of int64 stand for "no limit", as those of int32 do.
+    let is_wide = |value: &&i64| i32::try_from(**value).is_err() && value.unsigned_abs() < 1 << 62;
+    let (operand, value) = operands.into_iter().find_map(|operand| {
+        let tensor = node.constant(operand).filter(|tensor| tensor.dtype() == DType::Int64)?;
+        Some((operand, *tensor.ints()?.iter().find(is_wide)?))
+    })?;
+    let clamped = value.clamp(i32::MIN.into(), i32::MAX.into());
+    let what = format!(
+        "keeps int64 in 32 bits: {} sees {clamped} in {}, where ONNX sees {value}",
+        node.op(),
+        node.name(operand)
+    );
+    let mut divergence = node.says(Level::Warning, what);
     divergence.fault = divergence.fault.at(At::Input(operand)).blaming([Aspect::Value.of(operand)]);
     Some(divergence)
 }

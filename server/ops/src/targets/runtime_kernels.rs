@@ -112,8 +112,12 @@ pub(super) fn missing_kernel(subject: &Subject) -> Option<Divergence> {
             let default = schema.attribute(&attribute.name).and_then(|formal| formal.default.as_ref());
             matches!(attribute.value, AttrValue::String(_)) && default != Some(&attribute.value)
         });
-        if has_other_mode || !expansion.types.first()?.1.contains(subject.dtype(0)?) {
+        let (refused, dtype) = (expansion.types.first()?.1, subject.dtype(0)?);
+        if has_other_mode || !refused.contains(dtype) {
             return None;
+        } else if dtype.is_float() && !refused.contains(DType::Float) {
+            let what = format!("has no CPU kernel for {op} on {dtype}, the type of {}", subject.name(0));
+            return Some(subject.refuses(0, Aspect::DType, what).rewritten(subject.computed_in(0, DType::Float)));
         }
     }
     let unserved = |binding: &&Binding| kernels().all(|kernel| !binding.fits(kernel, binding.dtype));
@@ -131,13 +135,13 @@ pub(super) fn missing_kernel(subject: &Subject) -> Option<Divergence> {
     let served: Vec<DType> = allowed.iter().filter(serves).collect();
     let others = match served.iter().map(|dtype| dtype.name()).collect::<Vec<_>>() {
         names if names.is_empty() || names.len() > 8 => String::new(),
-        names => format!(", only on {}", names.join(", ")),
+        names => format!("; it has kernels for {}", names.join(", ")),
     };
     let Some(operand) = culprit.operand else {
         return Some(subject.says(Level::Invalid, format!("has no CPU kernel for {op} that gives {}", culprit.dtype)));
     };
     let (dtype, name) = (culprit.dtype, subject.name(operand));
-    let what = format!("has no CPU kernel for {op} on {dtype}{others}, and {name} is {dtype}");
+    let what = format!("has no CPU kernel for {op} on {dtype}, the type of {name}{others}");
     let preferred =
         [DType::Int32, DType::Int64, DType::Float, DType::Double].into_iter().filter(|to| served.contains(to));
     let nearest = preferred

@@ -1,13 +1,14 @@
 //! What kernels saw go wrong: while folding constants, and while probing.
 
 use tensorlint_formats::Severity;
-use tensorlint_graph::Part;
+use tensorlint_graph::{DType, Part};
 use tensorlint_ops::{Aspect, Reach};
 
 use crate::checks::{Kind, Report, Subject};
 use crate::execute::{Origin, Probe, Said, Spot, escapes};
+use crate::fixes::compute_in;
 use crate::trail::Lead;
-use crate::{ItemView, code};
+use crate::{ItemView, Repair, code};
 
 /// The headline for a kernel's witness.
 fn headline(item: &ItemView<'_>, code: &str, witness: &str) -> Option<String> {
@@ -40,7 +41,11 @@ pub(in crate::checks) fn check<'a>(_: Subject<'a>, item: &ItemView<'a>, reports:
             code::NON_FINITE if escapes(item) => Kind::Alone,
             _ => continue,
         };
-        reports.push(warning(item, event.code, headline(item, event.code, &event.witness)?).kind(kind));
+        let (report, item) = (warning(item, event.code, headline(item, event.code, &event.witness)?), item.clone());
+        reports.push(report.kind(kind).detail(move |report| {
+            let wider = (report.code == code::INTEGER_OVERFLOW).then(|| compute_in(&item, 0, DType::Int64)).flatten();
+            report.repairs.extend(wider.map(|edits| Repair::risky("Compute in int64", edits)));
+        }));
     }
     Some(())
 }
