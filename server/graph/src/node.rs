@@ -32,6 +32,14 @@ impl Node {
     pub const KEYWORDS: &str = "__keywords";
     /// In another framework's domain, the op that gives the dims of the type in its attribute as a vector.
     pub const SIZES: &str = "sizes";
+    /// In another framework's node, the attribute that holds the printed type of its first result.
+    pub const PRINTED: &str = "__printed";
+
+    /// The keyword that an operand is given under; empty if it has none.
+    pub fn keyword(&self, operand: usize) -> &str {
+        let Some(AttrValue::Strings(keywords)) = self.attribute(Node::KEYWORDS) else { return "" };
+        keywords.get(operand).map_or("", |keyword| keyword)
+    }
 
     /// The framework whose op this is.
     pub fn dialect(&self) -> Dialect {

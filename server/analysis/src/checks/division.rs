@@ -86,7 +86,7 @@ pub(super) fn check<'a>(_: Subject<'a>, item: &ItemView<'a>, reports: &mut Vec<R
 }
 
 /// What the division loses: its own values if they are known, else an example.
-fn witness(item: &ItemView<'_>) -> String {
+pub(super) fn witness(item: &ItemView<'_>) -> String {
     let constant = |value: Option<ValueView<'_>>| value?.fact().constant().cloned();
     let (dividend, divisor) = (constant(item.input(0)), constant(item.input(1)));
     if let (Some(x), Some(y), Some(quotient)) = (&dividend, &divisor, constant(item.output(0)))

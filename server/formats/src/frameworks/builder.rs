@@ -85,11 +85,19 @@ pub(super) struct Statement {
     pub broken: bool,
 }
 
+impl Statement {
+    /// Lets its adapter see the type that is printed for its first result.
+    pub fn print(&mut self, ty: &Type) {
+        self.attributes.push(Attribute::new(Node::PRINTED, AttrValue::Type(Arc::new(ty.clone()))).into());
+    }
+}
+
 /// Gathers one graph. Nodes must come after those that define their operands.
 pub(super) struct Builder<'t> {
     text: &'t str,
     dialect: Dialect,
     domain: Name,
+    version: i64,
     extent: Range<usize>,
     name: Name,
     inputs: Vec<Decl>,
@@ -114,6 +122,7 @@ impl<'t> Builder<'t> {
             text,
             dialect,
             domain: dialect.domain(),
+            version: 1,
             extent: 0..text.len(),
             name: Name::new("main"),
             inputs,
@@ -132,6 +141,11 @@ impl<'t> Builder<'t> {
     /// Says which stretch of the file holds this graph, if not all of it.
     pub fn extent(&mut self, range: Range<usize>) {
         self.extent = range;
+    }
+
+    /// Sets the version of the framework's ops, which adapters can ask for.
+    pub fn version(&mut self, version: i64) {
+        self.version = version;
     }
 
     pub fn name_graph(&mut self, name: Spanned<Name>) {
@@ -278,6 +292,10 @@ impl<'t> Builder<'t> {
         let shown = characters.by_ref().take(LONGEST_INLINE).map(|it| if it.is_whitespace() { ' ' } else { it });
         let mut text: String = shown.collect();
         text.extend(characters.next().map(|_| '…'));
+        self.titled(text, range)
+    }
+
+    fn titled(&mut self, text: String, range: Range<usize>) -> Spanned<Name> {
         let count = self.inlined.get(&text).map_or(0, |count| count + 1);
         let name = Name::inline(&text, count);
         self.inlined.insert(text, count);
@@ -300,8 +318,18 @@ impl<'t> Builder<'t> {
 
     /// The result of an op that is written where it is used.
     pub fn inline(&mut self, op: &str, range: Range<usize>, operands: Vec<Operand>) -> Spanned<Name> {
-        let (whole, name) = (range.clone(), self.inline_name(range));
-        let (op, results) = (Spanned::new(op, 0..0), vec![name.clone()]);
+        let name = self.inline_name(range);
+        self.unwritten(op, name, operands)
+    }
+
+    /// As [`Builder::inline`], for a value that the text at `range` only implies, and that is shown as `title`.
+    pub fn hidden(&mut self, op: &str, title: &str, range: Range<usize>, operands: Vec<Operand>) -> Spanned<Name> {
+        let name = self.titled(title.into(), range);
+        self.unwritten(op, name, operands)
+    }
+
+    fn unwritten(&mut self, op: &str, name: Spanned<Name>, operands: Vec<Operand>) -> Spanned<Name> {
+        let (whole, op, results) = (name.range.clone(), Spanned::new(op, 0..0), vec![name.clone()]);
         self.node(Statement { whole, op, operands, results, ..Statement::default() });
         name
     }
@@ -326,7 +354,7 @@ impl<'t> Builder<'t> {
         self.mark(GRAPH.at(Part::Whole), self.extent.clone());
         self.problems.sort_by_key(|problem| problem.range.start);
         let graph = self.take_graph(GRAPH, self.name);
-        let header = Header { opsets: vec![Opset { domain: self.domain, version: 1 }], ..Header::default() };
+        let header = Header { opsets: vec![Opset { domain: self.domain, version: self.version }], ..Header::default() };
         let model = Model { dialect: self.dialect, header: header.into(), graph: graph.into(), ..Model::default() };
         let Builder { extent, problems, ranges, mentions, written, .. } = self;
         Arc::new(SpannedModel { model, extent, problems, ranges, mentions, written })

@@ -5,9 +5,13 @@
 
 #![allow(dead_code)]
 
+mod bindings;
 mod builder;
+mod expression;
+mod mil;
 mod mxnet;
 mod openvino;
+mod relax;
 mod spans;
 mod untyped;
 
@@ -27,6 +31,8 @@ const READERS: &[(Recognises, Read)] = &[
     // One row for each form.
     (mxnet::recognises, mxnet::read),
     (openvino::recognises, openvino::read),
+    (relax::recognises, relax::read),
+    (mil::recognises, mil::read),
 ];
 
 fn reader(text: &str) -> Option<Read> {

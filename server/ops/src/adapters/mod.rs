@@ -7,8 +7,13 @@
 
 mod attributes;
 mod common;
+mod mil;
 mod mxnet;
+mod normalizing;
 mod openvino;
+mod parameters;
+mod relax;
+mod steps;
 mod structure;
 mod views;
 mod windows;
@@ -26,6 +31,8 @@ const TABLES: &[(Dialect, &[&[Op]])] = &[
     // One row for each framework.
     (Dialect::MxNet, mxnet::OPS),
     (Dialect::OpenVino, openvino::OPS),
+    (Dialect::Relax, relax::OPS),
+    (Dialect::CoreMl, mil::OPS),
 ];
 
 /// The adapters of `dialect`.

@@ -3,6 +3,7 @@
 #![allow(dead_code)]
 
 mod pooling;
+mod quotient;
 mod reprint;
 
 use tensorlint_graph::{Dialect, Place};
@@ -25,6 +26,7 @@ const FRAMEWORKS: &[Framework] = &[
     // One for each framework that has checks or repairs of its own.
     pooling::MXNET,
     pooling::OPENVINO,
+    quotient::RELAX,
 ];
 
 fn framework(dialect: Dialect) -> Option<&'static Framework> {

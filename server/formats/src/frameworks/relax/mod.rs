@@ -1,0 +1,53 @@
+//! TVM Relax script, as `IRModule.script()` prints it or as people write it. Each `@R.function` is one graph.
+
+mod function;
+mod lines;
+mod operands;
+mod types;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use tensorlint_dims::Dim;
+
+use self::lines::{Line, logical_lines};
+use crate::{Context, Source};
+
+/// What each name that is assigned outside the functions means as a size.
+type Globals<'t> = FxHashMap<&'t str, Dim>;
+
+fn is_relax_decorator(line: &str) -> bool {
+    line.starts_with("@R.function")
+}
+
+/// A script has only imports and assignments before its module or function. Anything else is a Python program.
+pub(super) fn recognises(head: &str) -> bool {
+    if !head.contains("@R.function") && !head.contains("import relax as R") {
+        return false;
+    }
+    let is_preamble = |line: &Line<'_>| {
+        line.assigned().is_some() || ["import ", "from ", "\"\"\""].iter().any(|start| line.text.starts_with(start))
+    };
+    logical_lines(head).find(|line| !is_preamble(line)).is_some_and(|line| {
+        is_relax_decorator(line.text) || (line.text.starts_with('@') && line.text.contains(".ir_module"))
+    })
+}
+
+pub(super) fn read(text: &str, _: &Context) -> Vec<Arc<dyn Source>> {
+    let lines: Vec<_> = logical_lines(text).collect();
+    let (mut globals, mut sources, mut rest) = (Globals::default(), Vec::new(), &lines[..]);
+    while let [line, after @ ..] = rest {
+        rest = after;
+        if is_relax_decorator(line.text) {
+            let length = after.iter().skip(1).take_while(|inner| inner.indent > line.indent).count() + 1;
+            let (body, later) = after.split_at(length.min(after.len()));
+            sources.push(function::read(text, line, body, &globals));
+            rest = later;
+        } else if let Some(name) = line.assigned().filter(|_| line.indent == 0) {
+            let value = line.text.split_once('=').map_or("", |(_, value)| value.trim());
+            let number = || value.parse::<i64>().map_or(Dim::UNKNOWN, Dim::from);
+            globals.insert(name.value, if value.starts_with("TypeVar(") { Dim::named(name.value) } else { number() });
+        }
+    }
+    sources
+}
