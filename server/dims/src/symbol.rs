@@ -41,6 +41,11 @@ impl Symbol {
         Self::new(SymbolKind::Named, name, 0, Bounds::NON_NEGATIVE)
     }
 
+    /// A dim name for which the file states a range.
+    pub fn named_within(name: &str, bounds: Bounds) -> Self {
+        Self::new(SymbolKind::Named, name, 0, bounds)
+    }
+
     /// The `?` at `axis` of the graph input `input`.
     pub fn unnamed(input: &str, axis: usize) -> Self {
         Self::new(SymbolKind::Unnamed, input, axis as u64, Bounds::NON_NEGATIVE)

@@ -30,6 +30,10 @@ pub struct Node {
 impl Node {
     /// In another framework's node, the attribute that holds each operand's keyword, or an empty string.
     pub const KEYWORDS: &str = "__keywords";
+    /// What a keyword starts with if its operand is a further member of the list at the position that follows.
+    pub const MEMBER: &str = "#";
+    /// In a PyTorch node, the attribute that lists the operands that are Python numbers.
+    pub const NUMBERS: &str = "__numbers";
     /// In another framework's domain, the op that gives the dims of the type in its attribute as a vector.
     pub const SIZES: &str = "sizes";
     /// In another framework's node, the attribute that holds the printed type of its first result.

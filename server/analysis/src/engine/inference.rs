@@ -223,12 +223,21 @@ fn common(model: &Model, options: &Options) -> Common {
         let size = options.dims.get(symbol.name()).map_or_else(|| symbol.clone().into(), |&size| Dim::from(size));
         (symbol, size)
     };
+    let mut dims: FxHashMap<_, _> = symbols.filter(|symbol| symbol.kind() == SymbolKind::Named).map(meaning).collect();
+    // A framework's printed types are expressions over its inputs' dims, so they follow an input that is given anew.
+    for input in model.graph.inputs.iter().filter(|_| model.dialect != tensorlint_graph::Dialect::Onnx) {
+        let given = options.inputs.get(&input.name).and_then(Fact::shape).unwrap_or_default();
+        for (printed, given) in input.ty.shape().unwrap_or_default().iter().zip(given) {
+            let size = given.substitute(&|symbol| options.dims.get(symbol.name()).map(|&size| size.into()));
+            dims.extend(printed.as_symbol().filter(|_| !size.is_unknown()).map(|symbol| (symbol.clone(), size)));
+        }
+    }
     Common {
         dialect: model.dialect,
         kind: model.kind,
         ignore_declared: options.ignore_declared,
         targets: options.targets.clone(),
-        dims: symbols.filter(|symbol| symbol.kind() == SymbolKind::Named).map(meaning).collect(),
+        dims,
         functions: model.functions.iter().map(|function| Library::key(function)).collect(),
     }
 }

@@ -13,6 +13,7 @@ mod mxnet;
 mod openvino;
 mod relax;
 mod spans;
+mod torch;
 mod untyped;
 
 use std::sync::Arc;
@@ -33,6 +34,7 @@ const READERS: &[(Recognises, Read)] = &[
     (openvino::recognises, openvino::read),
     (relax::recognises, relax::read),
     (mil::recognises, mil::read),
+    (torch::recognises, torch::read),
 ];
 
 fn reader(text: &str) -> Option<Read> {

@@ -15,6 +15,7 @@ mod parameters;
 mod relax;
 mod steps;
 mod structure;
+mod torch;
 mod views;
 mod windows;
 
@@ -33,6 +34,7 @@ const TABLES: &[(Dialect, &[&[Op]])] = &[
     (Dialect::OpenVino, openvino::OPS),
     (Dialect::Relax, relax::OPS),
     (Dialect::CoreMl, mil::OPS),
+    (Dialect::Torch, torch::OPS),
 ];
 
 /// The adapters of `dialect`.
@@ -45,5 +47,7 @@ pub(crate) fn find(dialect: Dialect, name: &str) -> Option<&'static Op> {
     static BY_NAME: LazyLock<FxHashMap<(Dialect, &str), &Op>> = LazyLock::new(|| {
         TABLES.iter().flat_map(|&(dialect, _)| adapters(dialect).map(move |op| ((dialect, op.name), op))).collect()
     });
-    BY_NAME.get(&(dialect, name)).copied().or_else(|| structure::OPS.iter().find(|op| op.name == name))
+    let listed = |name: &str| BY_NAME.get(&(dialect, name)).copied();
+    let own = if dialect == Dialect::Torch { torch::find(name, listed) } else { listed(name) };
+    own.or_else(|| structure::OPS.iter().find(|op| op.name == name))
 }

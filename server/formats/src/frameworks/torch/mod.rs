@@ -1,0 +1,91 @@
+//! Printed `torch.export` programs: what `print(program)` and `print_readable()` write.
+//!
+//! The file as a whole is no Python, but each statement is. They are parsed one at a time, so a damaged line spoils no
+//! other. Each `def forward`, the main one and those of `cond` branches and the like, is a graph of its own.
+
+mod lower;
+mod storage;
+mod types;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use tensorlint_graph::Dialect;
+
+use self::lower::Lowering;
+use super::builder::Builder;
+use crate::{Context, Source};
+
+pub(super) fn recognises(head: &str) -> bool {
+    let mut lines = head.lines().map(|line| line.trim_start_matches('\u{feff}').trim());
+    let mut next = || lines.find(|line| !line.is_empty() && !line.starts_with('#')).unwrap_or_default();
+    let first = next();
+    // A module that someone wrote imports torch before it names it.
+    let is_module = first.starts_with("class ") && first.ends_with("(torch.nn.Module):");
+    first == "ExportedProgram:" || (is_module && next().starts_with("def forward(") && head.contains("torch.ops."))
+}
+
+pub(super) fn read(text: &str, _: &Context) -> Vec<Arc<dyn Source>> {
+    let end = ["\nGraph signature:", "\nRange constraints:"].iter().filter_map(|title| text.find(title)).min();
+    let statements = statements(&text[..end.unwrap_or(text.len())]);
+    let is_definition = |range: &Range<usize>| text[range.clone()].starts_with("def ");
+    let ranges = types::Ranges::read(text);
+    let mut parser = tree_sitter::Parser::new();
+    if parser.set_language(&tree_sitter_python::LANGUAGE.into()).is_err() {
+        return Vec::new();
+    }
+    // Inside an autocast region, dtypes depend on a state that the graph does not hold.
+    let autocasts = text.lines().any(|line| line.contains("wrap_with_autocast(") && line.contains(", True, "));
+
+    let mut starts: Vec<_> = (0..statements.len()).filter(|&at| is_definition(&statements[at])).collect();
+    // What comes before the first definition belongs to it.
+    match starts.first_mut() {
+        Some(first) => *first = 0,
+        None => starts.push(0),
+    }
+    let offset = |graph: usize| starts.get(graph).map_or(text.len(), |&start| statements[start].start);
+    let read_graph = |graph: usize| {
+        let mut builder = Builder::new(Dialect::Torch, text);
+        builder.extent(if graph == 0 { 0 } else { offset(graph) }..offset(graph + 1));
+        let mut lowering = Lowering::new(builder, text, &ranges, autocasts && graph > 0);
+        let own = &statements[starts[graph]..starts.get(graph + 1).copied().unwrap_or(statements.len())];
+        own.iter().for_each(|range| lowering.statement(&mut parser, range.clone()));
+        lowering.finish(own.last().cloned().unwrap_or(0..0))
+    };
+    (0..starts.len()).map(read_graph).collect()
+}
+
+/// Each statement but the titles of the program and its classes. One goes on over the lines that are indented further
+/// for as long as a bracket is open.
+fn statements(text: &str) -> Vec<Range<usize>> {
+    let mut found: Vec<Range<usize>> = Vec::new();
+    let (mut offset, mut open, mut indent) = (0, 0isize, 0);
+    for line in text.split_inclusive('\n') {
+        let code = line.trim_start_matches('\u{feff}').trim_start();
+        let (depth, code) = (line.len() - code.len(), code.trim_end());
+        let range = offset + depth..offset + depth + code.len();
+        offset += line.len();
+        let is_title = code == "ExportedProgram:" || (code.starts_with("class ") && code.ends_with(':'));
+        if code.is_empty() || code.starts_with('#') || is_title {
+            continue;
+        }
+        let goes_on = open > 0 && (depth > indent || code.starts_with([')', ']'])) && !is_assignment(code);
+        match found.last_mut().filter(|_| goes_on) {
+            Some(last) => last.end = range.end,
+            None => {
+                (open, indent) = (0, depth);
+                found.push(range);
+            }
+        }
+        open += code
+            .bytes()
+            .map(|byte| isize::from(b"([".contains(&byte)) - isize::from(b")]".contains(&byte)))
+            .sum::<isize>();
+    }
+    found
+}
+
+/// Whether a line is plainly a statement of its own, whatever is open before it.
+fn is_assignment(code: &str) -> bool {
+    code.contains("\" = ") || code.contains(" = torch.ops.")
+}

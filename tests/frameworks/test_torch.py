@@ -1,0 +1,102 @@
+"""Printed torch.export programs against PyTorch's own types and results. Needs torch and torchvision."""
+
+import json
+import os
+import random
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("torchvision")
+
+import numpy as np
+from torch_dumps import FORMS, PROGRAMS, dump
+
+BINARY = os.environ.get("TENSORLINT", Path(__file__).parents[2] / "target" / "debug" / "tensorlint")
+# Of what these give, only the type is inferred.
+UNCOMPUTED = re.compile(r"aten\.(rand|as_strided)|aten\.(fill|masked_fill|copy)_\.\w+\((slice|select)|adaptive_max_pool2d\w*\[1\]")
+ELEMENTWISE = re.compile(r'(\w+): "\w+\[(.+?)\]" = torch\.ops\.aten\.(?:add|mul|div|sub|relu|gelu|tanh|sigmoid)_?\.')
+
+pytestmark = [pytest.mark.parametrize("name", PROGRAMS), pytest.mark.parametrize("form", FORMS)]
+
+
+def tensorlint(*words):
+    return subprocess.run([BINARY, *map(str, words)], capture_output=True, text=True, check=False)
+
+
+def diagnostics(path, *flags):
+    return json.loads(tensorlint("check", path, "--format", "json", *flags).stdout)["diagnostics"]
+
+
+def test_types_are_inferred_without_the_printed_ones(name, form):
+    path = dump(name, form)
+    truth = json.loads(path.with_suffix(".json").read_text())
+    inferred = json.loads(tensorlint("infer", path, "--ignore-declared", "--format", "json").stdout)["values"]
+    misses = []
+    for value, (dtype, shape) in truth["values"].items():
+        own = inferred[value]
+        sizes = own.get("shape") and [eval(str(dim), dict(truth["symbols"])) for dim in own["shape"]]
+        if (own.get("dtype"), sizes) != (dtype, shape):
+            misses.append(f"{value} is {dtype}{shape}, not {own['type']}")
+    assert not misses, "\n".join(misses)
+
+
+def test_nothing_is_reported(name, form):
+    assert [(it["line"], it["message"]) for it in diagnostics(dump(name, form))] == []
+
+
+def test_a_false_dim_is_an_error_that_names_it(name, form, tmp_path):
+    text = dump(name, form).read_text()
+    sizes = [
+        (match.start(2) + dim.start(), match.start(2) + dim.end())
+        for match in ELEMENTWISE.finditer(text)
+        if "(" not in match[2]
+        for dim in re.finditer(r"[^, ][^,]*", match[2])
+    ]
+    if not sizes:
+        pytest.skip("it has no elementwise result with an axis")
+    for start, end in random.Random(name).sample(sizes, min(3, len(sizes))):
+        path = tmp_path / "false.txt"
+        path.write_text(f"{text[:start]}7919{text[end:]}")
+        [found] = diagnostics(path, "--no-kernels")
+        assert (found["code"], found["severity"]) == ("declaration-mismatch", "error")
+        assert "not 7919" in found["message"]
+
+
+def without_uncomputed(text):
+    """The program without what depends on an op whose elements are not computed."""
+    dropped, kept = set(), []
+    for line in text.splitlines():
+        result, _, call = line.split(";")[0].strip().partition(" = ")
+        if line.strip().startswith("return ("):
+            line = "return (" + ", ".join(set(re.findall(r"\w+", line)[1:]) - dropped) + ",)"
+        elif UNCOMPUTED.search(call) or dropped & set(re.findall(r"(?<![.\w])\w+", call)):
+            dropped.add(result.split(":")[0])
+            continue
+        kept.append(line)
+    return "\n".join(kept)
+
+
+def test_a_run_gives_the_results_of_pytorch(name, form, tmp_path):
+    path = dump(name, form)
+    if not path.with_suffix(".in.npz").exists():
+        pytest.skip("it is too large to run in a test")
+    if (name.split("_")[0], form) == ("swin", "default") or (name, form) == ("lstm_projected", "default"):
+        pytest.skip("writes through views and projected LSTMs are inferred, but not computed")
+    program, outputs = tmp_path / "program.txt", tmp_path / "outputs.npz"
+    program.write_text(without_uncomputed(path.read_text()))
+    ran = tensorlint("run", program, "--inputs", path.with_suffix(".in.npz"), "--outputs", outputs)
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    expected, actual = np.load(path.with_suffix(".out.npz")), np.load(outputs)
+    assert len(actual) > 0
+    misses = []
+    for value in set(actual) & set(expected):
+        ours, theirs = actual[value], expected[value]
+        tolerance = 2e-3 if theirs.dtype == np.float16 else 2e-4
+        if (ours.dtype, ours.shape) != (theirs.dtype, theirs.shape) or not np.allclose(
+            ours, theirs, tolerance, tolerance, equal_nan=True
+        ):
+            misses.append(f"{value} is {theirs.ravel()[:6]}, not {ours.ravel()[:6]}")
+    assert not misses, "\n".join(misses)
