@@ -61,8 +61,19 @@ class Editor(ABC):
     def visible_hints(self) -> str: ...
 
     @abstractmethod
+    def hidden_text(self) -> list[str]:
+        """The pieces of names that take no room on the screen."""
+
+    @abstractmethod
+    def file_name(self) -> str: ...
+
+    @abstractmethod
+    def choose_action(self, title: str) -> None:
+        """Picks the first code action at the cursor whose title has these words."""
+
+    @abstractmethod
     def act(self, title: str) -> None:
-        """Applies the first code action at the cursor whose title has these words."""
+        """Picks a code action, and waits for its edit."""
 
     @abstractmethod
     def rename(self, name: str) -> None: ...

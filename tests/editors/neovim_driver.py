@@ -104,10 +104,22 @@ class Neovim(Editor):
         """)
         return "\n".join(hint["inlay_hint"]["label"] for hint in hints)
 
+    def hidden_text(self) -> list[str]:
+        buffer = self.nvim.current.buffer
+        marks = buffer.api.get_extmarks(-1, 0, -1, {"details": True})
+        return [buffer[row][column : more["end_col"]] for _, row, column, more in marks if "conceal" in more]
+
     def changing(self, keys: str) -> None:
         before = self.nvim.current.buffer.vars["changedtick"]
         self.keys(keys)
         until(lambda: self.nvim.current.buffer.vars["changedtick"] != before)
+
+    def file_name(self) -> str:
+        return self.nvim.funcs.expand("%:t")
+
+    def choose_action(self, title: str) -> None:
+        self.lua("wanted = ...", title)
+        self.keys("gra")
 
     def act(self, title: str) -> None:
         self.lua("wanted = ...", title)

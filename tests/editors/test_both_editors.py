@@ -9,12 +9,14 @@ from editor_samples import (
     HALVE,
     HEADER,
     LAYER,
+    WEIGHTS,
     assert_projects,
     chain,
     run_on_3_4_5,
     write,
     write_binary,
 )
+from tool import call
 
 
 def test_a_division_is_underlined_explained_and_fixed(editor, folder):
@@ -74,6 +76,17 @@ def test_a_binary_model_is_edited_saved_undone_and_saved_and_a_weight_renamed(ed
     editor.save()
     assert [tensor.name for tensor in onnx.load(path).graph.initializer] == ["two", "projection"]
     assert_projects(path, [1, 2, 2])
+
+
+def test_a_part_of_a_binary_model_is_extracted_with_its_weights(editor, folder):
+    editor.open(write_binary(folder / "model.onnx"))
+    editor.point("|Y = MatMul")
+    editor.choose_action("Extract")
+    until(editor.file_name, lambda name: name == "model.Y.onnxtxt")
+    editor.save()
+    until(lambda: (folder / "model.Y.onnxtxt").read_text())
+    assert call("convert", folder / "model.Y.onnxtxt", folder / "part.onnx").status == 0
+    np.testing.assert_allclose(run_on_3_4_5(onnx.load(folder / "part.onnx")), [1, 2, 2] @ WEIGHTS, atol=1e-5)
 
 
 def test_a_save_with_a_syntax_error_is_refused(editor, folder):
@@ -136,6 +149,11 @@ def test_dims_and_targets_are_chosen_and_outlast_a_restart(editor, folder):
     editor.bind_dim("H", None)
     until(editor.visible_hints, lambda hints: "H" in hints)
     assert "tensorlint" in editor.log()
+
+
+def test_an_exporters_names_are_shown_short(editor, folder):
+    editor.open(write(folder / "long.onnxtxt", LAYER.replace("product", '"/encoder/layer/MatMul_output_0"')))
+    until(editor.hidden_text, lambda pieces: pieces == ["/encoder/layer/", "_output_0"])
 
 
 def test_the_graph_runs(editor, folder):

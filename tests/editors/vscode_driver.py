@@ -189,11 +189,22 @@ class VSCode(Editor):
     def visible_hints(self) -> str:
         return self.shown('.editor-instance .view-line [class*="dyn-rule"]')
 
-    def act(self, title: str) -> None:
+    def hidden_text(self) -> list[str]:
+        return self.find(".editor-instance .view-line > span > span").evaluate_all(
+            "spans => spans.filter(it => it.getBoundingClientRect().width < 2).map(it => it.textContent).filter(Boolean)"
+        )
+
+    def file_name(self) -> str:
+        return self.shown(".tab.active .label-name")
+
+    def choose_action(self, title: str) -> None:
         self.retry("Control+.", self.find(".action-widget .monaco-list-row", has_text=title))
         # The rows do not take a synthetic click.
         until(lambda: title in self.shown(".action-widget .monaco-list-row.focused") or self.press("ArrowDown"))
         self.press("Enter")
+
+    def act(self, title: str) -> None:
+        self.choose_action(title)
         until(self.is_dirty)
 
     def rename(self, name: str) -> None:

@@ -2,6 +2,7 @@
 return {
   cmd = { "tensorlint", "server" },
   filetypes = { "onnx", "mil", "python", "cpp", "cuda", "xml", "json", "text" },
+  settings = { tensorlint = { hints = { shortNames = true } } },
   -- Have diagnostics pushed: Neovim 0.11 pulls only after an edit, and would miss spot-checks and changed settings.
   before_init = function(params)
     params.capabilities.textDocument.diagnostic = nil

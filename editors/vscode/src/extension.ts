@@ -2,6 +2,7 @@
 import * as vscode from "vscode";
 import { Bindings } from "./bindings";
 import { registerModels } from "./models";
+import { ShortNames } from "./names";
 import { Picture } from "./picture/panel";
 import { runGraph } from "./run";
 import { Server } from "./server";
@@ -12,18 +13,21 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const server = (running = new Server(context));
   const bindings = new Bindings(server);
   const picture = new Picture(context, server);
+  const names = new ShortNames(server);
   const results = vscode.window.createOutputChannel("tensorlint run");
   const commands: Record<string, () => unknown> = {
     showPicture: () => picture.show(),
     run: () => runGraph(server, results),
     chooseTargets: () => bindings.chooseTargets(),
     bindDim: () => bindings.bindDim(),
+    toggleShortNames: () => names.toggle(),
     restart: () => server.restart(),
     showLog: () => server.log.show(),
   };
   context.subscriptions.push(
     bindings,
     picture,
+    names,
     results,
     registerModels(context),
     ...Object.entries(commands).map(([name, command]) => vscode.commands.registerCommand(`tensorlint.${name}`, command)),

@@ -34,8 +34,8 @@ function configured(setting: string): string | undefined {
     return isProgram(file) ? file : undefined;
   }
   const folders = vscode.workspace.isTrusted ? (vscode.workspace.workspaceFolders ?? []) : [];
-  return path.basename(file) === file
-    ? (onPath(file) ?? onPath(`${setting}.exe`))
+  return path.dirname(file) === "." && !file.startsWith(".")
+    ? (onPath(file) ?? onPath(`${file}.exe`))
     : folders.map((folder) => path.join(folder.uri.fsPath, file)).find(isProgram);
 }
 

@@ -5,8 +5,8 @@ import { findProgram } from "./program";
 
 /** Files that may hold a graph. The server tells by their content, and is silent on the rest. */
 const OTHER_FILES = [
-  ...["python", "cpp", "cuda-cpp", "mil", "xml"].map((language) => ({ language, scheme: "file" })),
-  ...["**/*.export.txt", "**/*-symbol.json"].map((pattern) => ({ pattern, scheme: "file" })),
+  ...["python", "cpp", "cuda-cpp", "mil", "xml", "plaintext"].flatMap((language) => ["file", "untitled"].map((scheme) => ({ language, scheme }))),
+  { pattern: "**/*-symbol.json", scheme: "file" },
 ];
 
 /** What the user chose through commands. It is kept for the workspace, but in no file of it. */
@@ -17,6 +17,9 @@ export interface Choices {
 
 export class Server {
   readonly log = vscode.window.createOutputChannel("tensorlint", { log: true });
+  private readonly configured = new vscode.EventEmitter<void>();
+  /** Fires when the server has started, or has new settings. */
+  readonly onDidConfigure = this.configured.event;
   private client: LanguageClient | undefined;
   private starting = Promise.resolve();
   /** Why the server is not running, until the user has been told. */
@@ -25,6 +28,7 @@ export class Server {
   constructor(private readonly context: vscode.ExtensionContext) {
     context.subscriptions.push(
       this.log,
+      this.configured,
       vscode.workspace.onDidOpenTextDocument(() => this.tellTrouble()),
       vscode.workspace.onDidGrantWorkspaceTrust(() => this.restart()),
       vscode.workspace.onDidChangeConfiguration(async (change) => {
@@ -57,10 +61,10 @@ export class Server {
   }
 
   /** Sends a request about the place where an editor's cursor is. Gives null if the server is not running. */
-  async ask<T>(method: string, editor: vscode.TextEditor): Promise<T | null> {
+  async ask<T>(method: string, editor: vscode.TextEditor, more: object = {}): Promise<T | null> {
     await this.starting;
     const params = this.client?.code2ProtocolConverter.asTextDocumentPositionParams(editor.document, editor.selection.active);
-    return (await this.client?.sendRequest<T | null>(method, params)) ?? null;
+    return (await this.client?.sendRequest<T | null>(method, { ...params, ...more })) ?? null;
   }
 
   /** Runs one of the server's commands on the model where an editor's cursor is. */
@@ -87,6 +91,7 @@ export class Server {
 
   private async sendSettings(): Promise<void> {
     await this.client?.sendNotification(DidChangeConfigurationNotification.type, { settings: { tensorlint: this.settings() } });
+    this.configured.fire();
   }
 
   private async start(): Promise<void> {
@@ -115,6 +120,7 @@ export class Server {
       );
       await client.start();
       this.client = client;
+      this.configured.fire();
     } catch (error) {
       this.trouble = error instanceof Error ? error.message : String(error);
       this.log.error(this.trouble);

@@ -21,7 +21,13 @@ function element(tag: string, attributes: Record<string, string | number>, ...ch
 /** Exporters' names differ at their ends. */
 function shortened(name: string): string {
   const characters = [...name.replace(/_output_0$/, "")];
-  return characters.length > 26 ? `…${characters.slice(-25).join("")}` : characters.join("");
+  const end = characters.slice(-21).join("");
+  return characters.length > 22 ? `…${end.replace(/^[^/.]*[/.](?=.{8})/, "")}` : characters.join("");
+}
+
+/** A long type is broken after a comma, since the widest label sets the width of its whole column. */
+function wrapped(type: string): string[] {
+  return type.length > 24 ? (type.match(/.{1,22}(,|$)|.{1,22}/g) ?? []) : [type];
 }
 
 function linesOf(node: PictureNode): string[] {
@@ -31,6 +37,10 @@ function linesOf(node: PictureNode): string[] {
   }
   const title = shortened(node.title) + (node.hidden > 0 ? ` +${node.hidden}` : "");
   return [title, ...(node.name === node.title ? [] : [shortened(node.name)]), ...(value ? [value] : [])];
+}
+
+function sizeOf(lines: string[], side = 0, top = 0): { width: number; height: number } {
+  return { width: Math.max(0, ...lines.map((line) => line.length)) * CHARACTER + 2 * side, height: lines.length * LINE + 2 * top };
 }
 
 /** A curve that starts and ends on the route and rounds its corners. */
@@ -52,18 +62,18 @@ function arrowhead(id: string): SVGElement {
 
 export function draw(graph: Neighbourhood, onPick: (node: PictureNode) => void): SVGElement {
   const plan = new Graph({ multigraph: true });
-  const whole = { nodesep: 18, ranksep: 26, edgesep: 12, marginx: 16, marginy: 16, width: 0, height: 0 };
+  const whole = { nodesep: 18, ranksep: 22, edgesep: 12, marginx: 16, marginy: 16, width: 0, height: 0 };
   plan.setGraph(whole);
   const constants = new Set(graph.nodes.filter((node) => node.kind === "constant").map((node) => node.id));
   const boxes = graph.nodes.map((node) => {
     const lines = linesOf(node);
-    const box = { x: 0, y: 0, width: Math.max(...lines.map((line) => line.length)) * CHARACTER + 18, height: lines.length * LINE + 10 };
+    const box = { x: 0, y: 0, ...sizeOf(lines, 9, 4) };
     plan.setNode(String(node.id), box);
     return { node, lines, box };
   });
   const routes = graph.edges.map((edge, index) => {
-    const label = constants.has(edge.from) && !edge.onTrail ? "" : edge.type;
-    const route = { x: 0, y: 0, width: label.length * CHARACTER, height: LINE, labelpos: "c" as const, points: [] as Point[] };
+    const label = constants.has(edge.from) && !edge.onTrail ? [] : wrapped(edge.type);
+    const route = { x: 0, y: 0, ...sizeOf(label), labelpos: "c" as const, points: [] as Point[] };
     plan.setEdge(String(edge.from), String(edge.to), route, String(index));
     return { edge, label, route };
   });
@@ -75,7 +85,7 @@ export function draw(graph: Neighbourhood, onPick: (node: PictureNode) => void):
       { class: edge.onTrail ? "edge trail" : "edge" },
       element("title", {}, `${edge.name}: ${edge.type}`),
       element("path", { d: curve(route.points), "marker-end": edge.onTrail ? "url(#trail-head)" : "url(#head)" }),
-      element("text", { x: route.x, y: route.y }, label),
+      ...label.map((line, index) => element("text", { x: route.x, y: route.y - route.height / 2 + (index + 0.5) * LINE }, line)),
     ),
   );
   const nodes = boxes.map(({ node, lines, box }) => {
@@ -85,7 +95,7 @@ export function draw(graph: Neighbourhood, onPick: (node: PictureNode) => void):
       { class: classes, transform: `translate(${box.x},${box.y - box.height / 2})`, tabindex: 0, role: "link" },
       element("title", {}, node.name + (node.hidden > 0 ? ` (${node.hidden} more neighbours)` : "")),
       element("rect", { x: -box.width / 2, width: box.width, height: box.height, rx: node.kind === "node" ? 3 : 12 }),
-      ...lines.map((line, index) => element("text", { y: 5 + (index + 0.5) * LINE }, line)),
+      ...lines.map((line, index) => element("text", { y: 4 + (index + 0.5) * LINE }, line)),
     );
     drawn.addEventListener("click", () => onPick(node));
     drawn.addEventListener("keydown", (event) => event.key === "Enter" && onPick(node));

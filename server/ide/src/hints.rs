@@ -7,7 +7,7 @@ use tensorlint_graph::{Node, Part, Role, Type};
 
 use crate::markup::excerpt;
 use crate::snapshot::{View, touches};
-use crate::{Snapshot, show};
+use crate::{ShortName, Snapshot, short_names, show};
 
 /// The most nodes and declarations that get hints in one request. A file may be a single line.
 const MOST_ITEMS: usize = 4000;
@@ -22,11 +22,13 @@ pub struct HintOptions {
     pub values: bool,
     /// If a node's operator ends past this column, its hint goes before the node. 0 for never.
     pub column: usize,
+    /// Whether the editor shows names as [`Snapshot::short_names`] has them.
+    pub short_names: bool,
 }
 
 impl Default for HintOptions {
     fn default() -> HintOptions {
-        HintOptions { types: true, values: true, column: 72 }
+        HintOptions { types: true, values: true, column: 72, short_names: false }
     }
 }
 
@@ -87,7 +89,11 @@ fn of_node(view: &View<'_>, item: &ItemView<'_>, node: &Node, options: &HintOpti
     }
     let Some(op) = options.types.then(|| view.locate(node.id, Part::Op)).flatten() else { return };
     let line_start = view.text().line_to_byte(view.text().byte_to_line(op.start));
-    let is_far = options.column > 0 && op.end - line_start > options.column;
+    let is_shortened = options.short_names && short_names::is_shortened(view.snapshot.document);
+    let shortened = if is_shortened { short_names::of_node(view.source, view.text(), node) } else { Vec::new() };
+    let before_op = shortened.iter().filter(|name| (line_start..op.start).contains(&name.range.start));
+    let is_far =
+        options.column > 0 && op.end - line_start - before_op.map(ShortName::saving).sum::<usize>() > options.column;
     // A Constant's own text gives its value, if that can be seen.
     let with_elements = options.values && (is_far || !node.is("Constant"));
     let results = 0..node.outputs.len().min(MOST_RESULTS);

@@ -102,18 +102,28 @@ impl<'a> Chosen<'a> {
         self.items.extend(is_added.then(|| item.clone()));
     }
 
-    /// Adds the items nearest to `start`, until there are `limit`.
+    /// Adds the items nearest to `start`, until there are `limit`: first what it depends on, and what depends on it
+    /// with the other operands of that. A mask that feeds every layer would otherwise bring them all in.
     fn spread(&mut self, start: &ItemView<'a>, limit: usize) {
-        let (mut waiting, mut seen) = (VecDeque::from([start.clone()]), FxHashSet::from_iter([start.id()]));
-        while let Some(item) = waiting.pop_front().filter(|_| self.items.len() < limit) {
+        #[derive(Clone, Copy, PartialEq)]
+        enum Way {
+            Up,
+            Down,
+            Aside,
+        }
+        let mut waiting = VecDeque::from([(start.clone(), Way::Up), (start.clone(), Way::Down)]);
+        let mut seen = FxHashSet::default();
+        while let Some((item, way)) = waiting.pop_front().filter(|_| self.items.len() < limit) {
             self.add(&item, limit);
+            if way == Way::Aside || (item.id() != start.id() && !seen.insert(item.id())) {
+                continue;
+            }
             let makers = item.reads().into_iter().filter_map(|value| value.definer());
-            // A weight is part of the node that reads it, and leads to no other.
-            let is_leaf =
-                matches!(kind(&item), VertexKind::Constant | VertexKind::Initializer) && item.id() != start.id();
-            let results = if is_leaf { Vec::new() } else { item.outputs() };
+            let onward = if way == Way::Up { Way::Up } else { Way::Aside };
+            waiting.extend(makers.filter(|next| next.id() != start.id()).map(|next| (next, onward)));
+            let results = if way == Way::Down { item.outputs() } else { Vec::new() };
             let readers = results.iter().flat_map(|value| value.users().into_iter().take(MOST_READERS));
-            waiting.extend(makers.chain(readers).filter(|next| seen.insert(next.id())));
+            waiting.extend(readers.filter(|next| next.id() != start.id()).map(|next| (next, Way::Down)));
         }
     }
 }

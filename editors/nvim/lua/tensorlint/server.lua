@@ -18,8 +18,6 @@ local SIGNS = {
 }
 --- A larger file of another type is data, and is not searched.
 local MOST_SEARCHED_BYTES = 64 * 2 ^ 20
---- The server gives hints and tokens to 2,000 lines around the cursor, so it need not hear of smaller moves.
-local FOCUS_STEP_LINES = 100
 
 --- What the user chose through commands, on top of the settings. It lasts through a restart of the server.
 ---@type { targets: string[]?, dims: table<string, integer> }
@@ -105,24 +103,6 @@ function M.cursor(client)
   return vim.lsp.util.make_position_params(0, client.offset_encoding)
 end
 
---- Neovim asks for the hints of a whole buffer, so in a huge one the server must be told where the user is.
----@param buffer integer
-local function report_focus(buffer)
-  local reported = 1
-  local function report()
-    local client, line = M.client(buffer), vim.fn.line(".")
-    if client and buffer == vim.api.nvim_get_current_buf() and math.abs(line - reported) >= FOCUS_STEP_LINES then
-      reported = line
-      ---@diagnostic disable-next-line: param-type-mismatch
-      client:notify("tensorlint/focus", M.cursor(client))
-    end
-  end
-  local group = vim.api.nvim_create_augroup("tensorlint.focus", { clear = false })
-  vim.api.nvim_clear_autocmds({ group = group, buffer = buffer })
-  vim.api.nvim_create_autocmd({ "CursorMoved", "BufEnter" }, { group = group, buffer = buffer, callback = report })
-  report()
-end
-
 ---@param event vim.api.keyset.create_autocmd.callback_args
 function M.attached(event)
   local client = vim.lsp.get_client_by_id(event.data.client_id)
@@ -132,7 +112,7 @@ function M.attached(event)
   if M.choices.targets or next(M.choices.dims) then
     M.send_choices()
   end
-  report_focus(event.buf)
+  require("tensorlint.viewport").follow(client, event.buf)
   local filetype = vim.bo[event.buf].filetype
   if filetype == "python" or filetype == "cpp" or filetype == "cuda" then
     -- Hints are one switch for all of a buffer's servers, so here that is left to the user.

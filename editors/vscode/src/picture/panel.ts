@@ -6,6 +6,8 @@ import type { FromPage, Neighbourhood } from "./messages";
 
 /** Long enough that holding an arrow key draws once. */
 const PAUSE_MS = 120;
+/** More would make the picture wider than a side panel. */
+const NODES = 32;
 
 export class Picture implements vscode.Disposable {
   private panel: vscode.WebviewPanel | undefined;
@@ -57,7 +59,7 @@ export class Picture implements vscode.Disposable {
     const request = ++this.latestRequest;
     for (const editor of new Set([vscode.window.activeTextEditor, this.editor])) {
       // A request fails when an edit overtakes it, and that edit draws again.
-      const graph = editor && (await this.server.ask<Neighbourhood>("tensorlint/graph", editor).catch(() => null));
+      const graph = editor && (await this.server.ask<Neighbourhood>("tensorlint/graph", editor, { limit: NODES }).catch(() => null));
       if (graph && request === this.latestRequest) {
         this.editor = editor;
         await this.panel?.webview.postMessage(graph);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tensorlint_formats as formats;
 use tensorlint_ide::{Change, Snapshot};
 use tower_lsp::jsonrpc::{Error, Result};
@@ -94,11 +94,24 @@ fn complete(
 ) -> Option<CodeAction> {
     let resolves = query.abilities().resolves_edits;
     if now || (!resolves && query.revision.text.len_bytes() <= SMALL_BYTES) {
-        return Some(CodeAction { edit: Some(redeem(query, snapshot, ticket).ok()?), ..action });
+        return Some(with_edit(&query.session, action, redeem(query, snapshot, ticket).ok()?));
     }
     let data = serde_json::to_value(ticket).ok()?;
     let command = Command::new(action.title.clone(), commands::APPLY_ACTION.into(), Some(vec![data.clone()]));
     Some(CodeAction { command: (!resolves).then_some(command), data: Some(data), ..action })
+}
+
+/// Gives an action its edit. A file that this creates is then shown, or the user would see nothing happen.
+pub(super) fn with_edit(session: &Session, action: CodeAction, edit: WorkspaceEdit) -> CodeAction {
+    let created = match &edit.document_changes {
+        Some(DocumentChanges::Operations(operations)) => operations.iter().find_map(|operation| match operation {
+            DocumentChangeOperation::Op(ResourceOp::Create(file)) => Some(json!({"uri": file.uri})),
+            _ => None,
+        }),
+        _ => None,
+    };
+    let show = |argument| Command::new("Show the new model".into(), commands::SHOW_FILE.into(), Some(vec![argument]));
+    CodeAction { command: created.filter(|_| session.abilities().shows_files).map(show), edit: Some(edit), ..action }
 }
 
 /// The edit of the action that has this `data`.

@@ -26,6 +26,7 @@ pub(super) struct Abilities {
     pub(super) resolves_edits: bool,
     pub(super) has_versioned_edits: bool,
     pub(super) creates_files: bool,
+    pub(super) shows_files: bool,
 }
 
 impl Abilities {
@@ -51,6 +52,7 @@ impl Abilities {
             resolves_edits: lists("/textDocument/codeAction/resolveSupport/properties", "edit") == Some(true),
             has_versioned_edits: is_set("/workspace/workspaceEdit/documentChanges"),
             creates_files: lists("/workspace/workspaceEdit/resourceOperations", "create") == Some(true),
+            shows_files: is_set("/window/showDocument/support"),
         }
     }
 

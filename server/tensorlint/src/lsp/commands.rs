@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tensorlint_analysis::Control;
 use tower_lsp::jsonrpc::{Error, Result};
-use tower_lsp::lsp_types::{Position, Url, WorkspaceEdit};
+use tower_lsp::lsp_types::{Position, ShowDocumentParams, Url, WorkspaceEdit};
 
 use super::actions;
 use super::query::{Query, failed};
@@ -16,7 +16,8 @@ use super::session::Session;
 const RUN_GRAPH: &str = "tensorlint.runGraph";
 const MAKE_DIM_STATIC: &str = "tensorlint.makeDimStatic";
 pub(super) const APPLY_ACTION: &str = "tensorlint.applyAction";
-pub(super) const ALL: [&str; 3] = [RUN_GRAPH, MAKE_DIM_STATIC, APPLY_ACTION];
+pub(super) const SHOW_FILE: &str = "tensorlint.showFile";
+pub(super) const ALL: [&str; 4] = [RUN_GRAPH, MAKE_DIM_STATIC, APPLY_ACTION, SHOW_FILE];
 
 const NO_MODEL: &str = "there is no model here";
 
@@ -45,6 +46,12 @@ pub(super) async fn execute(session: &Arc<Session>, command: &str, argument: Val
         return Err(Error::invalid_params(format!("there is no command {command:?}")));
     }
     let argument = Argument::deserialize(&argument).map_err(|error| Error::invalid_params(error.to_string()))?;
+    if command == SHOW_FILE {
+        let client = session.client.clone();
+        let params = ShowDocumentParams { uri: argument.uri, external: None, take_focus: Some(true), selection: None };
+        tokio::spawn(async move { client.show_document(params).await });
+        return Ok(None);
+    }
     let query = Query::new(session, &argument.uri).ok_or_else(|| failed(format!("{} is not open", argument.uri)))?;
     let offset = argument.position.map(|position| query.lines().offset(position));
     if command == RUN_GRAPH {

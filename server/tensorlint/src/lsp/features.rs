@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
+use serde_json::{Value, json};
 use tensorlint_formats::Document;
 use tensorlint_ide::{self as ide, CandidateKind, EntryKind, Snapshot};
 use tower_lsp::lsp_types::*;
@@ -43,6 +44,18 @@ pub(super) fn hints(query: &Query, snapshot: Snapshot<'_>, range: Range) -> Vec<
     };
     let window = query.window(lines.offsets(range));
     snapshot.hints(window, &query.session.settings().hints).into_iter().map(convert).collect()
+}
+
+pub(super) fn short_names(query: &Query, snapshot: Snapshot<'_>, range: Range) -> Vec<Value> {
+    if !query.session.settings().hints.short_names {
+        return Vec::new();
+    }
+    let lines = query.lines();
+    let convert = |name: ide::ShortName| {
+        let tail = name.tail.map(|tail| lines.range(&tail));
+        json!({"range": lines.range(&name.range), "head": lines.range(&name.head), "tail": tail})
+    };
+    snapshot.short_names(query.window(lines.offsets(range))).into_iter().map(convert).collect()
 }
 
 fn location(query: &Query, range: &std::ops::Range<usize>) -> Location {

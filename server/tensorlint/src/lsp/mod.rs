@@ -74,6 +74,7 @@ async fn dispatch(mut messages: mpsc::UnboundedReceiver<Incoming>) -> bool {
     let (mut service, socket) = LspService::build(|client| Server(Arc::new(Session::new(client, output.clone()))))
         .custom_method("tensorlint/graph", Server::graph)
         .custom_method("tensorlint/model", Server::model)
+        .custom_method("tensorlint/shortNames", Server::short_names)
         .custom_method("tensorlint/focus", Server::focus)
         .finish();
     let (to_client, mut from_client) = socket.split();

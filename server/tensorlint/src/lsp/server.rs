@@ -48,6 +48,11 @@ impl Server {
         query.of_analysis(move |_, facts| picture::model(facts.snapshot, offset)).await
     }
 
+    pub(super) async fn short_names(&self, params: InlayHintParams) -> Result<Option<Vec<Value>>> {
+        let query = query!(self, params.text_document);
+        query.promptly(move |query, snapshot| Some(features::short_names(query, snapshot, params.range))).await
+    }
+
     pub(super) async fn focus(&self, params: TextDocumentPositionParams) {
         if let Some(query) = Query::new(&self.0, &params.text_document.uri) {
             query.focus(params.position);
@@ -197,7 +202,7 @@ impl LanguageServer for Server {
 
     async fn code_action_resolve(&self, action: CodeAction) -> Result<CodeAction> {
         match action.data.clone().filter(|_| action.edit.is_none()) {
-            Some(data) => Ok(CodeAction { edit: Some(actions::resolve(&self.0, data).await?), ..action }),
+            Some(data) => Ok(actions::with_edit(&self.0, action, actions::resolve(&self.0, data).await?)),
             None => Ok(action),
         }
     }

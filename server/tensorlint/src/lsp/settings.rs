@@ -79,6 +79,7 @@ impl Settings {
             ("hints", None) => (self.hints.types, self.hints.values) = (flag()?, flag()?),
             ("hints", Some("types")) => self.hints.types = flag()?,
             ("hints", Some("values")) => self.hints.values = flag()?,
+            ("hints", Some("shortNames")) => self.hints.short_names = flag()?,
             ("hints", Some("column")) => self.hints.column = size()? as usize,
             _ => {}
         }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::client::{Client, assert_has, column};
+use super::client::{Client, assert_has, column, list};
 use super::{clean, model};
 
 fn network() -> Client {
@@ -97,4 +97,32 @@ fn only_the_range_asked_for_gets_hints() {
     let mut client = Client::with(&clean());
     let range = json!({"start": client.cursor("|  y = "), "end": client.cursor("(h)|")});
     assert_eq!(column(&client.about("inlayHint", json!({"range": range})), "label"), [": float[N,4]"]);
+}
+
+#[test]
+fn short_names_hide_what_the_node_makes_obvious_and_bring_the_hint_back() {
+    let graph = model(
+        r#"g (float[N] "/encoder/layer.0/é/Mul_output_0", float[N] "/other/x") => () {
+  ["/encoder/layer.1/attention/self/Add"] "/encoder/layer.1/attention/self/Add_output_0" = Add("/encoder/layer.0/é/Mul_output_0", "/other/x")
+  ["/encoder/layer.1/named"] "/encoder/layer.1/y" = Neg("/encoder/layer.1/attention/self/Add_output_0")
+}"#,
+    );
+    let shortened = |client: &mut Client| {
+        let params = client.params(json!({"range": client.range(0..client.text.len())}));
+        let mut text = client.text.clone();
+        for name in list(&client.result("tensorlint/shortNames", params)).iter().rev() {
+            if !name["tail"].is_null() {
+                text.replace_range(client.offsets(&name["tail"]), "");
+            }
+            text.replace_range(client.offsets(&name["head"]), "…");
+        }
+        text
+    };
+    assert_eq!(shortened(&mut Client::with(&graph)), graph);
+    let options = json!({"hints": {"shortNames": true}});
+    let mut client = Client::start(json!({"capabilities": {}, "initializationOptions": options})).opened(&graph);
+    let lines =
+        [r#"[…] "…Add" = Add("…layer.0/é/Mul", "/other/x")"#, r#"["…named"] "…y" = Neg("…attention/self/Add")"#];
+    assert_has(&shortened(&mut client), &lines);
+    assert_eq!(column(&client.hints().into(), "label"), [": float[N]"; 2]);
 }

@@ -30,6 +30,14 @@ fn a_neighbourhood_is_centred_on_the_cursor_and_says_what_it_leaves_out() {
 }
 
 #[test]
+fn other_readers_of_a_shared_value_are_left_out() {
+    let layers: String = (0..20).map(|at| format!("  v{} = Add(v{at}, mask)\n", at + 1)).collect();
+    let mut client = Client::with(&model(&format!("g (float[4] v0, float[4] mask) => (float[4] v20) {{\n{layers}}}")));
+    let drawn = picture(&mut client, "|  v10 = ", 6);
+    assert_eq!(column(&drawn["nodes"], "name"), ["mask", "v8", "v9", "v10", "v11", "v12"]);
+}
+
+#[test]
 fn a_faults_trail_is_marked_without_gaps() {
     let drawn = picture(&mut Client::with(&chain()), "Mat|Mul", 8);
     let marked =

@@ -134,3 +134,16 @@ fn the_graph_runs_or_says_why_not() {
     assert_eq!(column(&ran["outputs"], "summary"), ["{1.5, 2}"]);
     assert_has(&client.opened(&faulty()).error("workspace/executeCommand", run).to_string(), &["fails on line 4"]);
 }
+
+#[test]
+fn an_extracted_model_is_shown() {
+    let folder = tempfile::tempdir().unwrap();
+    let edits = json!({"documentChanges": true, "resourceOperations": ["create"]});
+    let mut client =
+        Client::able(json!({"workspace": {"workspaceEdit": edits}, "window": {"showDocument": {"support": true}}}));
+    client.open(&file_uri(&folder.path().join("m.onnxtxt")), "onnx", &super::clean());
+    assert!(client.action("|h = ", "Expose").get("command").is_none());
+    let command = client.action("|h = ", "Extract")["command"].take();
+    client.result("workspace/executeCommand", command);
+    assert_eq!(client.expect("window/showDocument")["uri"], file_uri(&folder.path().join("m.h.onnxtxt")));
+}
