@@ -34,14 +34,14 @@ function configured(setting: string): string | undefined {
     return isProgram(file) ? file : undefined;
   }
   const folders = vscode.workspace.isTrusted ? (vscode.workspace.workspaceFolders ?? []) : [];
-  return path.dirname(file) === "." && !file.startsWith(".")
+  return path.basename(file) === file
     ? (onPath(file) ?? onPath(`${file}.exe`))
     : folders.map((folder) => path.join(folder.uri.fsPath, file)).find(isProgram);
 }
 
 /** The program to run. Throws, with advice for the user, if there is none. */
 export function findProgram(context: vscode.ExtensionContext): Program {
-  const setting = vscode.workspace.getConfiguration("tensorlint").get("path", "");
+  const setting = vscode.workspace.getConfiguration("tensorlint").get<string>("path", "");
   if (setting) {
     const file = configured(setting);
     if (!file) {

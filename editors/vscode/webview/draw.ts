@@ -62,7 +62,7 @@ function arrowhead(id: string): SVGElement {
 
 export function draw(graph: Neighbourhood, onPick: (node: PictureNode) => void): SVGElement {
   const plan = new Graph({ multigraph: true });
-  const whole = { nodesep: 18, ranksep: 22, edgesep: 12, marginx: 16, marginy: 16, width: 0, height: 0 };
+  const whole = { nodesep: 18, ranksep: 26, edgesep: 12, marginx: 16, marginy: 16, width: 0, height: 0 };
   plan.setGraph(whole);
   const constants = new Set(graph.nodes.filter((node) => node.kind === "constant").map((node) => node.id));
   const boxes = graph.nodes.map((node) => {
@@ -85,6 +85,7 @@ export function draw(graph: Neighbourhood, onPick: (node: PictureNode) => void):
       { class: edge.onTrail ? "edge trail" : "edge" },
       element("title", {}, `${edge.name}: ${edge.type}`),
       element("path", { d: curve(route.points), "marker-end": edge.onTrail ? "url(#trail-head)" : "url(#head)" }),
+      element("rect", { x: route.x - route.width / 2, y: route.y - route.height / 2, width: route.width, height: route.height }),
       ...label.map((line, index) => element("text", { x: route.x, y: route.y - route.height / 2 + (index + 0.5) * LINE }, line)),
     ),
   );
