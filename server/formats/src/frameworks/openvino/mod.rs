@@ -9,7 +9,7 @@ mod xml;
 
 use std::sync::Arc;
 
-use tensorlint_graph::{Attribute, Dialect, Literal, Name, Part, Unavailable};
+use tensorlint_graph::{Attribute, Dialect, Literal, Name, Part, Tensor, Unavailable};
 
 use self::network::{Layer, Network};
 use self::xml::Element;
@@ -111,8 +111,10 @@ impl Reader<'_> {
         // Strings have a table of their own, and types of under 4 bits are packed from the high end.
         let literal = match location.zip(data.value("offset")).filter(|_| dtype.bits() >= 4) {
             Some((location, offset)) => {
-                let entries =
-                    [("location", location), ("offset", offset), ("length", data.value("size").unwrap_or("0"))];
+                // A size may be more than the elements take: an empty tensor is given one byte.
+                let needed = Tensor::count(&shape).and_then(|count| dtype.raw_length(count));
+                let size = data.value("size").filter(|size| size.parse().ok() < needed).unwrap_or("0");
+                let entries = [("location", location), ("offset", offset), ("length", size)];
                 let entries = entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
                 Literal::new(Name::EMPTY, dtype, shape, External::payload(entries, self.context.folder()))
             }

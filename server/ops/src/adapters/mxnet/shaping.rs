@@ -202,6 +202,9 @@ fn stretch_axes(cx: &mut Cx, name: &str, sizes: Vec<Dim>) -> Inferred {
             format!("can stretch only an axis of size 1 to {size}, but axis {axis} of {} is {own}", cx.name(0))
         });
     }
+    if cx.has_failed() {
+        return cx.set_rank(0, target.len());
+    }
     stretch(cx, target)
 }
 

@@ -146,7 +146,6 @@ fn scatter_nd(cx: &mut Cx) -> Inferred {
     cx.give("ScatterND", &[cx.fact(0), cx.fact(1), cx.fact(2)], &[])
 }
 
-/// A `k` beyond the axis takes all of it.
 fn top_k(cx: &mut Cx) -> Inferred {
     begin(cx, 2..=2, 2)?;
     let index = index_dtype(cx, "index_element_type", DType::Int32);
@@ -155,7 +154,7 @@ fn top_k(cx: &mut Cx) -> Inferred {
     let axis = cx.axis(axis, dims.len(), At::attribute("axis"))?;
     let (largest, x) = (cx.choice("mode", &["max", "min"])? == "max", type_only(cx.fact(0)));
     let x = if cx.string("sort") == Some("value") { cx.fact(0) } else { &x };
-    let k = size_vector(cx, vec![cx.size(1).min(&dims[axis])]);
+    let k = size_vector(cx, vec![cx.size(1)]);
     cx.give("TopK", &[x, &k], &[("axis", (axis as i64).into()), ("largest", i64::from(largest).into())])?;
     let indices = cx.output(1).clone();
     let indices = cx.cast(&indices, index?).into_owned();

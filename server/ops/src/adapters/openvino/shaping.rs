@@ -136,9 +136,12 @@ fn pad(cx: &mut Cx) -> Inferred {
     begin(cx, 3..=4, 1)?;
     let mode = cx.choice("pad_mode", &["constant", "edge", "reflect", "symmetric"])?;
     cx.rank(0).map(|rank| cx.set_rank(0, rank));
-    let pads = size_vector(cx, [cx.sizes(1)?, cx.sizes(2)?].concat());
+    let pads = [cx.sizes(1)?, cx.sizes(2)?].concat();
+    // OpenVINO copies from an edge before it crops, and ONNX after.
+    let is_unlike = mode == "symmetric" || (mode != "constant" && pads.iter().any(|pad| pad.bounds().at_most(-1)));
+    let pads = size_vector(cx, pads);
     let inputs = [cx.fact(0), &pads, cx.fact(3)];
-    if mode == "symmetric" {
+    if is_unlike {
         let padded = cx.apply("Pad", &inputs[..2], &[]);
         return cx.give_type(padded.dtype(), padded.shape()?.to_vec());
     }
