@@ -4,6 +4,7 @@ The routes from git take what is committed. Each of cargo, wheel and pre-commit 
 """
 
 import argparse
+import json
 import os
 import shlex
 import subprocess
@@ -76,10 +77,17 @@ class Routes:
         main_job_on_the_command_line(self.program)
 
     def vsix(self) -> None:
+        """In Restricted Mode, in a workspace that names a program of its own."""
         here = Path.cwd()
-        with launch(here / "home", here, package(here / "tensorlint.vsix", self.program), {}) as editor:
+        Path(".vscode").mkdir()
+        write(here / "impostor", f"#!/bin/sh\ntouch {here}/was-run\n").chmod(0o755)
+        write(Path(".vscode/settings.json"), json.dumps({"tensorlint.path": str(here / "impostor")}))
+        vsix = package(here / "tensorlint.vsix", self.program)
+        with launch(here / "home", here, vsix, {"security.workspace.trust.startupPrompt": "never"}, False) as editor:
+            editor.find('[id^="status.workspaceTrust"]', has_text="Restricted Mode").wait_for()
             main_job_in(editor)
             assert "bundled with the extension" in editor.log()
+        assert not Path("was-run").exists()
 
     def vim_pack(self) -> None:
         """With the very lines of the help file."""

@@ -9,12 +9,12 @@ local NAME = "tensorlint"
 --- Vim patterns for a sign of a graph in a file of another type. The server has the last word; these only keep it from
 --- joining, and so from sharing hover, rename and the like with, the user's own server in every other file.
 local SIGNS = {
-  python = [[=>\|parse_\(model\|graph\|function\|node\)\|\.function\>\|torch\.ops\.]],
+  python = [[=>\|parse_\(model\|graph\|function\|node\)\|from_onnx_text\|@R\.function\|@I\.ir_module\|= torch\.ops\.]],
   cpp = [[=>]],
   cuda = [[=>]],
   xml = [[<net\>]],
-  json = [["arg_nodes"]],
-  text = [=[torch\.ops\.\|^\w\+\[\w\+\](\|^program(]=],
+  json = [["nodes"\_s*:\_s*\[\_s*{\_s*"op"\|"arg_nodes"]],
+  text = [=[= torch\.ops\.\|^\w\+\(\[\w\+\]\)\?(\_s*%\|^program(]=],
 }
 --- A larger file of another type is data, and is not searched.
 local MOST_SEARCHED_BYTES = 64 * 2 ^ 20
