@@ -49,5 +49,5 @@ pub use families::resize::agreeing_resize_sizes;
 pub use fault::{Aspect, At, Blame, Event, Fault, Level, Requirement};
 pub use op::{Computed, Inferred, Moved, Op, Refusal};
 pub use registry::{Resolved, find_op, registered_ops};
-pub use rules::{Call, Cx, Given, Run};
+pub use rules::{Call, Cx, Given, Run, conforms};
 pub use target::Target;

@@ -91,7 +91,7 @@ fn lossy_cast<'a>(item: &ItemView<'a>, event: &Event) -> Option<Report<'a>> {
     Some(report.detail(move |report| {
         let mut repairs = [widen(&item, from), clamp(&item, to)];
         // A graph in float16 means to stay there, and an open-ended bound means the same once it is clamped.
-        if to.is_float() {
+        if to.is_float() && from.is_float() {
             repairs.reverse();
         }
         report.repairs.extend(repairs.into_iter().flatten());
@@ -100,7 +100,11 @@ fn lossy_cast<'a>(item: &ItemView<'a>, event: &Event) -> Option<Report<'a>> {
 
 fn widen(item: &ItemView<'_>, from: DType) -> Option<Repair> {
     let to = (item.is("Cast") || item.is("CastLike")).then(|| item.output(0))??.fact().dtype()?;
-    let wider = if to.is_integer() && from.is_float() { DType::Int64 } else { from };
+    let wider = match (from.is_float(), to.is_float()) {
+        (true, false) => DType::Int64,
+        (false, true) => DType::Float,
+        _ => from,
+    };
     Some(Repair::risky(format!("Widen the Cast to {wider}"), retarget(item, wider)?))
 }
 

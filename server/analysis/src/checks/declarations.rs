@@ -6,7 +6,7 @@ use tensorlint_graph::{DType, Dialect, Edit, Name, Node, Part, Role, Type};
 use tensorlint_ops::{Aspect, Reach};
 
 use super::{Kind, Report, Subject, division};
-use crate::fixes::{Plan, cast_target, retarget};
+use crate::fixes::{Plan, cast_target, converted, retarget};
 use crate::trail::Lead;
 use crate::{Finding, ItemView, Repair, ValueView, code};
 
@@ -59,7 +59,14 @@ fn unfit_default<'a>(input: &ItemView<'a>, initializer: &ItemView<'a>) -> Option
     let message = format!("the input {name} is declared {}, but its default is {}", decl.ty, described(&given));
     let repair = Repair::risky(format!("Declare {name} as {ty}"), vec![Edit::SetType(decl.id, ty)]);
     let report = Report::on(input, Part::Type, code::DECLARATION_MISMATCH, Severity::Error, message);
-    Some(report.note(initializer.id().at(Part::Type), format!("the default is {given}")).repair(repair))
+    let data =
+        initializer.decl()?.1.data.as_ref().filter(|literal| literal.count() <= 1_000).and_then(|it| it.tensor().ok());
+    let retyped = data.zip(decl.ty.dtype().filter(|&to| Some(to) != given.dtype())).and_then(|(data, to)| {
+        let edit = Edit::SetData(initializer.id(), converted(data, to)?);
+        Some(Repair::risky(format!("Write the default as {to}"), vec![edit]))
+    });
+    let report = report.note(initializer.id().at(Part::Type), format!("the default is {given}"));
+    Some(retyped.into_iter().chain([repair]).fold(report, Report::repair))
 }
 
 /// A type for a message. A scalar's is spelled like a bare dtype, so it is called one.

@@ -29,6 +29,9 @@ fn report<'a>(subject: Subject<'a>, item: &ItemView<'a>, fault: &'a Fault) -> Op
         code::POOLING_WINDOW | code::RESIZE_LENGTH => Kind::Cause,
         _ => report.kind,
     };
+    if let Some(leads) = results::state_leads(item).filter(|_| report.leads.is_empty()) {
+        report.leads = leads;
+    }
     // These ops want two operands of one rank, so either may be the wrong one.
     let is_relative =
         fault.code == code::RANK_MISMATCH && (node.op.starts_with("Conv") || node.op.ends_with("Elements"));

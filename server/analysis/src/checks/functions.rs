@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use tensorlint_formats::Severity;
 use tensorlint_graph::{AttrValue, Edit, Function, Header, Node, Opset, Part, TextKind};
-use tensorlint_ops::schema;
+use tensorlint_ops::{conforms, schema};
 
 use super::spelling::closest;
 use super::{Kind, Report, Subject};
@@ -37,18 +37,30 @@ fn opset_conflict<'a>(model: &Header, function: &Function) -> Option<Report<'a>>
     function.header.opsets.iter().enumerate().find_map(|(index, &Opset { domain, version: own })| {
         let version = model.opset(domain).filter(|&version| version != own)?;
         let since = |node: &Node, opset| schema::lookup(&domain, &node.op, opset).map(|schema| schema.since);
-        let mut nodes = function.body.nodes.iter().filter(|node| node.canonical_domain() == domain);
-        let node = nodes.find(|node| since(node, own) != since(node, version))?;
+        // ONNX Runtime reads a function at the model's opset, and runs it if its nodes still make sense there.
+        let is_invalid = |node: &Node| schema::lookup(&domain, &node.op, version).is_none_or(|it| !conforms(node, it));
+        let differing = || {
+            function
+                .body
+                .nodes
+                .iter()
+                .filter(|node| node.canonical_domain() == domain && since(node, own) != since(node, version))
+        };
+        let node = differing().find(|node| is_invalid(node)).or_else(|| differing().next())?;
+        let severity = if is_invalid(node) { Severity::Error } else { Severity::Warning };
         let message = format!(
             "the function {} imports opset {own} and the model {version}, in which {} differs",
             function.body.name.quoted(),
             node.op
         );
         let edit = Edit::SetOpset { header: function.header.id, opset: Opset { domain, version } };
-        let report =
-            Report::at(function.header.id.at(Part::Opset(index)), code::OPSET_VERSION, Severity::Warning, message);
+        let report = Report::at(function.header.id.at(Part::Opset(index)), code::OPSET_VERSION, severity, message);
         let report = report.kind(Kind::Once(domain)).note(node.id.at(Part::Op), format!("{} is used here", node.op));
-        Some(report.repair(Repair::risky(format!("Import opset {version} in the function"), vec![edit])))
+        Some(
+            report
+                .repair(Repair::risky(format!("Import opset {version} in the function"), vec![edit]))
+                .repair(Repair::Upgrade(Opset { domain, version: version.max(own) })),
+        )
     })
 }
 

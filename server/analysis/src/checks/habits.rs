@@ -1,6 +1,6 @@
 //! Repairs for nodes that are written as PyTorch, NumPy or another opset would have them.
 
-use tensorlint_graph::{AttrValue, Attribute, DType, Edit, Name, Node, Tensor};
+use tensorlint_graph::{AttrValue, Attribute, DType, Edit, Name, Node, Part, Tensor};
 use tensorlint_ops::schema::Schema;
 use tensorlint_ops::{At, Fault};
 
@@ -32,6 +32,7 @@ pub(super) fn detail(report: &mut Report<'_>, item: &ItemView<'_>, fault: &Fault
     let node = item.node().filter(|node| node.canonical_domain().is_empty())?;
     let repair = match (node.op.as_str(), fault.code) {
         ("Expand", code::NEGATIVE_SIZE) => kept_axes(item),
+        ("Constant", code::INVALID_ATTRIBUTE) => plain_constant(node),
         ("Resize", code::INVALID_OPERAND | code::UNSUPPORTED_DTYPE) => misplaced_operand(report, item),
         ("Split", code::UNKNOWN_ATTRIBUTE) if fault.at == At::attribute("num_outputs") => {
             Some(remove(node, "num_outputs"))
@@ -86,6 +87,13 @@ fn meant(item: &ItemView<'_>, fault: &Fault) -> Option<Attribute> {
         _ => return None,
     };
     Some(Attribute { name: name.into(), value })
+}
+
+/// A `value` that is a number or a list, for which Constant has attributes of other names.
+fn plain_constant(node: &Node) -> Option<Repair> {
+    let name = format!("value_{}", node.attribute("value")?.kind()?.name());
+    let edit = Edit::Rename(node.id.at(Part::AttributeName(node.attribute_index("value")?)), Name::new(&name));
+    Some(Repair::risky(format!("Write `{name}`"), vec![edit]))
 }
 
 /// PyTorch's `expand` keeps an axis with -1, and Expand with 1.

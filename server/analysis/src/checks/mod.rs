@@ -96,8 +96,15 @@ const ON_ITEM: &[ItemCheck] = &[
     targets::check,
     frameworks::check,
 ];
-const ON_GRAPH: &[GraphCheck] =
-    &[order::check, names::check_subgraph, header::check, functions::check, unused::check, targets::check_model];
+const ON_GRAPH: &[GraphCheck] = &[
+    order::check,
+    names::check_labels,
+    names::check_subgraph,
+    header::check,
+    functions::check,
+    unused::check,
+    targets::check_model,
+];
 
 /// Whether a node that has just been evaluated should be among [`crate::ScopeView::noted`].
 pub(crate) fn watches_node(site: &Site<'_>, outcome: &Outcome, wanted: &[Target]) -> bool {

@@ -1,7 +1,10 @@
 //! `undefined-value`, `duplicate-name` and `outer-output`: every value is defined exactly once.
 
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 use tensorlint_formats::Severity;
-use tensorlint_graph::{Edit, Name, Node, Part, Role};
+use tensorlint_graph::{Dialect, Edit, ItemId, Name, Node, Part, Role};
 
 use super::spelling::closest;
 use super::{Kind, Report, Subject};
@@ -11,6 +14,8 @@ use crate::{Finding, ItemView, Repair, ScopeView, ValueView, code};
 
 /// How many of the nodes before a misspelt name, and of each list of declarations, are searched for what was meant.
 const SEARCHED: usize = 500;
+/// The most nodes of a graph whose labels are compared, since that is done afresh at every keystroke.
+const MOST_LABELS: usize = 20_000;
 
 pub(super) fn check<'a>(_: Subject<'a>, item: &ItemView<'a>, reports: &mut Vec<Report<'a>>) -> Option<()> {
     for finding in item.findings().iter().filter(|_| item.scope().call().is_none()) {
@@ -120,6 +125,40 @@ fn rename(item: &ItemView<'_>, part: Part, value: &ValueView<'_>) -> Option<Repa
     }
     let which = if is_last_of_output { "the first" } else { "this" };
     Some(Repair::risky(format!("Rename {which} {} to {}", name.quoted(), fresh.quoted()), plan.finish()))
+}
+
+/// Two nodes of one graph with the same label, which onnx's checker lets pass and ONNX Runtime does not.
+pub(super) fn check_labels<'a>(
+    subject: Subject<'a>,
+    scope: &ScopeView<'a>,
+    reports: &mut Vec<Report<'a>>,
+) -> Option<()> {
+    let nodes = &scope.graph().nodes;
+    // A function's nodes are given new labels as it is inlined.
+    (subject.source.model().dialect == Dialect::Onnx && nodes.len() <= MOST_LABELS && scope.function().is_none())
+        .then_some(())?;
+    let (mut firsts, mut repeats) = (FxHashMap::default(), Vec::new());
+    for node in nodes.iter().filter(|node| !node.name.is_empty() && !node.broken) {
+        let first = *firsts.entry(node.name).or_insert(node.id);
+        repeats.extend((first != node.id).then_some((node, first)));
+    }
+    let &(node, first) = repeats.first()?;
+    let message = format!("two nodes have the label {}, so ONNX Runtime refuses the model", node.name.quoted());
+    let report = Report::on(&scope.item(node.id)?, Part::Name, code::DUPLICATE_NAME, Severity::Error, message);
+    reports.push(report.note(first.at(Part::Name), "first used here").detail(move |report| {
+        let mut number = 1;
+        let mut relabel = |(node, _): &(&Arc<Node>, ItemId)| loop {
+            number += 1;
+            let label = Name::new(&format!("{}_{number}", node.name));
+            if firsts.insert(label, node.id).is_none() {
+                return Edit::Rename(node.id.at(Part::Name), label);
+            }
+        };
+        report
+            .repairs
+            .push(Repair::safe("Give each node a label of its own", repeats.iter().map(&mut relabel).collect()));
+    }));
+    Some(())
 }
 
 /// What a subgraph may not do with the names of the graphs around it.

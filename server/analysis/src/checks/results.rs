@@ -1,6 +1,7 @@
-//! `dtype-mismatch` between the results of an If's branches, or between what a Loop carries in and out.
+//! Mismatches between the results of an If's branches, or between what a Loop or Scan carries in and out.
 
-use tensorlint_graph::{DType, Edit, Node, Part};
+use tensorlint_dims::Comparison;
+use tensorlint_graph::{AttrValue, Attribute, DType, Edit, Node, Part};
 use tensorlint_ops::Aspect;
 
 use super::Report;
@@ -31,6 +32,19 @@ fn clash<'a>(item: &ItemView<'a>) -> Option<(ValueView<'a>, ItemView<'a>, ValueV
     })
 }
 
+/// Where the trails start for a state that the body of a Scan gives back with another shape.
+pub(super) fn state_leads<'a>(item: &ItemView<'a>) -> Option<Vec<Lead<'a>>> {
+    let body = item.bodies().next().filter(|_| item.is("Scan"))?;
+    let AttrValue::Int(scanned) = item.node()?.attribute("num_scan_inputs")? else { return None };
+    (0..body.graph().inputs.len().saturating_sub(usize::try_from(*scanned).ok()?)).find_map(|state| {
+        let (before, (_, after)) = (item.input(state)?, given(&body, state)?);
+        let (old, new) = (before.fact().shape()?, after.fact().shape()?);
+        let differing = || old.iter().zip(new).position(|(old, new)| old.compare(new) == Comparison::Different);
+        let aspect = if old.len() == new.len() { Aspect::Dim(differing()?) } else { Aspect::Rank };
+        Some(vec![Lead::new(&after, aspect), Lead::new(&before, aspect)])
+    })
+}
+
 pub(super) fn leads<'a>(item: &ItemView<'a>) -> Vec<Lead<'a>> {
     let sides = clash(item).into_iter().flat_map(|(kept, _, other)| [other, kept]);
     sides.map(|value| Lead { value, aspect: Aspect::DType }).collect()
@@ -46,7 +60,7 @@ pub(super) fn detail(report: &mut Report<'_>, item: &ItemView<'_>) -> Option<()>
         plan.push(Edit::SetType(output.id(), ty));
     }
     if cast_target(&maker).is_some() && is_only_read_by(&output, &value) {
-        plan.push(Edit::SetAttribute(maker.id(), tensorlint_graph::Attribute::new("to", to)));
+        plan.push(Edit::SetAttribute(maker.id(), Attribute::new("to", to)));
     } else if is_only_read_by(&output, &value) {
         let before = plan.fresh(output.scope(), &format!("{name}_{}", value.fact().dtype()?));
         plan.push(Edit::Rename(maker.id().at(Part::Output(value.result()?)), before));

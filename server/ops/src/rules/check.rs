@@ -8,7 +8,7 @@ use crate::schema::{self, Arity, Constraint, Formal, Schema};
 use crate::{Aspect, At, Fault, Level, Resolved, code};
 
 /// Whether `node`'s operands and attributes fit this version of its op.
-pub(crate) fn conforms(node: &Node, schema: &Schema) -> bool {
+pub fn conforms(node: &Node, schema: &Schema) -> bool {
     !schema.deprecated && operand_fault(node, schema).is_none() && attribute_faults(node, schema).is_empty()
 }
 

@@ -11,7 +11,7 @@ mod run;
 mod usage;
 
 pub use call::Call;
-pub(crate) use check::conforms;
+pub use check::conforms;
 pub use cx::{Cx, Given};
 pub(crate) use frame::Frame;
 pub(crate) use marks::Marks;

@@ -1,4 +1,4 @@
-//! What a version of an op asks of its attributes that its schema says only in prose, and that ONNX Runtime enforces.
+//! What a version of an op asks of a node that its schema says only in prose, and that ONNX Runtime enforces.
 
 use tensorlint_graph::{AttrValue, Node};
 
@@ -17,6 +17,9 @@ pub(super) fn fault(node: &Node, schema: &Schema) -> Option<Fault> {
         "BatchNormalization" if int("training_mode") == Some(1) && node.outputs.len() != 3 => {
             let what = format!("gives 3 outputs with `training_mode = 1`, but has {}", node.outputs.len());
             (code::OPERAND_COUNT, "training_mode", what)
+        }
+        "Concat" | "Einsum" | "Max" | "Mean" | "Min" | "Sum" if node.inputs.iter().any(|name| name.is_empty()) => {
+            (code::OPERAND_COUNT, "", "takes no input that is left out".into())
         }
         "Flatten" if since < 11 => {
             let axis = int("axis").filter(|&axis| axis < 0)?;

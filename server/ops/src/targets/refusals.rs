@@ -5,7 +5,7 @@ use tensorlint_graph::{DType, Fact, Tensor, show_shape};
 
 use super::readings::{counted_from_front, spelled_out};
 use super::{Change, Divergence, Proviso, Rewrite, Subject};
-use crate::Target::{CoreMl, MxNet, OpenVino, PyTorch, Tvm};
+use crate::Target::{CoreMl, MxNet, OnnxRuntime, OpenVino, PyTorch, Tvm};
 use crate::{Aspect, Level};
 
 /// The most axes of a tensor in Core ML.
@@ -22,6 +22,7 @@ pub(super) fn of(node: &Subject) -> impl Iterator<Item = Divergence> {
         (PyTorch, "ReduceMean") => integer_mean(node),
         (PyTorch | CoreMl | Tvm, "ReduceMax" | "ReduceMin") => empty_extreme(node),
         (PyTorch, "MaxPool" | "AveragePool") => wide_pad(node),
+        (OnnxRuntime, "Resize") => resized_axes(node),
         (Tvm, "Resize") => legacy_linear_resize(node),
         (PyTorch, "Reshape") => copied_axis(node),
         (CoreMl | MxNet, "Split") => uneven_split(node),
@@ -135,6 +136,20 @@ fn wide_pad(node: &Subject) -> Option<Divergence> {
 fn legacy_linear_resize(node: &Subject) -> Option<Divergence> {
     let is_refused = node.version() == 10 && node.string("mode") == Some("linear");
     is_refused.then(|| node.says(Level::Invalid, "fails to import a linear Resize of opset 10"))
+}
+
+/// Its linear kernels are for images and volumes, with their channels first or, in an image, last.
+fn resized_axes(node: &Subject) -> Option<Divergence> {
+    let (from, to) = (node.shape(0)?, node.result().shape().filter(|_| node.string("mode") == Some("linear"))?);
+    let changes =
+        |axis: usize| from.get(axis).zip(to.get(axis)).is_some_and(|(a, b)| a.compare(b) == Comparison::Different);
+    let is_refused = match from.len() {
+        4 => changes(0) || (changes(1) && changes(3)),
+        5 => changes(0) || changes(1),
+        _ => false,
+    };
+    let what = format!("resizes linearly only along spatial axes, not from {} to {}", show_shape(from), show_shape(to));
+    is_refused.then(|| node.says(Level::Invalid, what))
 }
 
 fn copied_axis(node: &Subject) -> Option<Divergence> {

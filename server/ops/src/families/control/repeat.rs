@@ -36,8 +36,7 @@ pub(super) fn repeat(cx: &mut Cx) -> Inferred {
     }
     let (inputs, reach) = generalize(cx, &outside)?;
     let is_short = cx.size(0).as_i64().is_some_and(|trips| trips <= UNROLLED as i64);
-    let is_open = (0..cx.output_count()).any(|result| !is_resolved(cx.output(result)));
-    if is_short && is_open && !cx.settings().executing && !cx.has_failed() && !cx.body_failed() {
+    if is_short && !cx.settings().executing && !cx.has_failed() && !cx.body_failed() {
         unroll(cx, UNROLLED, &outside);
         // Unless one iteration fails, hovers and diagnostics are about all of them.
         if !cx.body_failed() {
