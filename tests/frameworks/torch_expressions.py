@@ -118,7 +118,7 @@ FAMILIES = {
         F.instance_norm(x); F.instance_norm(x, weight=m[:, 0], bias=m[:, 1]); F.rms_norm(m, (6,), v); F.local_response_norm(x, 3)
     """,
     "resampling": """
-        F.interpolate(x, scale_factor=2); F.interpolate(x, (5, 4)); F.interpolate(x, scale_factor=(0.7, 1.3), mode="bilinear")
+        F.interpolate(x, scale_factor=2); F.interpolate(x, (5, 4)); F.interpolate(x, scale_factor=(0.7, 1.5), mode="bilinear")
         F.interpolate(x, (10, 11), mode="bilinear", align_corners=True); F.interpolate(x, (9, 5), mode="bicubic")
         F.interpolate(x, (4, 5), mode="nearest-exact"); F.interpolate(s, 5, mode="linear"); F.interpolate(s, scale_factor=1.5)
         F.interpolate(x[None], scale_factor=2, mode="trilinear"); F.interpolate(x, (3, 4), mode="bilinear", antialias=True)

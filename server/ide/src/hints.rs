@@ -71,7 +71,7 @@ impl Snapshot<'_> {
     }
 }
 
-fn label(view: &View<'_>, value: &ValueView<'_>, with_elements: bool) -> Option<String> {
+pub(crate) fn label(view: &View<'_>, value: &ValueView<'_>, with_elements: bool) -> Option<String> {
     let fact = Some(value.fact()).filter(|fact| fact.ty != Type::Unknown)?;
     let ty = view.shown(&fact.ty);
     let label = match with_elements.then(|| show::few_elements(fact)).flatten() {
@@ -86,6 +86,9 @@ fn of_node(view: &View<'_>, item: &ItemView<'_>, node: &Node, options: &HintOpti
         let meaning = show::meaning(node, attribute);
         let placed = meaning.and_then(|label| Some((view.locate(node.id, Part::AttributeValue(index))?.end, label)));
         hints.extend(placed.map(|(offset, label)| Hint { offset, label, kind: HintKind::Meaning }));
+    }
+    if options.types && crate::hints_printed::prints_its_type(view, item, node) {
+        return hints.extend(crate::hints_printed::of_node(view, item, node, options));
     }
     let Some(op) = options.types.then(|| view.locate(node.id, Part::Op)).flatten() else { return };
     let line_start = view.text().line_to_byte(view.text().byte_to_line(op.start));

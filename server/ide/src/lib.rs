@@ -9,6 +9,7 @@ mod cost;
 mod diff;
 mod folding;
 mod hints;
+mod hints_printed;
 mod hover;
 mod interface;
 mod markup;

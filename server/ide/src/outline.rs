@@ -98,6 +98,7 @@ pub fn outline(document: &Document) -> Vec<Entry> {
     let (mut entries, mut room) = (Vec::new(), MOST_ENTRIES);
     for source in document.sources() {
         let model = source.model();
+        let _speaking = model.dialect.speak();
         let functions = model.functions.iter().take(room / 2);
         let graphs =
             [(&model.graph, EntryKind::Graph)].into_iter().chain(functions.map(|it| (&it.body, EntryKind::Function)));
@@ -150,7 +151,8 @@ impl Builder<'_> {
     }
 
     fn declarations(&mut self, title: &str, decls: &List<Decl>) -> Option<Entry> {
-        let listed = decls.iter().filter(|decl| decl.data.is_some() || title != "initializers");
+        let listed =
+            decls.iter().filter(|decl| !decl.name.is_inline() && (decl.data.is_some() || title != "initializers"));
         let count = Some(listed.clone().count()).filter(|&count| count > 0 && self.reserve(1))?;
         let shown = if self.reserve(count) { count } else { 0 };
         let entry = |decl: &std::sync::Arc<Decl>| {
@@ -170,7 +172,13 @@ impl Builder<'_> {
             let module = modules.first().filter(|module| module.nodes.start < range.end);
             let loose = next..module.map_or(range.end, |module| module.nodes.start);
             if with_nodes {
-                entries.extend(graph.nodes.range(loose).filter_map(|node| self.node(node)));
+                entries.extend(
+                    graph
+                        .nodes
+                        .range(loose)
+                        .filter(|node| !node.label().is_inline())
+                        .filter_map(|node| self.node(node)),
+                );
             }
             let Some(module) = module else { return entries };
             *modules = &modules[1..];

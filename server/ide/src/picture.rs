@@ -98,7 +98,9 @@ struct Chosen<'a> {
 
 impl<'a> Chosen<'a> {
     fn add(&mut self, item: &ItemView<'a>, limit: usize) {
-        let is_added = self.items.len() < limit && self.ids.insert(item.id());
+        // An argument that is written where it is used is part of its node.
+        let is_literal = item.decl().is_some_and(|(role, decl)| role == Role::Local && decl.name.is_inline());
+        let is_added = !is_literal && self.items.len() < limit && self.ids.insert(item.id());
         self.items.extend(is_added.then(|| item.clone()));
     }
 
@@ -141,6 +143,7 @@ impl Snapshot<'_> {
                 Some((view, Some(definer)))
             })?,
         };
+        let _speaking = view.source.model().dialect.speak();
         let first_scope = || view.inference.roots().find(|root| !root.graph().nodes.is_empty());
         let scope =
             start.as_ref().map(|item| item.scope().clone()).or_else(first_scope).unwrap_or(view.inference.main());
@@ -152,7 +155,7 @@ impl Snapshot<'_> {
         for item in start.iter().cloned().chain(fault.iter().flat_map(|fault| trail(&view, fault))) {
             chosen.add(&item, limit);
         }
-        let initializers = graph.locals.iter().filter(|decl| decl.data.is_some());
+        let initializers = graph.locals.iter().filter(|decl| decl.data.is_some() && !decl.name.is_inline());
         let declared = graph.inputs.iter().chain(initializers).chain(graph.outputs.iter());
         let fits = graph.nodes.len() <= limit && graph.nodes.len() + declared.clone().count() <= limit;
         if fits && !matches!(focus, Focus::Value(_)) {
@@ -276,11 +279,12 @@ fn draw(view: &View<'_>, chosen: &Chosen<'_>, on_trail: &FxHashSet<ItemId>) -> (
         let (id, mut hidden, mut seen) = (item.id(), 0, FxHashSet::default());
         for value in item.reads().iter().filter(|value| seen.insert(value.name())) {
             match value.definer() {
+                Some(maker) if maker.node().is_none() && value.name().is_inline() => {}
                 Some(maker) if is_hidden(&maker) => hidden += 1,
                 Some(maker) => edges.push(Edge {
                     from: maker.id().0,
                     to: id.0,
-                    name: excerpt(&value.name(), LONGEST_LABEL),
+                    name: excerpt(value.name().shown(), LONGEST_LABEL),
                     ty: excerpt(&view.shown(&value.fact().ty).to_string(), LONGEST_LABEL),
                     is_on_trail: on_trail.contains(&id) && on_trail.contains(&maker.id()),
                 }),
@@ -289,7 +293,7 @@ fn draw(view: &View<'_>, chosen: &Chosen<'_>, on_trail: &FxHashSet<ItemId>) -> (
         }
         hidden += item.outputs().iter().flat_map(ValueView::users).filter(is_hidden).count();
         let name = item.node().map(|node| node.label()).or(item.decl().map(|(_, decl)| decl.name)).unwrap_or_default();
-        let name = excerpt(&name, LONGEST_LABEL);
+        let name = excerpt(name.shown(), LONGEST_LABEL);
         nodes.push(Vertex {
             id: id.0,
             kind: kind(item),

@@ -5,7 +5,7 @@ use std::ops::Range;
 use tensorlint_analysis::ValueView;
 use tensorlint_dims::{Dim, Symbol};
 use tensorlint_formats::TextEdit;
-use tensorlint_graph::{Edit, Function, Graph, Name, Part, Role};
+use tensorlint_graph::{Dialect, Edit, Function, Graph, Name, Part, Role};
 use tensorlint_ops::schema;
 
 use crate::Snapshot;
@@ -15,13 +15,13 @@ use crate::snapshot::{View, unquoted};
 impl Snapshot<'_> {
     /// The range and the present name of what can be renamed at `offset`.
     pub fn renamable(self, offset: usize) -> Option<(Range<usize>, String)> {
-        let (named, range) = self.view_at(offset)?.named(offset)?;
+        let (named, range) = self.view_at(offset).filter(is_onnx)?.named(offset)?;
         Some((range, named.name().to_string()))
     }
 
     /// The edits that rename the thing at `offset`, or why not. The name gets quotes where it needs them.
     pub fn rename(self, offset: usize, typed: &str) -> Option<Result<Vec<TextEdit>, String>> {
-        let view = self.view_at(offset)?;
+        let view = self.view_at(offset).filter(is_onnx)?;
         let named = view.named(offset)?.0;
         let is_quoted = typed.len() > 1 && typed.starts_with('"') && typed.ends_with('"');
         let new = if is_quoted { Name::new(&unquoted(typed)) } else { Name::new(typed) };
@@ -35,6 +35,11 @@ impl Snapshot<'_> {
         };
         Some(edits.and_then(|edits| view.spell(&edits)))
     }
+}
+
+/// Another framework's file also names its values where the graph does not, as in a signature.
+fn is_onnx(view: &View<'_>) -> bool {
+    view.source.model().dialect == Dialect::Onnx
 }
 
 /// Whether `name` is in use in the value's graph, one around it or one inside it. ONNX lets no name shadow another.

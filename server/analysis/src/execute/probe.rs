@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use tensorlint_dims::Dim;
-use tensorlint_graph::{AttrValue, Fact, Graph, ItemId, Name, Type, Value};
+use tensorlint_graph::{AttrValue, Dialect, Fact, Graph, ItemId, Name, Type, Value};
 use tensorlint_ops::{Reach, Settings};
 
 use super::inputs::{Fill, Maker, Sizes, choose_sizes, open_inputs};
@@ -93,6 +93,11 @@ impl Probe {
             self.shortfall = Some("no small input sizes meet the graph's requirements");
             return Ok(());
         };
+        // Other frameworks pass their weights as inputs. Too many to make up are absent, which is no shortfall.
+        if !is_whole && inference.model().dialect != Dialect::Onnx {
+            *self = Probe::default();
+            return Ok(());
+        }
         let ran = self.first.update(inference.model(), &options, &mut control);
         self.shortfall = (control.work == 0).then_some(OUT_OF_BUDGET);
         self.shortfall = self.shortfall.or((!is_whole).then_some("an input is too large to make up"));

@@ -1,6 +1,6 @@
 //! One step upstream: what an aspect of an item's result was computed from.
 
-use tensorlint_graph::{Node, Role, Value};
+use tensorlint_graph::{Dialect, Node, Role, Value};
 use tensorlint_ops::{Aspect, Blame, Reach};
 
 use super::{Deed, Lead, Step};
@@ -65,7 +65,7 @@ pub(super) fn axes_operand<'a>(step: &Step<'a>) -> Option<Lead<'a>> {
 }
 
 fn is_plain(node: &Node) -> bool {
-    node.inputs.len() == 1 && node.attributes.is_empty() && !node.is("Transpose")
+    node.inputs.len() == 1 && node.attributes.is_empty() && !node.is("Transpose") && node.dialect() == Dialect::Onnx
 }
 
 fn same_shape(lead: &Lead<'_>, item: &ItemView<'_>, operand: usize) -> bool {
@@ -83,6 +83,10 @@ fn deed(lead: &Lead<'_>, node: &Node, sources: &[Lead<'_>]) -> Deed {
         _ => lead.shown() == source.shown(),
     };
     let Some(source) = sources.iter().find(is_same) else { return Deed::Made };
+    // Another framework's op is known by what it does to the shape.
+    let dims = |lead: &Lead<'_>| lead.value.fact().ty.innermost().map(|tensor| tensor.shape.clone());
+    let is_turned = matches!((lead.aspect, source.aspect), (Aspect::Dim(axis), Aspect::Dim(from)) if axis != from);
+    let is_arranging = is_arranging || (node.dialect() != Dialect::Onnx && (is_turned || dims(lead) != dims(source)));
     match (lead.aspect, source.aspect) {
         (Aspect::Dim(axis), Aspect::Dim(from)) => {
             let is_windowed =

@@ -49,6 +49,7 @@ pub(super) fn note(step: &Step<'_>) -> Note {
             Aspect::Dim(axis) => (Part::Dim(axis), format!("{name} is {ty}, so its axis {axis} is {it}")),
             Aspect::DType | Aspect::Rank => (Part::Type, format!("{name} is {ty}")),
             _ if it == "?" => (Part::Name, format!("{name} comes from here")),
+            _ if lead.value.name().shown() == it => (Part::Data, format!("the {it} is written here")),
             _ => (Part::Data, format!("{} is {it}", subject(lead))),
         };
         let part = if item.node().is_some() { Part::AttributeValue(0) } else { part };

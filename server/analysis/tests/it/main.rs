@@ -1,8 +1,10 @@
 //! Tests of the analysis through its public interface.
 
+mod damaged_frameworks;
 mod fixtures;
 mod floods;
 mod incremental;
 mod pages;
 mod probing;
 mod support;
+mod torch;

@@ -54,6 +54,9 @@ fn names_binary(path: &Path) -> Result<bool, String> {
 /// Writes `text`, which belongs at `input`, to `output` in either form.
 pub(crate) fn write_text(text: &str, input: &Path, output: &Path) -> Result<Notes, String> {
     let failed = |reason: String| format!("cannot convert {}: {reason}", input.display());
+    if crate::frameworks::recognises(text) {
+        return Err(failed("it is another framework's graph, and only ONNX models can be converted".into()));
+    }
     let from = folder_of(input);
     if !names_binary(output)? {
         let mut locations = rebuild::locations(text).map_err(failed)?;

@@ -42,6 +42,7 @@ fn cite(view: &View<'_>, item: &ItemView<'_>, markup: &mut Markup) {
         (Some(node), _) => markup.code(&show::operator(node)),
         (_, Some((Role::Input, _))) => markup.text("an input"),
         (_, Some((Role::Output, _))) => markup.text("an output"),
+        _ if view.source.model().dialect != tensorlint_graph::Dialect::Onnx => markup.text("a constant"),
         _ => markup.text("an initializer"),
     };
     if let Some(line) = view.line_of(item.id().at(Part::Whole)) {

@@ -2,7 +2,7 @@
 
 use tensorlint_analysis::ItemView;
 use tensorlint_dims::Dim;
-use tensorlint_graph::Opset;
+use tensorlint_graph::{Dialect, Opset};
 use tensorlint_ops::schema;
 
 use crate::signature::{self, Signature};
@@ -24,6 +24,14 @@ pub(super) fn describe(view: &View<'_>, item: &ItemView<'_>, markup: &mut Markup
             } else {
                 ""
             }))
+        }
+        None if node.dialect() != Dialect::Onnx => {
+            let lack = if resolved.op.is_some() {
+                ""
+            } else {
+                " tensorlint has no rule for it, and goes by its printed type."
+            };
+            markup.block(&show::operator(node)).paragraph().text(&format!("An op of {}.{lack}", node.dialect().title()))
         }
         None => markup.block(&show::operator(node)).paragraph().text("tensorlint has no schema for this operator."),
     };

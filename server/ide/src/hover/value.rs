@@ -2,7 +2,7 @@
 
 use tensorlint_analysis::ValueView;
 use tensorlint_formats::print;
-use tensorlint_graph::{Fact, Literal, Tensor, Type, Value};
+use tensorlint_graph::{Dialect, Fact, Literal, Tensor, Type, Value};
 
 use super::cite;
 use crate::snapshot::View;
@@ -17,7 +17,8 @@ const MOST_USERS: usize = 5;
 pub(super) fn describe(view: &View<'_>, value: &ValueView<'_>, markup: &mut Markup) -> Option<()> {
     let (definer, fact) = (value.definer(), value.fact());
     let ty = view.shown(&fact.ty);
-    let name = print::name(&crate::markup::excerpt(&value.name(), 200));
+    let name = crate::markup::excerpt(value.name().shown(), 200);
+    let name = if Dialect::spoken() == Dialect::Onnx { print::name(&name).to_string() } else { name };
     markup.block(&format!("{ty} {name}"));
 
     match (&ty, show::footprint(&ty)) {
@@ -38,7 +39,7 @@ pub(super) fn describe(view: &View<'_>, value: &ValueView<'_>, markup: &mut Mark
         markup.text(", a ").code(&sample.ty().to_string()).text(" from made-up inputs.");
     }
 
-    if let Some(definer) = definer {
+    if let Some(definer) = definer.filter(|_| !value.name().is_inline()) {
         cite(view, &definer, markup.paragraph().text(if definer.node().is_some() { "Made by " } else { "It is " }));
         markup.text(".");
     }

@@ -49,5 +49,12 @@ fn item(cx: &mut Cx) -> Inferred {
         let what = format!("takes item {index} of {}, which has {count}", cx.name(0));
         return cx.fail(code::INDEX_OUT_OF_RANGE, At::Input(1), what);
     }
-    cx.set(0, Fact::clone(&items[index.rem_euclid(count) as usize]))
+    let mut item = Fact::clone(&items[index.rem_euclid(count) as usize]);
+    // A trail can follow only the dims that all the items share.
+    let shared = cx.fact(0).ty.element().and_then(Type::shape).unwrap_or_default();
+    let own = item.ty.innermost_mut().and_then(|tensor| tensor.shape.as_mut());
+    for (dim, shared) in own.into_iter().flatten().zip(shared).filter(|(dim, shared)| *dim == *shared) {
+        *dim = shared.clone();
+    }
+    cx.set(0, item)
 }

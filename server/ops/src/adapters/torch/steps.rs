@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 
 use tensorlint_dims::Dim;
-use tensorlint_graph::{DType, Fact, Node, Type, Value};
+use tensorlint_graph::{DType, Fact, Node, Type};
 
 use super::super::common::{ints, scalar};
+pub(super) use super::super::views::size_vector as vector;
 use crate::{Cx, Inferred};
 
 const BINARY: &str = "Add Sub Mul Div Pow Mod Fmod Min Max Equal Less LessOrEqual Greater GreaterOrEqual And Or Xor \
@@ -42,14 +43,6 @@ pub(super) fn several(cx: &mut Cx, node: Node, inputs: &[Option<&Fact>], count: 
 
 pub(super) fn op(name: &str) -> Node {
     Node::new(name, &[], &[])
-}
-
-/// A vector of sizes that keeps their origins, for trails.
-pub(super) fn vector(cx: &Cx, sizes: Vec<Dim>) -> Fact {
-    if !cx.is_tracing() {
-        return Fact::sizes(sizes);
-    }
-    Fact { ty: Type::tensor(DType::Int64, vec![Dim::from(sizes.len())]), value: Value::Sizes(sizes.into()) }
 }
 
 pub(super) fn numbers(axes: &[usize]) -> Vec<i64> {

@@ -4,6 +4,7 @@ mod client;
 mod completion;
 mod diagnostics;
 mod documents;
+mod frameworks;
 mod hovers;
 mod huge;
 mod navigation;
