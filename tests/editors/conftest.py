@@ -13,6 +13,11 @@ from tool import BINARY, ROOT
 from vscode_driver import launch, package
 
 
+def pytest_collection_modifyitems(items):
+    """VS Code's tests go last: once Playwright's event loop runs, pynvim cannot start its own."""
+    items.sort(key=lambda item: "vscode" in item.nodeid)
+
+
 @pytest.fixture(scope="session")
 def workspace(tmp_path_factory):
     return tmp_path_factory.mktemp("workspace")
@@ -40,7 +45,7 @@ def neovim(neovim_home):
     editor.quit()
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def running_vscode(tmp_path_factory, workspace):
     home = tmp_path_factory.mktemp("vscode")
     with launch(home, workspace, package(home / "tensorlint.vsix"), {"tensorlint.path": str(BINARY)}) as editor:

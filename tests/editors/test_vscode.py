@@ -3,7 +3,7 @@
 import json
 
 from editor import until
-from editor_samples import BROKEN_LAYER, HALVE, write
+from editor_samples import BROKEN_LAYER, HALVE, assert_projects, write, write_binary
 from tool import BINARY
 
 
@@ -22,6 +22,20 @@ def test_the_picture_marks_the_trail_follows_edits_and_jumps_on_a_click(vscode, 
     vscode.overtype(4, "1, 2")
     picture.locator(".edge", has_text="float[N,4,8]").first.wait_for()
     until(lambda: picture.locator(".trail").count() == 0)
+
+
+def test_a_model_is_saved_under_another_name_with_its_weights(vscode, folder):
+    path = write_binary(folder / "model.onnx")
+    vscode.open(path)
+    vscode.point("{|2}")
+    vscode.overtype(1, "3")
+    vscode.press("Control+Shift+s")
+    vscode.find(".quick-input-list .monaco-list-row:visible", has_text="model.onnx").wait_for()
+    vscode.find(".quick-input-box input").fill(str(folder / "other.onnx"))
+    vscode.press("Enter")
+    until(vscode.file_name, lambda name: name == "other.onnx.onnxtxt")
+    assert_projects(folder / "other.onnx", [1, 1, 1])
+    assert_projects(path, [1, 2, 2])
 
 
 def test_onnx_text_is_formatted_and_python_is_left_to_its_own_formatter(vscode, folder):

@@ -40,10 +40,33 @@ class ModelFiles implements vscode.FileSystemProvider {
 
   async writeFile(uri: vscode.Uri, content: Uint8Array): Promise<void> {
     const model = modelOf(uri).fsPath;
-    const revision = this.revisions.get(model);
-    const words = ["save", ...(revision ? ["--revision", revision] : []), "--", model];
-    this.revisions.set(model, (await runProgram(findProgram(this.context), words, content)).trim());
+    if (!this.revisions.has(model)) {
+      throw new Error("To save a model under another name, use the command tensorlint: Save Model As.");
+    }
+    this.revisions.set(model, await this.save(model, model, content));
     this.read.delete(model);
+  }
+
+  /** VS Code's own Save As would write the text alone, without the weights that it refers to. */
+  async saveAs(): Promise<void> {
+    const document = vscode.window.activeTextEditor?.document;
+    if (document?.uri.scheme !== SCHEME) {
+      return;
+    }
+    const model = modelOf(document.uri);
+    const target = await vscode.window.showSaveDialog({ defaultUri: model, title: "Save as .onnx or .onnxtxt, with the weights" });
+    if (target?.fsPath === model.fsPath) {
+      await document.save();
+    } else if (target) {
+      await this.save(model.fsPath, target.fsPath, Buffer.from(document.getText()));
+      await vscode.commands.executeCommand("vscode.open", target);
+    }
+  }
+
+  /** Writes an edited view of `model` to `target`, and gives the model's revision after that. */
+  private async save(model: string, target: string, content: Uint8Array): Promise<string> {
+    const words = ["save", "--revision", this.revisions.get(model) ?? "", "--output", target, "--", model];
+    return (await runProgram(findProgram(this.context), words, content)).trim();
   }
 
   /** A read may be for a comparison only. Its revision counts once the editor shows its text. */
@@ -95,6 +118,7 @@ export function registerModels(context: vscode.ExtensionContext): vscode.Disposa
     vscode.workspace.registerFileSystemProvider(SCHEME, files, { isCaseSensitive: true }),
     vscode.workspace.onDidOpenTextDocument((document) => files.follow(document)),
     vscode.workspace.onDidChangeTextDocument(({ document }) => files.follow(document)),
+    vscode.commands.registerCommand("tensorlint.saveModelAs", () => files.saveAs()),
     vscode.window.registerCustomEditorProvider("tensorlint.model", redirect),
   );
 }
