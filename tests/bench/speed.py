@@ -116,7 +116,6 @@ def generated(nodes, runs, edits):
     model = onnx.parser.parse_model(text)
     Path("stack.onnxtxt").write_text(text)
     Path("stack.onnx").write_bytes(model.SerializeToString())
-    Path(transformer.WEIGHTS_FILE).write_bytes(bytes(transformer.WEIGHTS_BYTES))
     print(f"{len(model.graph.node)} nodes, {len(text) / 1e6:.1f} MB of text{'ours':>40}{'onnx':>14}")
     on_text = median_seconds(lambda: peer(onnx.parser.parse_model(text)), runs)
     on_binary = median_seconds(lambda: peer(onnx.load("stack.onnx", load_external_data=False)), runs)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 
 class Client:
-    def __init__(self, binary, path, kernels):
-        self.process = subprocess.Popen([binary, "server"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    def __init__(self, binary, path, kernels, **options):
+        self.process = subprocess.Popen([binary, "server"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options)
         self.document = {"uri": Path(path).resolve().as_uri()}
         self.version = self.last_id = 0
         self.request("initialize", {"capabilities": {}, "initializationOptions": {"kernels": kernels}})
@@ -29,7 +29,7 @@ class Client:
                 if line.startswith(b"Content-Length"):
                     length = int(line.split(b":")[1])
             if length is None:
-                raise RuntimeError("the server has stopped")
+                raise EOFError("the server has stopped")
             message = json.loads(self.process.stdout.read(length))
             if is_wanted(message):
                 return message

@@ -2,17 +2,12 @@
 
 import sys
 
+# The weights are inputs, since onnx's checker takes no external data from a model in memory.
 HEADER = """<ir_version: 8, opset_import: ["" : 17]>
-stack (float[batch,seq,64] hidden, float[batch,1,1,seq] mask) => (float[?,?,?] result)
-<
-  float[64,64] square = ["location": "stack.weights", "offset": "0", "length": "16384"],
-  float[64,256] widen = ["location": "stack.weights", "offset": "0", "length": "65536"],
-  float[256,64] narrow = ["location": "stack.weights", "offset": "0", "length": "65536"],
-  float[64] bias = ["location": "stack.weights", "offset": "0", "length": "256"]
->
+stack (float[batch,seq,64] hidden, float[batch,1,1,seq] mask,
+  float[64,64] square, float[64,256] widen, float[256,64] narrow, float[64] bias) => (float[?,?,?] result)
 {
 """
-WEIGHTS_FILE, WEIGHTS_BYTES = "stack.weights", 65536
 
 
 class Stack:

@@ -1,0 +1,50 @@
+"""Fills fuzz/corpus/ with starting inputs: the project's own test files, and ONNX's node tests as text and binary."""
+
+import hashlib
+import io
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.append(str(ROOT / "tests" / "conformance"))
+import node_cases  # noqa: E402
+
+LONGEST = 8192
+
+
+def add(target: str, data: bytes) -> None:
+    if len(data) <= LONGEST:
+        folder = ROOT / "fuzz" / "corpus" / target
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / hashlib.sha1(data).hexdigest()).write_bytes(data)
+
+
+def main() -> None:
+    for path in [*(ROOT / "tests").rglob("*"), *(ROOT / "server").rglob("*")]:
+        if path.suffix == ".onnxtxt":
+            text = path.read_bytes()
+            add("analysis", text)
+            add("text", text)
+            if len(text) < 400:
+                add("text", b"import onnx\nm = onnx.parser.parse_model('''\n" + text + b"''')\n")
+                add("text", b'#include "onnx/defs/parser.h"\nconst char* code = R"ONNX(\n' + text + b')ONNX";\n')
+        elif path.suffix == ".onnx":
+            add("protobuf", path.read_bytes())
+        elif path.name.endswith((".json", ".xml", ".mil", ".txt", ".relax", ".relax.py", ".fx.py")):
+            add("frameworks", path.name.encode() + b"\n" + path.read_bytes())
+    for case in node_cases.load():
+        if "_expanded" not in case.name:
+            model = onnx.load(case.folder / "constants.onnx")
+            add("analysis", onnx.printer.to_text(model).encode())
+            add("protobuf", model.SerializeToString())
+    for save in (np.savez, np.savez_compressed):
+        archive = io.BytesIO()
+        save(archive, a=np.eye(2, dtype=np.float32), b=np.array(["x", "yz"]))
+        add("protobuf", archive.getvalue())
+
+
+if __name__ == "__main__":
+    main()
