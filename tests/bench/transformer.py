@@ -4,7 +4,7 @@ import sys
 
 # The weights are inputs, since onnx's checker takes no external data from a model in memory.
 HEADER = """<ir_version: 8, opset_import: ["" : 17]>
-stack (float[batch,seq,64] hidden, float[batch,1,1,seq] mask,
+stack (float[batch,seq,64] hidden, float[1,1,1,seq] mask,
   float[64,64] square, float[64,256] widen, float[256,64] narrow, float[64] bias) => (float[?,?,?] result)
 {
 """
