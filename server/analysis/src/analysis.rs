@@ -73,6 +73,11 @@ impl Analysis {
         self.probes.get(source).filter(|_| self.is_probed)
     }
 
+    /// See [`Inference::is_provisional`].
+    pub fn is_provisional(&self) -> bool {
+        self.inferences.iter().any(Inference::is_provisional)
+    }
+
     pub fn document(&self) -> &Document {
         &self.document
     }

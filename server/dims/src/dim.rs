@@ -71,6 +71,12 @@ impl Dim {
         }
     }
 
+    /// Whether the two agree in what `==` ignores: the origin, and the note of [`Dim::as_size`].
+    #[inline]
+    pub fn has_notes_of(&self, other: &Dim) -> bool {
+        (self.origin(), self.is_noted_as_size()) == (other.origin(), other.is_noted_as_size())
+    }
+
     pub(crate) fn is_noted_as_size(&self) -> bool {
         matches!(self.0, Repr::Polynomial(_, true, _))
     }

@@ -83,6 +83,11 @@ impl Literal {
         self.decoded.get_or_init(|| self.decode()).as_ref()
     }
 
+    /// Whether [`Literal::tensor`] has already given the elements.
+    pub fn is_decoded(&self) -> bool {
+        matches!(self.decoded.get(), Some(Ok(_)))
+    }
+
     /// The elements, not kept: for one look at a large weight.
     pub fn decode(&self) -> Result<Tensor, Unavailable> {
         if let Some(decoded) = self.decoded.get() {

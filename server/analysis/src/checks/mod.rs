@@ -106,7 +106,8 @@ const ON_GRAPH: &[GraphCheck] = &[
     targets::check_model,
 ];
 
-/// Whether a node that has just been evaluated should be among [`crate::ScopeView::noted`].
+/// Whether a node that has just been evaluated should be among [`crate::ScopeView::noted`]. The answer serves
+/// for every node that differs only in its names.
 pub(crate) fn watches_node(site: &Site<'_>, outcome: &Outcome, wanted: &[Target]) -> bool {
     division::watches(site, outcome)
         || casts::watches(site, outcome)

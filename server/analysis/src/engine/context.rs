@@ -10,6 +10,8 @@ use tensorlint_formats::Severity;
 use tensorlint_graph::{AttrValue, Dialect, Fact, Function, Header, ItemId, List, Name, Node, TextKind};
 use tensorlint_ops::{Resolved, Settings, Target};
 
+use super::memo::Memo;
+
 /// What the user asks for beyond the model itself.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Options {
@@ -44,6 +46,9 @@ pub struct Control {
     pub nested_visits: u64,
     /// Drops each value's elements once all its users have run. The result can be read, but not updated again.
     pub releases_values: bool,
+    /// In a very large graph, lets a faulty node's results keep their last facts, so that a half-typed statement does
+    /// not undo all that follows it. See [`super::Inference::is_provisional`].
+    pub holds_facts: bool,
     /// Counts the main graph's items as they are evaluated, for another thread to show.
     pub progress: Arc<AtomicUsize>,
 }
@@ -51,7 +56,14 @@ pub struct Control {
 impl Default for Control {
     fn default() -> Control {
         let (cancel, progress) = Default::default();
-        Control { cancel, work: u64::MAX, nested_visits: 2_000_000, releases_values: false, progress }
+        Control {
+            cancel,
+            work: u64::MAX,
+            nested_visits: 2_000_000,
+            releases_values: false,
+            holds_facts: false,
+            progress,
+        }
     }
 }
 
@@ -141,12 +153,21 @@ pub(super) struct Pass<'a> {
     pub(super) depth: usize,
     /// How many items have been evaluated.
     pub(super) visits: usize,
+    pub(super) memo: Memo,
     resolved: FxHashMap<(Name, Name, i64), Resolved>,
 }
 
 impl<'a> Pass<'a> {
     pub(super) fn new(control: &'a mut Control, library: Arc<Library>) -> Pass<'a> {
-        Pass { control, library, calls: Vec::new(), depth: 0, visits: 0, resolved: FxHashMap::default() }
+        Pass {
+            control,
+            library,
+            calls: Vec::new(),
+            depth: 0,
+            visits: 0,
+            memo: Memo::default(),
+            resolved: FxHashMap::default(),
+        }
     }
 
     pub(super) fn resolve(&mut self, node: &Node, header: &Header) -> Resolved {

@@ -11,6 +11,8 @@ use super::context::{Common, Context, Library, Pass};
 use super::scope::{Scope, Surroundings};
 use super::{Control, ItemView, Options, ScopeView};
 
+const MOST_VISITS_WITH_HELD_FACTS: usize = 256;
+
 /// An update was stopped. The [`Inference`] must not be read until another update has finished.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cancelled;
@@ -151,7 +153,18 @@ impl Inference {
             )?;
         }
         self.visits = pass.visits;
+        // Old facts among many new ones could disagree with them, and would no longer save much.
+        if self.visits > MOST_VISITS_WITH_HELD_FACTS && self.is_provisional() {
+            return self.update(model, options, &mut Control { holds_facts: false, ..control.clone() });
+        }
         Ok(())
+    }
+
+    /// Whether some facts are those of an earlier version, as [`Control::holds_facts`] allows. An update without that
+    /// makes them exact.
+    pub fn is_provisional(&self) -> bool {
+        let layers = [&self.plain].into_iter().chain(&self.refined).map(|layer| &layer.scope);
+        layers.chain(self.functions.iter().map(Arc::as_ref)).any(|scope| !scope.held.is_empty())
     }
 
     fn layer(&self) -> &Layer {

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use tensorlint_graph::{Graph, ItemId, List, Name, Role};
+use tensorlint_ops::Reach;
 
-use super::scope::{Entry, Item, NO_VALUE, Notes, Scope, Slot, SlotId, ValueId};
+use super::scope::{Body, Entry, Item, NO_VALUE, Notes, Scope, Slot, SlotId, ValueId};
 
 /// The width of the stretch of order keys that each of a graph's four lists has to itself.
 const BAND: u64 = 1 << 61;
@@ -43,6 +44,9 @@ impl Scope {
         work.redefined.sort_unstable();
         work.redefined.dedup();
         for value in work.redefined {
+            if self.values[value].definers.len() > 1 {
+                self.values[value].definers.sort_by_key(|&slot| self.slots[slot].order);
+            }
             let entry = &self.values[value];
             let mentions: Vec<_> = entry.definers.iter().chain(&entry.users).copied().collect();
             mentions.into_iter().for_each(|slot| self.touch(slot));
@@ -170,14 +174,16 @@ impl Scope {
             let redefined = slot.defines.iter().copied().chain(declared).filter(|&value| value != NO_VALUE);
             values.extend(redefined.clone());
             work.redefined.extend(redefined);
+            self.held.set(id, false);
             let Some(notes) = slot.notes else { continue };
             [&mut self.noted, &mut self.nesting, &mut self.requiring, &mut self.deducing]
                 .into_iter()
                 .for_each(|set| set.set(id, false));
-            self.conditions_are_stale |= !notes.conditions.is_empty() || !notes.bodies.is_empty();
+            self.renote(slot.item.id(), slot.order, Some(&notes), None);
             if !notes.bodies.is_empty() {
-                work.bodies
-                    .insert(slot.item.id(), Arc::new(Notes { bodies: notes.bodies.clone(), ..Notes::default() }));
+                // Until they are evaluated again, they need nothing.
+                let bodies = notes.bodies.iter().map(|body| Body { reach: Reach::Never, ..body.clone() }).collect();
+                work.bodies.insert(slot.item.id(), Arc::new(Notes { bodies, ..Notes::default() }));
             }
         }
         values.sort_unstable();

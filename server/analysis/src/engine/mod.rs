@@ -12,6 +12,7 @@ mod deduced;
 mod finding;
 mod inference;
 mod link;
+mod memo;
 mod scope;
 mod store;
 mod view;

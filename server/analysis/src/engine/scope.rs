@@ -21,6 +21,11 @@ pub(super) type ValueId = u32;
 /// Stands for an operand or result that is left out.
 pub(super) const NO_VALUE: ValueId = u32::MAX;
 
+/// Below this many nodes, evaluating a whole graph takes only a few milliseconds, so no fact is held.
+const HELD_FROM_NODES: usize = 8_000;
+/// The most conditions that are searched to spare gathering them afresh.
+const MOST_SEARCHED_CONDITIONS: usize = 256;
+
 pub(super) static UNKNOWN: LazyLock<Arc<Fact>> = LazyLock::new(Arc::default);
 
 #[derive(Clone, Default)]
@@ -32,6 +37,10 @@ pub(super) enum Item {
 }
 
 impl Item {
+    pub(super) fn decl(&self) -> Option<&Arc<Decl>> {
+        if let Item::Decl(_, decl) = self { Some(decl) } else { None }
+    }
+
     pub(super) fn id(&self) -> ItemId {
         match self {
             Item::Free => ItemId::NONE,
@@ -67,6 +76,14 @@ pub(super) struct Notes {
     pub(super) is_watched: bool,
 }
 
+impl Notes {
+    /// The conditions that must hold whenever the item runs.
+    fn needs(&self) -> impl Iterator<Item = &Condition> {
+        let bodies = self.bodies.iter().filter(|body| body.reach == Reach::Always);
+        self.conditions.iter().chain(bodies.flat_map(|body| body.scope.conditions.iter().map(|entry| &entry.0)))
+    }
+}
+
 /// A subgraph or a call, as last evaluated.
 #[derive(Clone)]
 pub(super) struct Body {
@@ -77,7 +94,7 @@ pub(super) struct Body {
     pub(super) scope: Arc<Scope>,
 }
 
-/// A name, and the items that mention it. Their order here means nothing.
+/// A name, and the items that mention it. Only the definers are in graph order.
 #[derive(Clone, Default)]
 pub(super) struct Entry {
     pub(super) name: Name,
@@ -116,6 +133,8 @@ pub(super) struct Scope {
     pub(super) requiring: Set,
     /// Slots with deductions.
     pub(super) deducing: Set,
+    /// Slots whose results keep the facts of an earlier version.
+    pub(super) held: Set,
     /// Values that are defined and never read.
     pub(super) unused: Set,
     /// Values that are read and not defined in this scope.
@@ -135,7 +154,7 @@ impl Scope {
         around: Surroundings<'_>,
         pass: &mut Pass<'_>,
     ) -> Result<(), Cancelled> {
-        let is_new = self.slot_of.iter().next().is_none();
+        let is_new = self.slot_of.is_empty();
         self.relink(graph);
         let stale: Vec<SlotId> = if is_new {
             Vec::new()
@@ -147,7 +166,8 @@ impl Scope {
                 graph.inputs.iter().take_while(|_| !same_arguments).filter_map(|decl| self.slot_of.get(decl.id));
             inputs.chain(self.nesting.iter().take_while(|_| !Arc::ptr_eq(&self.library, &pass.library))).collect()
         };
-        stale.into_iter().for_each(|slot| self.touch(slot));
+        let released: Vec<_> = self.held.iter().take_while(|_| !pass.control.holds_facts).collect();
+        stale.into_iter().chain(released).for_each(|slot| self.touch(slot));
         (self.context, self.arguments, self.library) = (around.context, around.arguments, pass.library.clone());
         for value in self.free.iter().collect::<Vec<_>>() {
             self.set_fact(value, (around.outer)(self.values[value].name));
@@ -185,6 +205,7 @@ impl Scope {
         let mut waiting: Vec<_> = self.dirty.drain(..).map(|slot| Reverse((self.slots[slot].order, slot))).collect();
         waiting.sort_unstable();
         let mut woken = BinaryHeap::new();
+        let may_hold = pass.control.holds_facts && pass.depth == 0 && self.graph.nodes.len() >= HELD_FROM_NODES;
         while let Some(Reverse((_, slot))) = if woken.peek() > waiting.last() { woken.pop() } else { waiting.pop() } {
             if !self.slots[slot].is_dirty {
                 continue;
@@ -196,7 +217,7 @@ impl Scope {
                 return Err(Cancelled);
             };
             pass.visits += 1;
-            self.store(slot, visited);
+            self.store(slot, visited, may_hold);
             if pass.depth == 0 {
                 pass.control.progress.fetch_add(1, Ordering::Relaxed);
             }
@@ -224,10 +245,7 @@ impl Scope {
 
     /// The item whose definition of `value` counts: the first.
     pub(super) fn definer(&self, value: ValueId) -> Option<SlotId> {
-        match self.values[value].definers[..] {
-            [only] => Some(only),
-            ref definers => definers.iter().copied().min_by_key(|&slot| self.slots[slot].order),
-        }
+        self.values[value].definers.first().copied()
     }
 
     /// Whether `value` is defined in this scope, but not before `order`.
@@ -253,13 +271,26 @@ impl Scope {
         slots.into_iter().map(|(_, slot)| slot).collect()
     }
 
+    /// Notes that the item `id` had the notes `old` and now has `new`. Unless it is, or becomes, the first to need
+    /// some condition, the graph's conditions stay as they are.
+    pub(super) fn renote(&mut self, id: ItemId, order: u64, old: Option<&Notes>, new: Option<&Notes>) {
+        let needs = || [old, new].map(|notes| notes.into_iter().flat_map(Notes::needs));
+        let is_needed_earlier = |condition: &Condition| {
+            let first = self.conditions.iter().take(MOST_SEARCHED_CONDITIONS).find(|entry| entry.0 == *condition);
+            let first = first.filter(|entry| entry.1 != id).and_then(|entry| self.slot_of.get(entry.1));
+            first.is_some_and(|first| self.slots[first].order < order)
+        };
+        let [before, after] = needs();
+        if !self.conditions_are_stale && !before.eq(after) && !needs().into_iter().flatten().all(is_needed_earlier) {
+            self.conditions_are_stale = true;
+        }
+    }
+
     fn gather_conditions(&self) -> Arc<[(Condition, ItemId)]> {
         let (mut seen, mut gathered) = (FxHashSet::default(), Vec::new());
         for slot in self.sorted(&self.requiring).into_iter().map(|slot| &self.slots[slot]) {
             let Some(notes) = &slot.notes else { continue };
-            let bodies = notes.bodies.iter().filter(|body| body.reach == Reach::Always);
-            let nested = bodies.flat_map(|body| body.scope.conditions.iter().map(|(condition, _)| condition));
-            let fresh = notes.conditions.iter().chain(nested).filter(|&condition| seen.insert(condition));
+            let fresh = notes.needs().filter(|&condition| seen.insert(condition));
             gathered.extend(fresh.map(|condition| (condition.clone(), slot.item.id())));
         }
         gathered.into()

@@ -1,9 +1,11 @@
 //! Copy-on-write containers: cloning shares everything, and a write copies one small piece.
 
 use std::hash::{BuildHasher, Hash};
-use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use tensorlint_graph::{ItemId, Name};
+// Unlike the standard one, it can tell that it is unshared without a locked instruction.
+use triomphe::Arc;
 
 const PAGE: usize = 64;
 const PAGES_IN_BOOK: usize = 64;
@@ -90,6 +92,31 @@ impl<T: Clone> std::ops::IndexMut<u32> for Slab<T> {
     }
 }
 
+/// The key of a [`Map`].
+pub(super) trait Key: Copy + Eq + Hash {
+    /// Picks the shard. Keys that are made one after another should agree, so that their shard stays in the cache.
+    fn neighbourhood(self) -> usize;
+}
+
+impl Key for u32 {
+    fn neighbourhood(self) -> usize {
+        self as usize >> 7
+    }
+}
+
+impl Key for ItemId {
+    fn neighbourhood(self) -> usize {
+        self.0.neighbourhood()
+    }
+}
+
+impl Key for Name {
+    /// Uses bits of the hash that the shards' own tables do not.
+    fn neighbourhood(self) -> usize {
+        (FxBuildHasher.hash_one(self) >> 32) as usize
+    }
+}
+
 /// A hash map in shards of a few hundred entries.
 #[derive(Clone)]
 pub(super) struct Map<K, V> {
@@ -104,12 +131,11 @@ impl<K, V> Default for Map<K, V> {
     }
 }
 
-impl<K: Copy + Eq + Hash, V: Copy> Map<K, V> {
+impl<K: Key, V: Copy> Map<K, V> {
     const SHARD: usize = 440;
 
-    /// Uses bits of the hash that the shards' own tables do not.
     fn shard_of(&self, key: K) -> usize {
-        (FxBuildHasher.hash_one(key) >> 32) as usize & (self.shards.len - 1)
+        key.neighbourhood() & (self.shards.len - 1)
     }
 
     /// Makes room for `more` entries, so that a cold start does not reshard again and again.
@@ -143,9 +169,13 @@ impl<K: Copy + Eq + Hash, V: Copy> Map<K, V> {
         }
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
     /// In no particular order.
     pub(super) fn iter(&self) -> impl Iterator<Item = (K, V)> {
-        self.shards.iter().flat_map(|shard| shard.iter().map(|(&key, &value)| (key, value)))
+        self.shards.iter().flat_map(|shard| shard.iter().map(|(&key, &value)| (key, value))).take(self.len)
     }
 }
 
@@ -160,6 +190,10 @@ impl Set {
         } else if self.0.get(key).is_none() {
             self.0.insert(key, ());
         }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// In no particular order.

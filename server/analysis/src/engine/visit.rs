@@ -11,66 +11,123 @@ use tensorlint_ops::{Fault, Level, Outcome, Resolved, Site, code, evaluate};
 use super::Finding;
 use super::bodies::Bodies;
 use super::context::Pass;
+use super::memo::Question;
 use super::scope::{Item, NO_VALUE, Notes, Scope, Slot, SlotId, UNKNOWN};
 use crate::checks;
 
+const MOST_NAMED_OPERANDS: usize = 32;
+
 /// The result of evaluating an item.
-#[derive(Default)]
+#[derive(Clone)]
 pub(super) struct Visited {
     /// One for each value that the slot defines.
+    pub(super) facts: SmallVec<[Arc<Fact>; 1]>,
+    pub(super) notes: Option<Arc<Notes>>,
+}
+
+/// A [`Visited`] in the making.
+#[derive(Default)]
+struct Draft {
     facts: SmallVec<[Fact; 1]>,
     notes: Notes,
+}
+
+fn is_noted(notes: &Notes) -> bool {
+    notes.is_watched || !notes.findings.is_empty() || !notes.events.is_empty()
+}
+
+fn is_requiring(notes: &Notes) -> bool {
+    !notes.bodies.is_empty() || !notes.conditions.is_empty()
 }
 
 impl Scope {
     pub(super) fn visit(&self, id: SlotId, pass: &mut Pass<'_>) -> Visited {
         let slot = &self.slots[id];
-        let mut visited = Visited::default();
-        self.check_names(id, &mut visited.notes.findings);
-        match &slot.item {
-            Item::Node(node) if !node.broken => self.visit_node(slot, node, pass, &mut visited),
-            Item::Node(node) => visited.facts = smallvec![Fact::UNKNOWN; node.outputs.len()],
-            Item::Decl(role, decl) => self.visit_decl(slot, *role, decl, &mut visited),
-            Item::Free => {}
-        }
-        self.apply_declarations(slot, pass, &mut visited.facts, &mut visited.notes);
-        visited
+        let mut findings = Vec::new();
+        self.check_names(id, &mut findings);
+        let question = self.question(slot).filter(|_| findings.is_empty());
+        let Some((hash, question)) = question.as_ref().and_then(|question| Some((question.hash()?, question))) else {
+            return self.work_out(slot, findings, pass);
+        };
+        pass.memo.recall(hash, question).cloned().unwrap_or_else(|| {
+            let visited = self.work_out(slot, findings, pass);
+            pass.memo.remember(hash, question, &visited);
+            visited
+        })
     }
 
-    /// Keeps what a visit found, and marks the items that it concerns.
-    pub(super) fn store(&mut self, id: SlotId, Visited { facts, notes }: Visited) {
+    /// What the evaluation of a node depends on, if that is no more than a [`Question`] can say.
+    fn question<'a>(&'a self, slot: &'a Slot) -> Option<Question<'a>> {
+        let (Item::Node(node), context) = (&slot.item, &self.context) else { return None };
+        let is_plain = context.common.dialect == Dialect::Onnx && context.omitted.is_empty();
+        if node.broken || context.settings.executing || !is_plain {
+            return None;
+        }
+        let opset = context.header.opset(node.canonical_domain())?;
+        let mut question = Question { node, opset, operands: SmallVec::new(), declarations: SmallVec::new() };
+        for &value in &slot.reads {
+            question.operands.push(if value == NO_VALUE { None } else { Some(self.values[value].fact.as_ref()?) });
+        }
+        for &value in slot.defines.iter().filter(|&&value| value != NO_VALUE) {
+            question.declarations.push(match self.values[value].declarers[..] {
+                [] => None,
+                [only] => Some(self.slots[only].item.decl()?),
+                _ => return None,
+            });
+        }
+        Some(question)
+    }
+
+    fn work_out(&self, slot: &Slot, findings: Vec<Finding>, pass: &mut Pass<'_>) -> Visited {
+        let mut draft = Draft { notes: Notes { findings, ..Notes::default() }, ..Draft::default() };
+        match &slot.item {
+            Item::Node(node) if !node.broken => self.visit_node(slot, node, pass, &mut draft),
+            Item::Node(node) => draft.facts = smallvec![Fact::UNKNOWN; node.outputs.len()],
+            Item::Decl(role, decl) => self.visit_decl(slot, *role, decl, &mut draft),
+            Item::Free => {}
+        }
+        let Draft { mut facts, mut notes } = draft;
+        self.apply_declarations(slot, pass, &mut facts, &mut notes);
+        let share = |fact| if self.context.settings.executing { Arc::new(fact) } else { pass.memo.share(fact) };
+        Visited {
+            facts: facts.into_iter().map(share).collect(),
+            notes: (is_noted(&notes) || is_requiring(&notes) || !notes.deductions.is_empty()).then(|| Arc::new(notes)),
+        }
+    }
+
+    /// Keeps what a visit found, and marks the items that it concerns. With `may_hold`, a result that loses its rank
+    /// or comes from a node in error keeps the fact that it has.
+    pub(super) fn store(&mut self, id: SlotId, Visited { facts, notes }: Visited, may_hold: bool) {
+        let is_error = |finding: &Finding| matches!(finding, Finding::Fault(fault) if fault.level.is_error());
+        let is_doubtful =
+            |fact: &Fact| fact.shape().is_none() || notes.iter().flat_map(|notes| &notes.findings).any(is_error);
+        let mut is_held = false;
         for (index, fact) in facts.into_iter().enumerate() {
             let defines = &self.slots[id].defines;
             let value = defines[index];
             let is_repeat = || self.values[value].definers.len() > 1 && defines[..index].contains(&value);
             if value != NO_VALUE && self.definer(value) == Some(id) && !is_repeat() {
-                let is_same = self.values[value].fact.as_deref() == Some(&fact);
-                if !is_same {
-                    self.set_fact(value, Some(Arc::new(fact)));
+                let is_better = |old: &Arc<Fact>| old.shape().is_some() && *old != fact;
+                if may_hold && is_doubtful(&fact) && self.values[value].fact.as_ref().is_some_and(is_better) {
+                    is_held = true;
+                } else {
+                    self.set_fact(value, Some(fact));
                 }
             }
         }
-        let is_noted = notes.is_watched || !notes.findings.is_empty() || !notes.events.is_empty();
-        let (is_nesting, has_conditions) = (!notes.bodies.is_empty(), !notes.conditions.is_empty());
-        let is_deducing = !notes.deductions.is_empty();
+        self.held.set(id, is_held);
         let slot = &mut self.slots[id];
         slot.is_dirty = false;
-        let old = std::mem::replace(
-            &mut slot.notes,
-            (is_noted || is_nesting || has_conditions || is_deducing).then(|| Arc::new(notes)),
-        );
-        if old.is_none() && slot.notes.is_none() {
+        if notes.is_none() && slot.notes.is_none() {
             return;
         }
-        let conditions =
-            |notes: &Option<Arc<Notes>>| notes.as_ref().map(|notes| notes.conditions.clone()).unwrap_or_default();
-        let was_nesting = old.as_ref().is_some_and(|old| !old.bodies.is_empty());
-        self.conditions_are_stale =
-            self.conditions_are_stale || is_nesting || was_nesting || conditions(&old) != conditions(&slot.notes);
-        self.noted.set(id, is_noted);
-        self.nesting.set(id, is_nesting);
-        self.deducing.set(id, is_deducing);
-        self.requiring.set(id, is_nesting || has_conditions);
+        let (old, item, order) = (std::mem::replace(&mut slot.notes, notes.clone()), slot.item.id(), slot.order);
+        let notes = notes.as_deref();
+        self.renote(item, order, old.as_deref(), notes);
+        self.noted.set(id, notes.is_some_and(is_noted));
+        self.nesting.set(id, notes.is_some_and(|notes| !notes.bodies.is_empty()));
+        self.requiring.set(id, notes.is_some_and(is_requiring));
+        self.deducing.set(id, notes.is_some_and(|notes| !notes.deductions.is_empty()));
     }
 
     fn check_names(&self, id: SlotId, findings: &mut Vec<Finding>) {
@@ -99,14 +156,14 @@ impl Scope {
             let is_initializer = matches!(slot.item, Item::Decl(Role::Local, _));
             let is_default_of = |other: &Slot| is_initializer && matches!(other.item, Item::Decl(Role::Input, _));
             let earlier =
-                entry.definers.iter().map(|&other| &self.slots[other]).filter(|other| other.order <= slot.order);
+                entry.definers.iter().map(|&other| &self.slots[other]).take_while(|other| other.order <= slot.order);
             if entry.definers.len() > 1 && earlier.filter(|other| !is_default_of(other)).nth(1).is_some() {
                 note(Finding::Duplicate(entry.name));
             }
         }
     }
 
-    fn visit_decl(&self, slot: &Slot, role: Role, decl: &Decl, visited: &mut Visited) {
+    fn visit_decl(&self, slot: &Slot, role: Role, decl: &Decl, visited: &mut Draft) {
         if let Some(&value) = slot.defines.first() {
             visited.facts.push(match &decl.data {
                 Some(literal) if role != Role::Input => Fact::of_literal(literal),
@@ -157,9 +214,17 @@ impl Scope {
         Cow::Owned(bound)
     }
 
-    fn visit_node(&self, slot: &Slot, written: &Node, pass: &mut Pass<'_>, visited: &mut Visited) {
+    fn visit_node(&self, slot: &Slot, written: &Node, pass: &mut Pass<'_>, visited: &mut Draft) {
         let node = self.bind(written);
-        let inputs = self.operands(slot, &node);
+        let shared = self.operands(slot, &node);
+        // Values may share one fact, but a rule tells its operands apart by address when it names one.
+        let copy = |(index, fact): (usize, &Option<&Fact>)| {
+            let is_same = |earlier: &&Fact| fact.is_some_and(|fact| std::ptr::eq(*earlier, fact));
+            shared[..index].iter().flatten().find(|earlier| is_same(earlier)).map(|&fact| fact.clone())
+        };
+        let copies: SmallVec<[_; 4]> = shared.iter().take(MOST_NAMED_OPERANDS).enumerate().map(copy).collect();
+        let mut inputs = shared.clone();
+        inputs.iter_mut().zip(&copies).for_each(|(input, copy)| *input = copy.as_ref().or(*input));
         let resolved = pass.resolve(&node, &self.context.header);
         let site = Site {
             node: &node,

@@ -23,6 +23,8 @@ use crate::protobuf::{Parsed, Wire};
 /// Fewer nodes than this are not worth waking other threads for.
 const PARALLEL_NODES: usize = 4096;
 
+const SMALL_TENSOR_BYTES: usize = 256;
+
 /// A model, and the header fields that [`Header`] has no place for, as text.
 pub struct Read {
     pub model: Model,
@@ -226,7 +228,12 @@ impl<'a> Reader<'a> {
 
 impl<'a> File<'a> {
     fn tensor(&self, bytes: &[u8]) -> Parsed<Arc<Literal>> {
-        read_tensor(self.bytes.slice_ref(bytes), self.folder)
+        let literal = read_tensor(self.bytes.slice_ref(bytes), self.folder)?;
+        // Inference is sure to want a small tensor, and here every core can decode one while its bytes are at hand.
+        if bytes.len() <= SMALL_TENSOR_BYTES && literal.payload.external().is_none() {
+            let _ = literal.tensor();
+        }
+        Ok(literal)
     }
 
     fn sparse(&self, bytes: &[u8]) -> Parsed<Arc<Literal>> {

@@ -90,10 +90,10 @@ impl Source for BinarySource {
 
     fn problems(&self) -> Vec<Problem> {
         let problem = |used: external::Use<'_>| {
-            let stored = Stored::of(used.literal)?;
+            let stored = Stored::of(used.literal).filter(|_| !used.literal.is_decoded())?;
             let fault = stored.fault(used.literal.dtype, &used.literal.shape);
             self.binary.file.release(&stored.message);
-            let message = format!("the tensor {} is malformed: {}", used.name.quoted(), fault?);
+            let message = fault.map(|fault| format!("the tensor {} is malformed: {fault}", used.name.quoted()))?;
             let range = self.locate(used.place).unwrap_or_default();
             Some(Problem { code: "invalid-literal", severity: Severity::Error, message, range, fixes: Vec::new() })
         };

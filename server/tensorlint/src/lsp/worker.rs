@@ -85,11 +85,12 @@ impl Worker {
     }
 
     fn analyse(&mut self, revision: Revision) {
-        let Some(outcome) = self.step(revision, self.plan.probes, |worker, revision| {
-            let (document, mut control) = (revision.document.clone()?, worker.control());
+        let Some(outcome) = self.step(revision, true, |worker, revision| {
+            let (document, mut control) =
+                (revision.document.clone()?, Control { holds_facts: true, ..worker.control() });
             panics::provoke("analysis", &revision.text);
             let analysis = worker.analysis.get_or_insert_with(|| Analysis::pending(document.clone()));
-            Ok(analysis.update(document, &worker.plan.options, &mut control))
+            Ok(analysis.update(document, &worker.plan.options, &mut control).map(|()| analysis.clone()))
         }) else {
             return;
         };
@@ -106,10 +107,21 @@ impl Worker {
         }
     }
 
+    /// Makes any provisional facts exact, and runs the spot-checks.
     fn probe(&mut self, unprobed: &Outcome) {
         let Some(outcome) = self.step(unprobed.revision.clone(), false, |worker, _| {
-            let control = worker.control();
-            Ok(worker.analysis.as_mut().map_or(Ok(()), |analysis| analysis.probe(&control)))
+            let (mut control, probes) = (worker.control(), worker.plan.probes);
+            let Some(analysis) = &mut worker.analysis else { return Ok(Err(Cancelled)) };
+            if !analysis.is_provisional() {
+                return Ok(analysis.probe(&control).map(|()| analysis.clone()));
+            }
+            // The next keystroke starts from the held facts again, since it may well be the one that mends the fault.
+            let mut exact = analysis.clone();
+            let updated = exact.update(analysis.document().clone(), analysis.options(), &mut control);
+            let finished = updated.and_then(|()| if probes { exact.probe(&control) } else { Ok(()) });
+            let result = finished.map(|()| exact.clone());
+            rayon::spawn(move || drop(exact));
+            Ok(result)
         }) else {
             return;
         };
@@ -120,16 +132,15 @@ impl Worker {
         }
     }
 
-    /// Does `work` on the analysis, and draws up the diagnostics. `None` if it was cancelled.
+    /// Draws up the diagnostics of the analysis that `work` gives. `None` if it was cancelled.
     fn step(
         &mut self,
         revision: Revision,
-        probes_next: bool,
-        work: impl FnOnce(&mut Worker, &Revision) -> Result<Result<(), Cancelled>, String>,
+        is_first: bool,
+        work: impl FnOnce(&mut Worker, &Revision) -> Result<Result<Analysis, Cancelled>, String>,
     ) -> Option<Outcome> {
         let attempt = panics::catch(|| {
-            let is_finished = work(self, &revision)?.is_ok();
-            let Some(analysis) = self.analysis.clone().filter(|_| is_finished) else { return Ok(None) };
+            let Ok(analysis) = work(self, &revision)? else { return Ok(None) };
             let found = if self.plan.is_excluded { Vec::new() } else { analysis.diagnostics() };
             let lines = Lines { text: &revision.text, encoding: self.session.abilities().encoding };
             Ok(Some((diagnostics::report(&found, &self.file.uri, lines), found, analysis)))
@@ -137,7 +148,8 @@ impl Worker {
         Some(match attempt.and_then(|attempt| attempt) {
             Ok(finished) => {
                 let (report, diagnostics, analysis) = finished?;
-                let awaits_probe = probes_next && !self.plan.is_excluded && self.has_models();
+                let has_more = self.plan.probes || analysis.is_provisional();
+                let awaits_probe = is_first && has_more && !self.plan.is_excluded && self.has_models();
                 Outcome { revision, analysis: Ok(analysis), diagnostics, report, awaits_probe }
             }
             Err(message) => {

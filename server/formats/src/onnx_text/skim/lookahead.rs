@@ -110,8 +110,8 @@ fn subgraph_closer(lexer: &mut Lexer<'_>, mut token: Token) -> Option<usize> {
     loop {
         match token.kind {
             Kind::End => return None,
-            // Without this, a file of nothing but open subgraphs would be searched to its end from each one.
-            Kind::OpenBrace if depth > limits::NESTING => return None,
+            // What nests this deep is taken to be closed, so that the reader goes in and reports the limit.
+            Kind::OpenBrace if depth > limits::NESTING => return Some(token.end as usize),
             Kind::OpenBrace => depth += 1,
             Kind::CloseBrace if depth > 0 => depth -= 1,
             Kind::CloseBrace => {
