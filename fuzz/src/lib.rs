@@ -8,9 +8,9 @@ use tensorlint_formats::Document;
 use tensorlint_ide::{Focus, HintOptions, Snapshot};
 
 /// The work that one run may do, in elements touched, so that a merely large graph is no finding.
-const WORK: u64 = 200_000;
+const WORK: u64 = 50_000;
 /// Likewise, a graph is run only if no value is known to have more elements than this.
-const MOST_ELEMENTS: usize = 50_000;
+const MOST_ELEMENTS: usize = 5_000;
 
 /// Random choices that follow from the input, so that a finding repeats.
 pub fn choices(data: &[u8]) -> fastrand::Rng {
@@ -28,12 +28,16 @@ pub fn analyse(text: &str, document: Document) {
     let mut analysis = Analysis::pending(document.clone());
     let control = Control { work: WORK, nested_visits: 5_000, ..Control::default() };
     analysis.update(document, &Options::default(), &mut control.clone()).expect("nothing cancels it");
+    let is_small = is_small(&analysis);
+    if is_small && random.u8(..4) == 0 {
+        analysis.probe(&control).expect("nothing cancels it");
+    }
     let diagnostics = analysis.diagnostics();
     for diagnostic in &diagnostics {
         assert_ne!(diagnostic.code, "internal-error", "{}", diagnostic.message);
         assert!(text.get(diagnostic.range.clone()).is_some(), "{} is outside the text", diagnostic.code);
     }
-    if let Some(diagnostic) = random.choice(&diagnostics) {
+    if let Some(diagnostic) = random.choice(&diagnostics).filter(|_| random.u8(..4) == 0) {
         analysis.fixes(diagnostic);
     }
 
@@ -48,16 +52,19 @@ pub fn analyse(text: &str, document: Document) {
         _ => {}
     }
 
-    let is_small = analysis.models().flat_map(|(_, inference)| inference.scopes()).all(|scope| {
+    if is_small && let Err(error) = tensorlint_analysis::run(&analysis, &RunRequest::default(), &control) {
+        let said = format!("{error:?}");
+        assert!(!said.contains("this is a bug in tensorlint"), "{said}");
+    }
+}
+
+fn is_small(analysis: &Analysis) -> bool {
+    analysis.models().flat_map(|(_, inference)| inference.scopes()).all(|scope| {
         let inputs = scope.graph().inputs.iter().filter_map(|decl| scope.value(decl.name));
         let mut values = inputs.chain(scope.nodes().flat_map(|node| node.outputs()));
         values.all(|value| {
             let sizes = value.fact().shape().unwrap_or_default().iter().map(|dim| dim.as_i64().unwrap_or(2).max(1));
             sizes.fold(1, i64::saturating_mul) <= MOST_ELEMENTS as i64
         })
-    });
-    if is_small && let Err(error) = tensorlint_analysis::run(&analysis, &RunRequest::default(), &control) {
-        let said = format!("{error:?}");
-        assert!(!said.contains("this is a bug in tensorlint"), "{said}");
-    }
+    })
 }

@@ -223,7 +223,7 @@ impl Scope {
             shared[..index].iter().flatten().find(|earlier| is_same(earlier)).map(|&fact| fact.clone())
         };
         let copies: SmallVec<[_; 4]> = shared.iter().take(MOST_NAMED_OPERANDS).enumerate().map(copy).collect();
-        let mut inputs = shared.clone();
+        let mut inputs: SmallVec<[_; 4]> = shared.iter().copied().collect();
         inputs.iter_mut().zip(&copies).for_each(|(input, copy)| *input = copy.as_ref().or(*input));
         let resolved = pass.resolve(&node, &self.context.header);
         let site = Site {
