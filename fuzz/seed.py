@@ -33,8 +33,8 @@ def main() -> None:
                 add("text", b'#include "onnx/defs/parser.h"\nconst char* code = R"ONNX(\n' + text + b')ONNX";\n')
         elif path.suffix == ".onnx":
             add("protobuf", path.read_bytes())
-        elif path.name.endswith((".json", ".xml", ".mil", ".txt", ".relax", ".relax.py", ".fx.py")):
-            add("frameworks", path.name.encode() + b"\n" + path.read_bytes())
+        elif path.is_file() and path.is_relative_to(ROOT / "tests" / "frameworks"):
+            add("frameworks", path.read_bytes())
     for case in node_cases.load():
         if "_expanded" not in case.name:
             model = onnx.load(case.folder / "constants.onnx")

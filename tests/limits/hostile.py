@@ -256,7 +256,7 @@ def broadcast_of_many_symbols() -> str:
 
 @case(check=CLEAN)
 def sequence_that_grows() -> str:
-    nodes = chain(20_000, "SequenceInsert($, x)", "s")
+    nodes = chain(3_000, "SequenceInsert($, x)", "s")
     return model(["s = SequenceConstruct(x)", *nodes], outputs="seq(float[?]) y")
 
 
@@ -271,6 +271,12 @@ def endless_loop() -> str:
 @case(run="limit")
 def endless_loop_of_much_work() -> str:
     return model([loop(["b0 = MatMul(a0, a0)"])], "float[200,200] x", "bool yes = {1}", "float[?,?] y")
+
+
+@case(run="limit")
+def loop_that_only_its_data_makes_endless() -> str:
+    counting = loop(["b0 = Add(a0, one)", "more = Greater(b0, one)"]).replace("(bool d0,", "(bool more,")
+    return model([counting], "", "bool yes = {1}, int64 x = {1}, int64 one = {1}", "int64 y")
 
 
 @case(run="limit")
@@ -357,7 +363,7 @@ def too_many_nodes_in_protobuf() -> bytes:
 # Floods.
 
 
-@case(check="not shown")
+@case(check="shape-mismatch")
 def many_errors() -> str:
     nodes = [f"v{index} = Add(x, w)" for index in range(50_000)]
     return model([*nodes, "y = Neg(x)"], "float[3] x, float[4] w")

@@ -1,8 +1,11 @@
 //! Interned names.
 
+use std::cell::Cell;
 use std::fmt;
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Deref;
+
+use rustc_hash::FxBuildHasher;
 
 /// The name of a value, operator, attribute or domain: one word to copy, compare and hash.
 ///
@@ -20,7 +23,20 @@ impl Name {
 
     /// Interns `text`.
     pub fn new(text: &str) -> Name {
-        Name((!text.is_empty()).then(|| ustr::ustr(text)))
+        thread_local! {
+            /// Most names were met a moment ago, and these are found without a lock that other threads want too.
+            static RECENT: [Cell<Name>; 512] = const { [const { Cell::new(Name::EMPTY) }; 512] };
+        }
+        if text.is_empty() {
+            return Name::EMPTY;
+        }
+        RECENT.with(|recent| {
+            let recent = &recent[FxBuildHasher.hash_one(text) as usize % recent.len()];
+            if recent.get() != text {
+                recent.set(Name(Some(ustr::ustr(text))));
+            }
+            recent.get()
+        })
     }
 
     /// The name of an argument that another framework's file writes where it is used, such as `[2, 96]`. It is shown as
@@ -50,6 +66,12 @@ impl Name {
     /// Whether this is [`Name::EMPTY`].
     pub fn is_empty(self) -> bool {
         self.0.is_none()
+    }
+
+    /// Tells it from every other name without a look at its text. It differs from run to run.
+    #[inline]
+    pub fn address(self) -> usize {
+        self.0.map_or(0, |name| name.as_char_ptr().addr())
     }
 
     /// A hash of the text, computed once.

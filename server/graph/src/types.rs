@@ -40,6 +40,14 @@ impl Type {
         Type::Tensor(TensorType { dtype: dtype.into(), shape: shape.into() })
     }
 
+    /// How many sequences, optionals and maps lie around its innermost type.
+    pub fn depth(&self) -> usize {
+        match self {
+            Type::Sequence(inner) | Type::Optional(inner) | Type::Map(_, inner) => 1 + inner.depth(),
+            _ => 0,
+        }
+    }
+
     /// The tensor type, if this is a dense tensor.
     pub fn as_tensor(&self) -> Option<&TensorType> {
         if let Type::Tensor(tensor) = self { Some(tensor) } else { None }

@@ -12,7 +12,9 @@ use super::context::{Context, Pass};
 use super::scope::{Body, Scope, Slot, Surroundings};
 
 /// What entering a body costs beside its nodes, counted in nodes.
-const ENTRY_COST: u64 = 8;
+const ENTRY_COST: u64 = 16;
+/// The same for a body within a body that gets a scope of its own, which takes memory. Only those can multiply.
+const NEW_SCOPE_COST: u64 = 128;
 
 /// The bodies of one node while it is evaluated.
 pub(super) struct Bodies<'a, 'p> {
@@ -90,7 +92,9 @@ impl<'a, 'p> Bodies<'a, 'p> {
         mut context: Context,
         arguments: Vec<Option<Fact>>,
     ) -> Vec<Fact> {
-        let cost = ENTRY_COST + graph.nodes.len() as u64;
+        let same = |other: &&Body| other.attribute == body.attribute;
+        let is_multiplying = self.pass.depth > 0 && !self.bodies.iter().any(|other| same(&other));
+        let cost = if is_multiplying { NEW_SCOPE_COST } else { ENTRY_COST } + graph.nodes.len() as u64;
         let refusal = if self.pass.depth >= limits::NESTING {
             Some(format!("subgraphs and calls nest more than {} deep here, the limit", limits::NESTING))
         } else if self.pass.control.nested_visits < cost {
@@ -105,7 +109,6 @@ impl<'a, 'p> Bodies<'a, 'p> {
         }
         self.pass.control.nested_visits -= cost;
 
-        let same = |other: &&Body| other.attribute == body.attribute;
         if let Some(index) = self.bodies.iter().position(|other| same(&other)) {
             body.scope = self.bodies.remove(index).scope;
         } else if let Some(earlier) = self.slot.notes.iter().flat_map(|notes| &notes.bodies).find(same) {

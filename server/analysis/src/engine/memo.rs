@@ -79,7 +79,7 @@ impl Memo {
             let mut sides = notes.conditions.iter().map(|condition| condition.sides());
             (notes.findings.is_empty() && notes.events.is_empty() && notes.bodies.is_empty())
                 && notes.deductions.is_empty()
- && sides.all(|(left, right)| is_given(left) && is_given(right))
+                && sides.all(|(left, right)| is_given(left) && is_given(right))
         });
         if has_plain_notes && visited.facts.iter().all(|fact| hash_fact(fact).is_some() && dims(fact).all(is_given)) {
             let answered = Answered {

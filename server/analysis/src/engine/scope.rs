@@ -232,10 +232,11 @@ impl Scope {
 
     /// Frees the large operands of `slot` that no later item reads. Small ones stay, for messages to quote.
     fn release_operands(&mut self, slot: SlotId) {
+        let is_large = |fact: &Fact| fact.count() > Some(limits::FOLDED_ELEMENTS) || fact.items().is_some();
         for value in self.slots[slot].reads.clone().into_iter().filter(|&value| value != NO_VALUE) {
             let entry = &self.values[value];
             let is_done = |&user: &SlotId| !self.slots[user].is_dirty && matches!(self.slots[user].item, Item::Node(_));
-            if let Some(fact) = entry.fact.as_ref().filter(|fact| fact.count() > Some(limits::FOLDED_ELEMENTS))
+            if let Some(fact) = entry.fact.as_ref().filter(|fact| is_large(fact))
                 && entry.users.iter().rev().all(is_done)
             {
                 self.values[value].fact = Some(Arc::new(fact.ty.clone().into()));

@@ -1,6 +1,7 @@
 //! Copy-on-write containers: cloning shares everything, and a write copies one small piece.
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::BuildHasher;
+use std::marker::PhantomData;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use tensorlint_graph::{ItemId, Name};
@@ -93,27 +94,31 @@ impl<T: Clone> std::ops::IndexMut<u32> for Slab<T> {
 }
 
 /// The key of a [`Map`].
-pub(super) trait Key: Copy + Eq + Hash {
-    /// Picks the shard. Keys that are made one after another should agree, so that their shard stays in the cache.
-    fn neighbourhood(self) -> usize;
+pub(super) trait Key: Copy {
+    /// How many low bits vary among keys that are made one after another. Those share a shard, which stays in the cache.
+    const NEAR_BITS: u32 = 7;
+
+    /// A number that no other key has.
+    fn number(self) -> usize;
 }
 
 impl Key for u32 {
-    fn neighbourhood(self) -> usize {
-        self as usize >> 7
+    fn number(self) -> usize {
+        self as usize
     }
 }
 
 impl Key for ItemId {
-    fn neighbourhood(self) -> usize {
-        self.0.neighbourhood()
+    fn number(self) -> usize {
+        self.0 as usize
     }
 }
 
 impl Key for Name {
-    /// Uses bits of the hash that the shards' own tables do not.
-    fn neighbourhood(self) -> usize {
-        (FxBuildHasher.hash_one(self) >> 32) as usize
+    const NEAR_BITS: u32 = 11;
+
+    fn number(self) -> usize {
+        self.address()
     }
 }
 
@@ -121,21 +126,22 @@ impl Key for Name {
 #[derive(Clone)]
 pub(super) struct Map<K, V> {
     /// A power of two of them, or none.
-    shards: Pages<Arc<FxHashMap<K, V>>>,
+    shards: Pages<Arc<FxHashMap<usize, V>>>,
     len: usize,
+    keys: PhantomData<K>,
 }
 
 impl<K, V> Default for Map<K, V> {
     fn default() -> Self {
-        Map { shards: Pages::default(), len: 0 }
+        Map { shards: Pages::default(), len: 0, keys: PhantomData }
     }
 }
 
 impl<K: Key, V: Copy> Map<K, V> {
     const SHARD: usize = 440;
 
-    fn shard_of(&self, key: K) -> usize {
-        key.neighbourhood() & (self.shards.len - 1)
+    fn shard_of(&self, number: usize) -> usize {
+        FxBuildHasher.hash_one(number >> K::NEAR_BITS) as usize & (self.shards.len - 1)
     }
 
     /// Makes room for `more` entries, so that a cold start does not reshard again and again.
@@ -149,22 +155,26 @@ impl<K: Key, V: Copy> Map<K, V> {
         for _ in 0..count {
             self.shards.push(Arc::new(FxHashMap::with_capacity_and_hasher(wanted / count, FxBuildHasher)));
         }
-        old.iter().for_each(|(key, value)| self.insert(key, value));
+        old.iter().for_each(|(number, value)| self.put(number, value));
     }
 
     pub(super) fn get(&self, key: K) -> Option<V> {
-        if self.len == 0 { None } else { self.shards.get(self.shard_of(key)).get(&key).copied() }
+        if self.len == 0 { None } else { self.shards.get(self.shard_of(key.number())).get(&key.number()).copied() }
     }
 
     pub(super) fn insert(&mut self, key: K, value: V) {
         self.reserve(1);
-        let shard = self.shards.get_mut(self.shard_of(key));
-        self.len += usize::from(Arc::make_mut(shard).insert(key, value).is_none());
+        self.put(key.number(), value);
+    }
+
+    fn put(&mut self, number: usize, value: V) {
+        let shard = self.shards.get_mut(self.shard_of(number));
+        self.len += usize::from(Arc::make_mut(shard).insert(number, value).is_none());
     }
 
     pub(super) fn remove(&mut self, key: K) {
         if self.get(key).is_some() {
-            Arc::make_mut(self.shards.get_mut(self.shard_of(key))).remove(&key);
+            Arc::make_mut(self.shards.get_mut(self.shard_of(key.number()))).remove(&key.number());
             self.len -= 1;
         }
     }
@@ -173,9 +183,9 @@ impl<K: Key, V: Copy> Map<K, V> {
         self.len == 0
     }
 
-    /// In no particular order.
-    pub(super) fn iter(&self) -> impl Iterator<Item = (K, V)> {
-        self.shards.iter().flat_map(|shard| shard.iter().map(|(&key, &value)| (key, value))).take(self.len)
+    /// Each key's number with its value, in no particular order.
+    pub(super) fn iter(&self) -> impl Iterator<Item = (usize, V)> {
+        self.shards.iter().flat_map(|shard| shard.iter().map(|(&number, &value)| (number, value))).take(self.len)
     }
 }
 
@@ -198,7 +208,7 @@ impl Set {
 
     /// In no particular order.
     pub(super) fn iter(&self) -> impl Iterator<Item = u32> {
-        self.0.iter().map(|(key, ())| key)
+        self.0.iter().map(|(key, ())| key as u32)
     }
 }
 

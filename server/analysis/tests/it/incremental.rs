@@ -194,3 +194,42 @@ fn a_snapshot_is_untouched_by_later_edits() {
     assert_ne!(everything(&analysis), before);
     assert_eq!(everything(&snapshot), before);
 }
+
+#[test]
+fn a_half_typed_node_in_a_very_large_graph_holds_its_facts_until_an_exact_update() {
+    let text = chain(10_000);
+    let whole = open(&text);
+    let at = text.find("(v5000)").unwrap();
+    for (range, typed) in [(at + 6..at + 7, ""), (at + 1..at + 1, "\""), (at + 1..at + 2, "w"), (at - 14..at - 12, "")]
+    {
+        let (mut analysis, mut holding) = (whole.clone(), Control { holds_facts: true, ..Control::default() });
+        let visits = |analysis: &Analysis| analysis.models().next().unwrap().1.visits();
+        edit(&mut analysis, range.clone(), typed, &mut holding);
+        assert!(analysis.is_provisional() && visits(&analysis) <= 8, "{typed:?}: {}", visits(&analysis));
+
+        let mut exact = analysis.clone();
+        edit(&mut exact, 0..0, "", &mut Control::default());
+        assert!(everything(&exact) == everything(&open(&exact.document().text().to_string())), "{typed:?}");
+
+        edit(&mut analysis, range.start..range.start + typed.len(), &text[range], &mut holding);
+        assert!(!analysis.is_provisional() && visits(&analysis) <= 8, "{typed:?}: {}", visits(&analysis));
+        assert!(everything(&analysis) == everything(&whole), "{typed:?}");
+    }
+}
+
+#[test]
+fn nodes_that_differ_only_in_their_names_keep_their_own_sizes_and_faults() {
+    let analysis = open(
+        r#"<ir_version: 10, opset_import: ["" : 21]>
+        g (float[3] a, float[3] b, float[4] c) => (int64[?,?] p, int64[?,?] q, float[?] r, float[?] s) {
+          p = NonZero (a)
+          q = NonZero (b)
+          r = Add (a, c)
+          s = Add (b, c)
+        }"#,
+    );
+    let main = analysis.models().next().unwrap().1.main();
+    assert_ne!(main.value("p".into()).unwrap().fact(), main.value("q".into()).unwrap().fact());
+    let said = everything(&analysis);
+    assert!(said.contains("of `a` is 3") && said.contains("of `b` is 3"), "{said}");
+}

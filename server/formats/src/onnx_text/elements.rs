@@ -20,7 +20,7 @@ pub(crate) enum Elements {
 impl Elements {
     /// The elements `text`, which stand at `range` in `rope`.
     pub fn new(text: &str, rope: &Rope, range: Range<usize>) -> Self {
-        match rope.get_byte_slice(range).filter(|_| text.len() > 16 * 1024) {
+        match (text.len() > 16 * 1024).then(|| rope.get_byte_slice(range)).flatten() {
             Some(slice) => Self::Long(slice.into()),
             None => Self::Short(text.into()),
         }

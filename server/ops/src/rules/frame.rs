@@ -56,6 +56,11 @@ impl Cx<'_> {
     /// What no result may be, whatever the op.
     fn check_results(&mut self) {
         for result in 0..self.outputs.len() {
+            if self.outputs[result].ty.depth() > limits::NESTING {
+                self.outputs[result] = Fact::UNKNOWN;
+                let what = format!("makes a type that nests more than {} deep, the limit", limits::NESTING);
+                self.fail::<()>(code::LIMIT_EXCEEDED, At::Output(result), what);
+            }
             let Some(shape) = self.outputs[result].shape() else { continue };
             if shape.len() > limits::RANK {
                 self.outputs[result] = self.outputs[result].ty.without_shape().into();

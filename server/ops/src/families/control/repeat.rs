@@ -14,6 +14,9 @@ use crate::{At, Cx, Inferred, Reach, code};
 /// Passes over the body after which shapes that still change are given up.
 const MOST_PASSES: usize = 8;
 
+/// More iterations than any run has the budget for.
+const MOST_TRIPS: i64 = 1_000_000;
+
 const LAYOUT: [&str; 2] =
     ["the iteration number, the condition, then each carried value", "the condition, then one for each result"];
 
@@ -31,7 +34,11 @@ pub(super) fn repeat(cx: &mut Cx) -> Inferred {
         cx.set(index, cx.fact(index + 2).ty.without_shape());
     }
     let outside = Outside::of(cx);
-    if cx.settings().executing && (unroll(cx, usize::MAX, &outside).is_some() || cx.has_failed() || cx.body_failed()) {
+    if cx.settings().executing && is_endless(cx) == Some(true) {
+        cx.leave_uncomputed(&format!("nothing stops it within {MOST_TRIPS} iterations, the limit"));
+    } else if cx.settings().executing
+        && (unroll(cx, usize::MAX, &outside).is_some() || cx.has_failed() || cx.body_failed())
+    {
         return Some(());
     }
     let (inputs, reach) = generalize(cx, &outside)?;
@@ -58,6 +65,16 @@ fn counters(cx: &Cx, iteration: Dim) -> Vec<Fact> {
 
 fn starts(cx: &Cx) -> Option<bool> {
     if cx.has(1) { truth(cx.fact(1)) } else { Some(true) }
+}
+
+/// Whether the loop is sure to go past [`MOST_TRIPS`]: its condition stays true whatever it carries.
+fn is_endless(cx: &mut Cx) -> Option<bool> {
+    if !starts(cx)? || (cx.has(0) && cx.size(0).as_i64()? <= MOST_TRIPS) {
+        return Some(false);
+    }
+    let mut inputs = counters(cx, Dim::UNKNOWN);
+    inputs.extend((2..cx.input_count()).map(|operand| cx.fact(operand).ty.without_shape().into()));
+    truth(iterate(cx, &inputs, Reach::Maybe)?.first()?).filter(|_| !cx.body_failed())
 }
 
 /// Follows the iterations one by one. `None` if their number is not known, is more than `most`, or is 0.

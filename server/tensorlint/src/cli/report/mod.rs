@@ -18,6 +18,8 @@ use super::{Status, note};
 
 /// Each fix is tried on a copy of the graph before it is listed, so in a flood only the first reports list theirs.
 const REPORTS_WITH_FIXES: usize = 200;
+/// A trial may cost as much as analysing the whole graph, so a larger one gets fewer: this many over its nodes.
+const NODES_TRIED: usize = 500_000;
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -170,8 +172,10 @@ fn wants_color(stream: &dyn IsTerminal) -> bool {
 /// The reports of the file at `path`, ready to be written in `format`.
 pub fn of(path: &Path, analysis: &Analysis, format: Format) -> Vec<Report> {
     let color = (format == Format::Text).then(|| wants_color(&io::stdout()));
+    let nodes: usize = analysis.models().map(|(source, _)| source.model().graph.nodes.len()).sum();
+    let with_fixes = (NODES_TRIED / nodes.max(1)).clamp(3, REPORTS_WITH_FIXES);
     let report = |(index, diagnostic): (usize, &Diagnostic)| {
-        let fixes = if index < REPORTS_WITH_FIXES { analysis.fixes(diagnostic) } else { Vec::new() };
+        let fixes = if index < with_fixes { analysis.fixes(diagnostic) } else { Vec::new() };
         let offers = fixes.into_iter().map(|fix| Offer::of(analysis.document().text(), fix)).collect();
         Report::new(path, analysis, diagnostic, offers, color)
     };
