@@ -10,7 +10,7 @@ import onnx
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "tests" / "conformance"))
-import node_cases  # noqa: E402
+import node_cases
 
 LONGEST = 8192
 

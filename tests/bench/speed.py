@@ -11,6 +11,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import onnx
@@ -73,41 +74,88 @@ def toggle(client, at, old, new, errors, rounds):
     return times
 
 
-def editing(path, text, whole_peer, inference_peer, edits):
-    lines = text.split("\n")
-    line = next(index for index in range(len(lines) // 2, len(lines)) if "Softmax <" in lines[index])
-    axis = (line, lines[line].index("axis = 3") + 7)
-    client = Client(BINARY, path, kernels=False)
-    assert not client.open(text)
+def keystrokes(client, lines, line, whole_peer, edits):
+    axis, end = (line, lines[line].index("axis = 3") + 7), len(lines[line])
     local = [
         ("break and mend a Softmax axis", axis, "3", "7", 1),
         ("add a line at the top", (0, 0), "", "# note\n", 0),
-        ("leave a bracket open", (line, len(lines[line]) - 1), ")", "", 1),
-        ("leave a quote open", (line, len(lines[line]) - 2), '"', "", 1),
+        ("leave a bracket open", (line, end - 1), ")", "", 1),
+        ("leave a quote open", (line, end - 2), '"', "", 1),
+        ("misspell an operand", (line, end - 2), "", "x", 1),
     ]
     for label, *edit in local:
-        row(f"keystroke p95: {label}", p95(toggle(client, *edit, rounds=100)), whole_peer)
+        row(f"keystroke p95: {label}", p95(toggle(client, *edit, rounds=200)), whole_peer)
     before = client.memory("VmRSS")
     toggle(client, *local[0][1:], rounds=edits // 2)
     print(f"  server memory: {before:.0f} MiB, and {client.memory('VmRSS'):.0f} MiB after {edits} more edits")
 
+
+def global_edits(client, lines, line, inference_peer):
     dim = (1, lines[1].index("batch"))
-    row("an edit that changes every type (peer: inference)", statistics.median(toggle(client, dim, "batch", "1", 0, 3)), inference_peer)
+    whole = statistics.median(toggle(client, dim, "batch", "2", 0, 5))
+    row("an edit that changes every type (peer: inference)", whole, inference_peer)
+
+    def start(old, new):
+        client.change(dim, (1, dim[1] + len(old)), new)
+        time.sleep(whole / 4)
+
+    interrupted = []
+    for old, new in [("batch", "2"), ("2", "batch")] * 3:
+        start(old, new)
+        outdated = client.version
+        seconds, errors = client.keystroke((1, 0), (1, 0), "")
+        interrupted.append((seconds, outdated not in client.published))
+        assert errors == 0
+    cancelled = f"{sum(was for _, was in interrupted)} of {len(interrupted)} cancelled"
+    row(f"a keystroke a quarter through that ({cancelled})", statistics.median(seconds for seconds, _ in interrupted))
+
     where = {"textDocument": client.document, "position": position(line, 5)}
     visible = {"textDocument": client.document, "range": {"start": position(line, 0), "end": position(line + 50, 0)}}
     operand = {**where, "position": position(line, len(lines[line]) - 3)}
-    requests = {"textDocument/hover": where, "textDocument/completion": operand, "textDocument/inlayHint": visible}
-    for method, params in requests.items():
-        assert client.request(method, params), method
-        row(f"{method}, idle", median_seconds(lambda m=method, p=params: client.request(m, p), 21))
+    for name, params in {"hover": where, "completion": operand, "inlayHint": visible}.items():
+        ask = partial(client.request, f"textDocument/{name}", params)
+        assert ask(), name
+        row(f"{name}, idle", median_seconds(ask, 21))
         busy = []
-        for old, new in [("batch", "1"), ("1", "batch")] * 3:
-            client.change(dim, (1, dim[1] + len(old)), new)
-            busy.append(median_seconds(lambda m=method, p=params: client.request(m, p), 1))
-        client.change((0, 0), (0, 0), "")
-        client.diagnostics()
-        row(f"{method}, while every type changes", statistics.median(busy))
+        for old, new in [("batch", "2"), ("2", "batch")] * 3:
+            start(old, new)
+            busy.append(median_seconds(ask, 1))
+            client.keystroke((1, 0), (1, 0), "")
+        row(f"{name}, while every type changes", statistics.median(busy))
+
+
+def floods(client, lines, line):
+    everything = {"start": position(0, 0), "end": position(len(lines), 0)}
+    for name in ("inlayHint", "semanticTokens/full"):
+        ask = partial(client.request, f"textDocument/{name}", {"textDocument": client.document, "range": everything})
+        assert ask(), name
+        row(f"{name} for the whole buffer", median_seconds(ask, 5))
+    faulty = "\n".join(lines).replace("axis = 3", "axis = 7").replace("axes = [-1]", "axes = [-9]")
+    client.keystroke((0, 0), (len(lines), 0), faulty)
+    times = [client.keystroke((line, 0), (line, 0), " ") for _ in range(40)]
+    planted = faulty.count("axis = 7") + faulty.count("axes = [-9]")
+    row(f"keystroke p95 among {planted} faults ({times[0][1]} sent)", p95([seconds for seconds, _ in times]))
+
+
+def editing(path, text, whole_peer, inference_peer, edits):
+    lines = text.split("\n")
+    line = next(index for index in range(len(lines) // 2, len(lines)) if "Softmax <" in lines[index])
+    client = Client(BINARY, path, kernels=False)
+    assert not client.open(text)
+    keystrokes(client, lines, line, whole_peer, edits)
+    global_edits(client, lines, line, inference_peer)
     print(f"  server memory at its peak: {client.memory('VmHWM'):.0f} MiB")
+    floods(client, lines, line)
+    client.close()
+
+    client = Client(BINARY, path, kernels=True)
+    client.open(text)
+    axis, times = (line, lines[line].index("axis = 3") + 7), []
+    for _ in range(10):
+        time.sleep(0.4)
+        times += toggle(client, axis, "3", "7", 1, rounds=4)
+    row("keystroke p95 with pauses, spot-checks on", p95(times), whole_peer)
+    print(f"  server memory at its peak, spot-checks on: {client.memory('VmHWM'):.0f} MiB")
     client.close()
 
 
@@ -116,12 +164,12 @@ def generated(nodes, runs, edits):
     model = onnx.parser.parse_model(text)
     Path("stack.onnxtxt").write_text(text)
     Path("stack.onnx").write_bytes(model.SerializeToString())
-    print(f"{len(model.graph.node)} nodes, {len(text) / 1e6:.1f} MB of text{'ours':>40}{'onnx':>14}")
+    print(f"{f'{len(model.graph.node)} nodes, {len(text) / 1e6:.1f} MB of text':54}{'ours':>13}{'onnx':>14}")
     on_text = median_seconds(lambda: peer(onnx.parser.parse_model(text)), runs)
-    on_binary = median_seconds(lambda: peer(onnx.load("stack.onnx", load_external_data=False)), runs)
+    on_binary = median_seconds(lambda: peer(onnx.load("stack.onnx")), runs)
     for name, theirs in (("stack.onnxtxt", on_text), ("stack.onnx", on_binary)):
         assert not check(name, "--no-kernels")
-        row(f"cold check --no-kernels {name}", median_seconds(lambda n=name: check(n, "--no-kernels"), runs), theirs)
+        row(f"cold check --no-kernels {name}", median_seconds(partial(check, name, "--no-kernels"), runs), theirs)
         print(f"    peak memory: {peak_mib(BINARY, 'check', '--no-kernels', name):.0f} MiB")
     if edits:
         editing("stack.onnxtxt", text, on_text, median_seconds(lambda: peer_infer(model), runs), edits)
@@ -131,7 +179,9 @@ def real(path, runs):
     """The checker would refuse a model whose weights are absent, so here the peer only reads and infers."""
     name = path.name.removesuffix(".gz")
     Path(name).write_bytes(gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes())
-    theirs = median_seconds(lambda: onnx.shape_inference.infer_shapes(onnx.load(name, load_external_data=False), data_prop=True), runs)
+    theirs = median_seconds(
+        lambda: onnx.shape_inference.infer_shapes(onnx.load(name, load_external_data=False), data_prop=True), runs
+    )
     row(f"{name}: check --no-kernels", median_seconds(lambda: check(name, "--no-kernels"), runs), theirs)
     row(f"{name}: check", median_seconds(lambda: check(name), runs))
 
@@ -140,7 +190,11 @@ def printed(path):
     text = onnx.printer.to_text(onnx.load(path))
     Path("printed.onnxtxt").write_text(text)
     theirs = median_seconds(lambda: onnx.parser.parse_model(text), 1)
-    row(f"check of {len(text) / 1e6:.0f} MB of printed text (peer: parser)", median_seconds(lambda: check("printed.onnxtxt"), 3), theirs)
+    row(
+        f"check of {len(text) / 1e6:.0f} MB of printed text (peer: parser)",
+        median_seconds(lambda: check("printed.onnxtxt"), 3),
+        theirs,
+    )
 
 
 def main():
@@ -148,7 +202,9 @@ def main():
     parser.add_argument("--nodes", type=int, nargs="*", default=[10_000, 100_000], help="sizes of the generated stack")
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--edits", type=int, default=10_000, help="0 skips the language server")
-    parser.add_argument("--models", type=lambda text: Path(text).resolve(), nargs="*", default=[], help=".onnx[.gz] files")
+    parser.add_argument(
+        "--models", type=lambda text: Path(text).resolve(), nargs="*", default=[], help=".onnx[.gz] files"
+    )
     parser.add_argument("--printed", type=lambda text: Path(text).resolve(), help="a model to print with its weights")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

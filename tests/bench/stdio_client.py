@@ -11,6 +11,7 @@ class Client:
         self.process = subprocess.Popen([binary, "server"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options)
         self.document = {"uri": Path(path).resolve().as_uri()}
         self.version = self.last_id = 0
+        self.published = set()
         self.request("initialize", {"capabilities": {}, "initializationOptions": {"kernels": kernels}})
         self.notify("initialized", {})
 
@@ -31,6 +32,8 @@ class Client:
             if length is None:
                 raise EOFError("the server has stopped")
             message = json.loads(self.process.stdout.read(length))
+            if message.get("method") == "textDocument/publishDiagnostics":
+                self.published.add(message["params"].get("version"))
             if is_wanted(message):
                 return message
 
@@ -42,8 +45,10 @@ class Client:
     def diagnostics(self):
         """Waits for the diagnostics of the current version."""
         published = self.wait(
-            lambda message: message.get("method") == "textDocument/publishDiagnostics"
-            and message["params"].get("version") == self.version
+            lambda message: (
+                message.get("method") == "textDocument/publishDiagnostics"
+                and message["params"].get("version") == self.version
+            )
         )
         return published["params"]["diagnostics"]
 
@@ -55,7 +60,10 @@ class Client:
     def change(self, start, end, text):
         self.version += 1
         span = {"start": position(*start), "end": position(*end)}
-        params = {"textDocument": {**self.document, "version": self.version}, "contentChanges": [{"range": span, "text": text}]}
+        params = {
+            "textDocument": {**self.document, "version": self.version},
+            "contentChanges": [{"range": span, "text": text}],
+        }
         self.notify("textDocument/didChange", params)
 
     def keystroke(self, start, end, text):

@@ -37,7 +37,9 @@ class Stack:
 
     def normalize(self, x):
         centred = self.add("Sub", x, self.add("ReduceMean", x, attributes="axes = [-1]"))
-        variance = self.add("ReduceMean", self.add("Pow", centred, self.constant("float {2}")), attributes="axes = [-1]")
+        variance = self.add(
+            "ReduceMean", self.add("Pow", centred, self.constant("float {2}")), attributes="axes = [-1]"
+        )
         deviation = self.add("Sqrt", self.add("Add", variance, self.constant("float {1e-5}")))
         return self.add("Add", self.add("Mul", self.add("Div", centred, deviation), "bias"), "bias")
 

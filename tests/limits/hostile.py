@@ -76,7 +76,9 @@ def binary_with_weight(tensor: bytes, number: int = 5) -> bytes:
 
 def nested_ifs(depth: int) -> str:
     other = "else_branch = e () => (float[?] z) { z = Neg(x) }"
-    opened = "".join(f"y{level or ''} = If(c) <then_branch = t () => (float[?] y{level + 1}) {{\n" for level in range(depth))
+    opened = "".join(
+        f"y{level or ''} = If(c) <then_branch = t () => (float[?] y{level + 1}) {{\n" for level in range(depth)
+    )
     return model([opened + f"y{depth} = Neg(x)" + f"}}, {other}>\n" * depth], "float[N] x, bool c")
 
 

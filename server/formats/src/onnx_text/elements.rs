@@ -8,6 +8,7 @@ use ropey::Rope;
 use tensorlint_graph::{DType, Data, Payload, Tensor, Unavailable, show_shape};
 
 use super::lexer::{Kind, is_space, scan_number, scan_token, unquote};
+use super::plain_floats::count_plain_floats;
 use super::problem::{self, LITERAL, SYNTAX, excerpt};
 use crate::{Problem, TextEdit, TextFix};
 
@@ -118,9 +119,12 @@ fn decode(text: &str, dtype: DType, shape: &[usize]) -> Option<Tensor> {
 /// Checks the elements `text`, which start at `offset`. At most one problem is an error, and it is the last.
 pub(crate) fn check(text: &str, offset: usize, dtype: DType, shape: &[usize]) -> Vec<Problem> {
     let mut problems = Vec::new();
-    let checked = count(text, dtype, &mut problems).and_then(|found| check_count(text, dtype, shape, found));
+    let plain = is_plain_float(dtype).then(|| count_plain_floats(text)).flatten();
+    let checked = plain
+        .map_or_else(|| count(text, dtype, &mut problems), Ok)
+        .and_then(|found| check_count(text, dtype, shape, found));
     problems.extend(checked.err().map(|problem| *problem));
-    if text.contains("//") {
+    if plain.is_none() && text.contains("//") {
         let mut gap = 0;
         for range in tokens(text).map(|(_, range)| range).chain(std::iter::once(text.len()..text.len())) {
             for line in text[gap..range.start].split_inclusive('\n') {

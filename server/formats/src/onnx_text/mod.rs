@@ -9,6 +9,7 @@ mod format;
 pub(crate) mod lexer;
 mod locate;
 mod lower;
+mod plain_floats;
 pub(crate) mod problem;
 mod reader;
 mod skim;
