@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 HEADER = '<ir_version: 10, opset_import: ["" : 21, "local" : 1]>\n'
 FUNCTION_HEADER = '<domain: "local", opset_import: ["" : 21, "local" : 1]>\n'
@@ -37,7 +38,7 @@ def model(nodes: Iterable[str], inputs: str = "float[N] x", data: str = "", outp
 def chain(count: int, call: str, first: str = "x") -> list[str]:
     """Nodes from `first` to `y`. In `call`, `$` stands for the value before."""
     names = [first, *(f"v{index}" for index in range(count - 1)), "y"]
-    return [f"{after} = {call.replace('$', before)}" for before, after in zip(names, names[1:], strict=False)]
+    return [f"{after} = {call.replace('$', before)}" for before, after in pairwise(names)]
 
 
 def function(name: str, nodes: Iterable[str]) -> str:
