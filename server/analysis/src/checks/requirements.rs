@@ -1,18 +1,22 @@
 //! `pinned-dim`, and nodes whose needs of a dynamic dim cannot all be met.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashSet;
 use tensorlint_dims::{Comparison, Condition, Dim, Symbol, SymbolKind, Verdict};
 use tensorlint_formats::Severity;
-use tensorlint_graph::{Name, Part};
+use tensorlint_graph::{Decl, Name, Part};
 use tensorlint_ops::{Fault, Level};
 
 use super::{Kind, Report, Subject, arrange, frozen};
-use crate::{ItemView, code};
+use crate::{ItemView, ValueView, code};
 
 /// The most verdicts reported. Each takes a trace of its node.
 const MOST_VERDICTS: usize = 100;
 /// The most conditions that are searched for those which leave a dim only a few sizes.
 const MOST_SEARCHED: usize = 2_000;
+/// The most of those that are looked into.
+const MOST_NARROWED: usize = 8;
 
 pub(super) fn check<'a>(subject: Subject<'a>, reports: &mut Vec<Report<'a>>) {
     let verdicts = &subject.inference.solved().verdicts;
@@ -34,7 +38,9 @@ pub(super) fn check<'a>(subject: Subject<'a>, reports: &mut Vec<Report<'a>>) {
     // After a pin or an error, what else is asked of a dim most likely follows from that.
     if verdicts.is_empty() && reports.iter().all(|report| report.severity != Severity::Error) {
         let searched = 0..subject.inference.conditions().len().min(MOST_SEARCHED);
-        reports.extend(searched.filter_map(|index| narrowed(subject, index)).take(MOST_VERDICTS));
+        // One slip narrows a dim at every node after it, so only the first warning is shown.
+        let found: Vec<_> = searched.filter_map(|index| narrowed(subject, index)).take(MOST_NARROWED).collect();
+        reports.extend(found.into_iter().min_by_key(|report| report.severity));
     }
 }
 
@@ -53,7 +59,15 @@ fn narrowed(subject: Subject<'_>, index: usize) -> Option<Report<'_>> {
     };
     let (severity, lead) = match (condition, right.as_i64()) {
         (Condition::Broadcasts(..), Some(size)) if is_named(left) => {
-            (Severity::Info, format!("{} is dynamic, but only 1 and {size} work", symbols()?.first()?))
+            let severity = if follows_transpose(&need(subject, index)?.1) { Severity::Warning } else { Severity::Info };
+            (severity, format!("{} is dynamic, but only 1 and {size} work", symbols()?.first()?))
+        }
+        (Condition::Broadcasts(..), None) if is_named(left) && is_named(right) => {
+            let has_both =
+                |input: &Arc<Decl>| input.ty.shape().is_some_and(|it| it.contains(left) && it.contains(right));
+            subject.inference.model().graph.inputs.iter().take(MOST_VERDICTS).any(has_both).then_some(())?;
+            follows_transpose(&need(subject, index)?.1).then_some(())?;
+            (Severity::Warning, format!("{} are dynamic, but must be equal or 1", symbols()?.join(" and ")))
         }
         (Condition::Broadcasts(..), None) if left.compare(right) == Comparison::Different => {
             (Severity::Warning, format!("{left} and {right} always differ, so one of them must be 1"))
@@ -65,11 +79,25 @@ fn narrowed(subject: Subject<'_>, index: usize) -> Option<Report<'_>> {
         }
         _ => return None,
     };
-    let (key, (_, item, fault)) = (Name::new(&symbols()?.concat()), need(subject, index)?);
-    let mut report = Report::of_fault(&item, &fault)?.kind(Kind::Once(key));
+    let (_, item, fault) = symbols().and_then(|_| need(subject, index))?;
+    let mut report = Report::of_fault(&item, &fault)?.kind(Kind::Alone);
     (report.code, report.severity, report.message) =
         (code::PINNED_DIM, severity, format!("{lead}: {}", report.message));
-    Some(report.detail(move |report| report.repairs.extend(frozen::free_leading_axes(&item))))
+    Some(report.detail(move |report| {
+        report.repairs.extend(frozen::free_leading_axes(&item));
+        if report.severity <= Severity::Warning {
+            arrange::rearrange(report, &item);
+        }
+    }))
+}
+
+/// Whether `item` is a MatMul of something just transposed, where batch axes that differ are a sign of a wrong perm.
+fn follows_transpose(item: &ItemView<'_>) -> bool {
+    let is_transposed = |value: ValueView<'_>| {
+        let upstream = std::iter::successors(value.definer(), |item| item.input(0)?.definer());
+        upstream.take(3).any(|item| item.is("Transpose"))
+    };
+    item.is("MatMul") && item.reads().into_iter().any(is_transposed)
 }
 
 /// The node that needs the condition at `index`, and what it would report were that false.

@@ -142,8 +142,14 @@ pub(crate) fn notes(trails: &[Vec<Step<'_>>], most: usize) -> Vec<Note> {
         is_new && (step.deed != Deed::Kept || kept <= MOST_KEPT)
     });
     ranked.truncate(most);
-    ranked.sort_by_key(|&(_, side, step)| (side, step.deed == Deed::Kept, step.depth));
-    ranked.into_iter().map(|(_, _, step)| words::note(step)).collect()
+    // A perm that leaves a size where it is has chosen its place as much as one that moves it.
+    let is_idle = |step: &Step<'_>| step.deed == Deed::Kept && !step.item.is("Transpose");
+    ranked.sort_by_key(|&(_, side, step)| (side, is_idle(step), step.depth));
+    // The nearest node of each trail comes before the rest of any.
+    let mut headed = FxHashSet::default();
+    let (heads, rest): (Vec<_>, Vec<_>) =
+        ranked.into_iter().partition(|&(_, side, step)| headed.insert(side) && step.deed != Deed::Wrote);
+    heads.into_iter().chain(rest).map(|(_, _, step)| words::note(step)).collect()
 }
 
 impl<'a> Lead<'a> {
