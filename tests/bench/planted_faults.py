@@ -149,7 +149,9 @@ def onnx_rejects(model: onnx.ModelProto, dims: dict[str, int]) -> bool:
 def errors(text: str, path: Path, dims: dict[str, int]) -> list[dict]:
     path.write_text(text)
     bindings = [word for name, size in dims.items() for word in ("--dim", f"{name}={size}")]
-    done = subprocess.run([BINARY, "check", path, "--format", "json", *bindings], capture_output=True, text=True)
+    done = subprocess.run(
+        [BINARY, "check", path, "--format", "json", *bindings], capture_output=True, text=True, check=False
+    )
     if done.returncode not in (0, 1):
         sys.exit(f"tensorlint failed on {path}: {done.stderr}")
     return [it for it in json.loads(done.stdout)["diagnostics"] if it["severity"] == "error"]
@@ -176,7 +178,9 @@ def measure(path: Path, folder: Path, options: argparse.Namespace, verdicts: dic
         for site in rng.sample(found, min(len(found), options.per_model // len(by_kind))):
             faulty = plant(model, site, rng)
             text = onnx.printer.to_text(faulty)
-            planted = [(at, new) for at, (old, new) in enumerate(zip(lines, text.split("\n"), strict=True), 1) if old != new]
+            planted = [
+                (at, new) for at, (old, new) in enumerate(zip(lines, text.split("\n"), strict=True), 1) if old != new
+            ]
             if not planted:
                 continue
             line, key = planted[0][0], f"{name} {dims} {planted[0]}"
@@ -192,7 +196,9 @@ def measure(path: Path, folder: Path, options: argparse.Namespace, verdicts: dic
                 outcome = "missed" if not said else f"{len(said)} errors" if traced else "not traced"
                 print(f"  {name}:{line} {kind} in {faulty.graph.node[site.node].op_type}: {outcome}")
             peer = onnx_rejects(faulty, dims)
-            yield Counter(faults=1, reported=int(bool(said)), traced=int(traced), single=int(len(said) == 1), onnx=int(peer))
+            yield Counter(
+                faults=1, reported=int(bool(said)), traced=int(traced), single=int(len(said) == 1), onnx=int(peer)
+            )
 
 
 def summary(count: Counter[str]) -> str:
@@ -215,7 +221,9 @@ def main() -> int:
     options = parser.parse_args()
     verdicts = json.loads(options.verdicts.read_text()) if options.verdicts and options.verdicts.exists() else {}
     total: Counter[str] = Counter()
-    for path in sorted(it for it in options.folder.iterdir() if it.name.endswith((".onnx", ".onnx.gz")) and options.only in it.name):
+    for path in sorted(
+        it for it in options.folder.iterdir() if it.name.endswith((".onnx", ".onnx.gz")) and options.only in it.name
+    ):
         with tempfile.TemporaryDirectory() as folder:
             count = sum(measure(path, Path(folder), options, verdicts), Counter[str]())
         if count:

@@ -51,7 +51,9 @@ def run(text, fill):
     for position, value in enumerate(onnx.parser.parse_model(text).graph.input):
         tensor = value.type.tensor_type
         shape = [dim.dim_value or 3 for dim in tensor.shape.dim]
-        feeds[value.name] = np.asarray(fill(position, shape)).astype(onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type))
+        feeds[value.name] = np.asarray(fill(position, shape)).astype(
+            onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
+        )
     return load(text).run(None, feeds)
 
 
@@ -62,7 +64,7 @@ def seeded(position, shape):
 def results_if_it_runs(text):
     try:
         return run(text, seeded)
-    except Exception:  # ONNX Runtime's exceptions have no common base but this.
+    except Exception:  # noqa: BLE001 - ONNX Runtime's exceptions have no common base but this.
         return None
 
 
@@ -93,7 +95,9 @@ def test_every_fix_gives_a_valid_model_and_safe_ones_the_same_results(fixture, t
                 np.testing.assert_array_equal(old, new, err_msg=fix["title"], strict=True)
 
 
-@pytest.mark.parametrize("fixture", [it for it in FIXTURES if "# gives:" in it.read_text("utf-8")], ids=lambda it: it.stem)
+@pytest.mark.parametrize(
+    "fixture", [it for it in FIXTURES if "# gives:" in it.read_text("utf-8")], ids=lambda it: it.stem
+)
 def test_a_fixed_division_keeps_its_fractions(fixture, tmp_path):
     text = fixture.read_text(encoding="utf-8")
     _, fixed = check(text, tmp_path, "--fix", "--unsafe-fixes")
