@@ -252,21 +252,22 @@ class VSCode(Editor):
         self.find(".quick-input-box input").fill("" if size is None else str(size))
         self.press("Enter")
 
-    def output(self, title: str) -> str:
-        self.command(title)
-        return until(lambda: self.shown(".output-view .view-line").strip())
+    def output(self) -> str:
+        return self.shown(".output-view .view-line").strip()
 
     def run_graph(self) -> str:
-        return self.output("tensorlint: Run Graph")
+        self.command("tensorlint: Run Graph")
+        return until(self.output, lambda text: text and "[info]" not in text)
 
     def restart(self) -> None:
         self.command("tensorlint: Restart Server")
         self.command("tensorlint: Show Log")
-        until(lambda: self.shown(".output-view .view-line").count("Starting") > 1)
+        until(lambda: self.output().count("Starting") > 1)
         self.press("Control+1")
 
     def log(self) -> str:
-        return self.output("tensorlint: Show Log")
+        self.command("tensorlint: Show Log")
+        return until(self.output, lambda text: "[info]" in text)
 
     def picture(self) -> FrameLocator:
         self.command("tensorlint: Show Graph")
