@@ -45,9 +45,21 @@ def plain(x):
     """Written with the symbol API, so no weight has a `__shape__`."""
     y = S.BatchNorm(S.Convolution(x, kernel=(3, 3), num_filter=8, pad=(1, 1), dilate=(2, 2)))
     y = S.LRN(S.LeakyReLU(y, act_type="prelu"), nsize=3)
-    y = S.Pooling(S.Convolution(y, kernel=(1, 1), num_filter=8, num_group=4), kernel=(3, 3), stride=(2, 2), pool_type="avg", pooling_convention="full")
-    y = S.Pooling(S.L2Normalization(y, mode="channel"), kernel=(2, 2), pool_type="sum") * S.hard_sigmoid(S.slice(y, (None, None, 1, 1), (None,) * 4))
-    y = S.Pooling(S.Convolution(S.transpose(y, (0, 2, 3, 1)), kernel=(3, 3), num_filter=4, layout="NHWC"), kernel=(2, 2), layout="NHWC")
+    y = S.Pooling(
+        S.Convolution(y, kernel=(1, 1), num_filter=8, num_group=4),
+        kernel=(3, 3),
+        stride=(2, 2),
+        pool_type="avg",
+        pooling_convention="full",
+    )
+    y = S.Pooling(S.L2Normalization(y, mode="channel"), kernel=(2, 2), pool_type="sum") * S.hard_sigmoid(
+        S.slice(y, (None, None, 1, 1), (None,) * 4)
+    )
+    y = S.Pooling(
+        S.Convolution(S.transpose(y, (0, 2, 3, 1)), kernel=(3, 3), num_filter=4, layout="NHWC"),
+        kernel=(2, 2),
+        layout="NHWC",
+    )
     y = S.Pooling(S.reshape(y, (0, -3, -1)), kernel=(3,), stride=(2,))
     y = S.FullyConnected(S.Dropout(y), num_hidden=7)
     return S.Group([S.SoftmaxOutput(y), S.LinearRegressionOutput(y + S.var("shift"))])
@@ -56,8 +68,13 @@ def plain(x):
 def transformer(tokens):
     x = nn.Embedding(50, 32)(tokens)
     steps = S.contrib.arange_like(x, axis=1)
-    x = nn.LayerNorm()(S.broadcast_add(x * 2.0, S.expand_dims(S.take(S.var("positions", shape=(64, 32), dtype="float32"), steps), 0)))
-    q, k, v = (S.reshape(S.transpose(S.reshape(part, (0, 0, 4, -1)), (0, 2, 1, 3)), (-1, 0, 0), reverse=True) for part in S.split(nn.Dense(96, flatten=False)(x), 3, axis=2))
+    x = nn.LayerNorm()(
+        S.broadcast_add(x * 2.0, S.expand_dims(S.take(S.var("positions", shape=(64, 32), dtype="float32"), steps), 0))
+    )
+    q, k, v = (
+        S.reshape(S.transpose(S.reshape(part, (0, 0, 4, -1)), (0, 2, 1, 3)), (-1, 0, 0), reverse=True)
+        for part in S.split(nn.Dense(96, flatten=False)(x), 3, axis=2)
+    )
     scores = S.batch_dot(S.contrib.div_sqrt_dim(q), k, transpose_b=True)
     mask = S.broadcast_lesser_equal(S.reshape(steps, (1, -1)), S.reshape(steps, (-1, 1)))
     mask = S.broadcast_axis(S.expand_dims(mask, 0), axis=0, size=8)
@@ -67,7 +84,9 @@ def transformer(tokens):
     weights = S.softmax(S.contrib.interleaved_matmul_selfatt_qk(fused, heads=4))
     y = S.contrib.interleaved_matmul_selfatt_valatt(fused, weights, heads=4)
     pairs = nn.Dense(64, flatten=False)(S.slice_axis(y, axis=0, begin=1, end=None))
-    y = S.contrib.interleaved_matmul_encdec_valatt(pairs, S.contrib.interleaved_matmul_encdec_qk(y, pairs, heads=4), heads=4)
+    y = S.contrib.interleaved_matmul_encdec_valatt(
+        pairs, S.contrib.interleaved_matmul_encdec_qk(y, pairs, heads=4), heads=4
+    )
     first = S.squeeze(S.slice_axis(S.SequenceMask(y), axis=0, begin=0, end=1), axis=0)
     return S.Group([S.log_softmax(S.dot(first, S.var("table", shape=(50, 32)), transpose_b=True)), S.topk(y, k=2)])
 
@@ -81,7 +100,7 @@ def assorted(x):
             *(S.pick(x, index), S.one_hot(index, 5), S.tile(x, (2, 1)), S.repeat(x, 2, axis=1), S.repeat(x, 2)),
             *(S.stack(x, x, axis=-1), S.add_n(x, x, x), S.flip(x, 1), S.cast(x, "float16"), S.flatten(x), -x),
             *(S.slice_like(x, index, axes=(0, 1)), S.reshape_like(x, S.flatten(x)), S.shape_array(x), S.size_array(x)),
-            *(S.broadcast_to(S.expand_dims(index, 2), (0, 0, 7)), S.clip(x, 0, 6), 1 / x, 2**x, x % 2, x > 0, x == x),
+            *(S.broadcast_to(S.expand_dims(index, 2), (0, 0, 7)), S.clip(x, 0, 6), 1 / x, 2**x, x % 2, x > 0, x == -x),
             *(S.slice(x, (None, -1, 3), (None, None, 0), (1, 1, -2)), S.squeeze(S.sum(x, keepdims=True)), S.argsort(x)),
             *(S.split_v2(x, (1, 3), axis=2)[1], S.split(x, 3, squeeze_axis=True)[2], S.SequenceLast(x), S.BlockGrad(x)),
             *(S.dot(x, S.transpose(x)), S.linalg.gemm2(x, x, transpose_a=True), S.arange(2, 9, 2), S.full((2, 2), 3)),
@@ -134,6 +153,7 @@ def types_of(symbol, shapes):
 def save(symbol, shapes, path):
     """Writes the symbol, and its types at `shapes`: none if MXNet refuses them."""
     symbol.save(str(path))
+    shapes = {name: tuple(shape) for name, shape in shapes.items()}
     try:
         values = types_of(symbol, shapes)
     except mx.MXNetError:
@@ -159,9 +179,12 @@ def layers(folder, seeds):
         draw, path = Draw(seed), Path(folder) / f"{recipe}.{seed}.json"
         symbol = RECIPES[recipe](draw)
         values = save(symbol, draw.shapes, path)
-        if values and not symbol.list_auxiliary_states():
+        # A projected LSTM crashes MXNet on a CPU.
+        if values and not symbol.list_auxiliary_states() and recipe != "recurrent":
             normal = np.random.default_rng(seed).normal
-            np.savez(f"{path}.in.npz", **{name: np.float32(normal(size=values[name][1])) for name in symbol.list_arguments()})
+            np.savez(
+                f"{path}.in.npz", **{name: np.float32(normal(size=values[name][1])) for name in symbol.list_arguments()}
+            )
             with contextlib.suppress(mx.MXNetError):
                 run(path, f"{path}.in.npz", f"{path}.out.npz")
         shape = draw.choice(list(draw.shapes.values()))

@@ -55,7 +55,10 @@ def sliced(d):
 
 
 def resize(d):
-    x, mode = d.x(1, 2, *d.ints(2, 3, 11)), d.choice(["size", "size", "odd_scale", "to_even_down", "to_even_up", "to_odd_down", "to_odd_up"])
+    x, mode = (
+        d.x(1, 2, *d.ints(2, 3, 11)),
+        d.choice(["size", "size", "odd_scale", "to_even_down", "to_even_up", "to_odd_down", "to_odd_up"]),
+    )
     options = {"height": d.randint(2, 9), "width": d.randint(2, 9)}
     if mode == "odd_scale" or d.flag():
         options = {name: d.choice([0.5, 2, 1.5, 0.7, 1.3]) for name in ("scale_height", "scale_width")}
@@ -89,12 +92,15 @@ RECIPES = {
     "dense_given": lambda d: S.FullyConnected(d.x(2, 4), d.x(3, 4), d.x(3), num_hidden=3),
     "batch_norm": lambda d: S.BatchNorm(d.any(2), axis=d.axis()),
     "layer_norm": lambda d: S.LayerNorm(d.any(2), axis=d.axis()),
+    "instance_norm": lambda d: S.InstanceNorm(d.any(3)),
     "unary": lambda d: getattr(S, d.choice(UNARY.split()))(d.any()),
     "activation": lambda d: S.Activation(d.any(), d.choice(["relu", "softrelu", "softsign", "tanh"])),
     "leaky": lambda d: S.LeakyReLU(d.any(2), act_type=d.choice(["leaky", "elu", "gelu", "selu", "prelu"])),
     "broadcasting": lambda d: getattr(S, f"broadcast_{d.choice(BINARY.split())}")(d.x(2, 1, 3), d.x(4, 1)),
     "elementwise": lambda d: d.choice([S.elemwise_add, S.elemwise_div, S.maximum])(d.x(2, 3), d.x(2, 3)),
-    "scalar": lambda d: d.choice([lambda x: 2 - x, lambda x: 3 / x, lambda x: x * 0.5, lambda x: x > 0, lambda x: 2**x])(d.any()),
+    "scalar": lambda d: d.choice(
+        [lambda x: 2 - x, lambda x: 3 / x, lambda x: x * 0.5, lambda x: x > 0, lambda x: 2**x]
+    )(d.any()),
     "reduce": lambda d: d.choice([S.sum, S.mean, S.max, S.prod])(
         d.any(2), axis=d.choice([None, 0, -1, (0, 1), 2]), keepdims=d.flag(), exclude=d.flag()
     ),
@@ -110,15 +116,23 @@ RECIPES = {
     "slice_axis": lambda d: S.slice_axis(d.x(4, 5, 3), d.axis(), d.randint(-3, 2), d.choice([None, -1, 3, 4])),
     "slice_like": lambda d: S.slice_like(d.x(4, 5, 3), d.x(2, 3, 3), axes=d.choice([(), 0, (1, -1)])),
     "broadcast_to": lambda d: S.broadcast_to(d.x(1, 3, 1), d.choice([(2, 0, 4), (0, 3, 0), (2, 2, 2)])),
-    "broadcast_like": lambda d: S.broadcast_like(d.x(1, 3), d.x(4, 3), **d.choice([{}, {"lhs_axes": (0,), "rhs_axes": (1,)}])),
+    "broadcast_like": lambda d: S.broadcast_like(
+        d.x(1, 3), d.x(4, 3), **d.choice([{}, {"lhs_axes": (0,), "rhs_axes": (1,)}])
+    ),
     "broadcast_axis": lambda d: S.broadcast_axis(d.x(1, 3, 1), d.randint(0, 2), 3),
     "tile": lambda d: S.tile(d.any(), d.ints(d.randint(1, 3), 1, 2)),
     "pad": lambda d: S.pad(d.x(1, 2, 4, 5), d.choice(["constant", "edge", "reflect"]), [0] * 4 + d.ints(4, 0, 2), 1.5),
-    "dot": lambda d: product(d, S.dot, lambda turns: (turned(turns[0], *[2] * d.randint(1, 2), 3), turned(turns[1], 3, 4))),
-    "batch_dot": lambda d: product(d, S.batch_dot, lambda turns: ((5, *turned(turns[0], 2, 3)), (5, *turned(turns[1], 3, 4)))),
+    "dot": lambda d: product(
+        d, S.dot, lambda turns: (turned(turns[0], *[2] * d.randint(1, 2), 3), turned(turns[1], 3, 4))
+    ),
+    "batch_dot": lambda d: product(
+        d, S.batch_dot, lambda turns: ((5, *turned(turns[0], 2, 3)), (5, *turned(turns[1], 3, 4)))
+    ),
     "take": lambda d: S.take(d.any(3), d.x(2, 2), axis=d.axis()),
     "topk": lambda d: S.topk(d.x(3, 4, 2), d.axis(), d.randint(1, 3), d.choice(["value", "indices", "mask", "both"])),
     "upsampling": lambda d: S.UpSampling(d.x(1, 2, 3, 4), scale=d.randint(1, 3), sample_type="nearest"),
     "blocks": lambda d: d.choice([S.depth_to_space, S.space_to_depth])(d.x(1, 8, 4, 2), 2),
-    "softmax_output": lambda d: S.SoftmaxOutput(d.any(2), **d.choice([{}, {"multi_output": True}, {"preserve_shape": True}])),
+    "softmax_output": lambda d: S.SoftmaxOutput(
+        d.any(2), **d.choice([{}, {"multi_output": True}, {"preserve_shape": True}])
+    ),
 }

@@ -17,7 +17,9 @@ from torch import nn
 from torchvision import models
 
 DTYPES = {"f32": "float", "f16": "float16", "f64": "double", "bf16": "bfloat16", "boolean": "bool"}
-DTYPES |= {f"{short}{bits}": f"{long}{bits}" for short, long in (("i", "int"), ("u", "uint")) for bits in (4, 8, 16, 32, 64)}
+DTYPES |= {
+    f"{short}{bits}": f"{long}{bits}" for short, long in (("i", "int"), ("u", "uint")) for bits in (4, 8, 16, 32, 64)
+}
 
 
 class Forward(nn.Module):
@@ -85,7 +87,10 @@ CLASSIFIERS += ["regnet_y_400mf", "mnasnet0_5"]
 NETS = {name: (getattr(models, name), *IMAGE) for name in CLASSIFIERS} | {
     "googlenet": (lambda: models.googlenet(init_weights=False, aux_logits=False), *IMAGE),
     "densenet": (lambda: models.DenseNet(4, (2, 2), 8), *IMAGE),
-    "convnext": (lambda: models.ConvNeXt([models.convnext.CNBlockConfig(*c) for c in ((8, 16, 1), (16, None, 1))]), *IMAGE),
+    "convnext": (
+        lambda: models.ConvNeXt([models.convnext.CNBlockConfig(*c) for c in ((8, 16, 1), (16, None, 1))]),
+        *IMAGE,
+    ),
     "vit": (lambda: models.VisionTransformer(64, 16, 1, 2, 16, 32), IMAGE[0], (-1, 3, 64, 64)),
     "swin": (lambda: models.SwinTransformer([4, 4], 8, [2, 2], [2, 2], [7, 7]), IMAGE[0], (-1, 3, 64, 64)),
     "lraspp": (lambda: segmenter(models.segmentation.lraspp_mobilenet_v3_large), *IMAGE),
@@ -104,16 +109,25 @@ NETS = {name: (getattr(models, name), *IMAGE) for name in CLASSIFIERS} | {
         IMAGE[1],
     ),
     "activations": (lambda: Forward(activations), (2, 4, 6, 6), (-1, 4, -1, -1)),
-    "transformer": (lambda: Forward(lambda x, net: net(x, x), nn.Transformer(6, 2, 1, 1, 8, batch_first=True)), *SEQUENCE),
+    "transformer": (
+        lambda: Forward(lambda x, net: net(x, x), nn.Transformer(6, 2, 1, 1, 8, batch_first=True)),
+        *SEQUENCE,
+    ),
     "decoder": (
-        lambda: Forward(decoder, nn.Embedding(50, 32), nn.Embedding(16, 32), nn.Linear(32, 96), nn.LayerNorm(32), nn.Linear(32, 50)),
+        lambda: Forward(
+            decoder, nn.Embedding(50, 32), nn.Embedding(16, 32), nn.Linear(32, 96), nn.LayerNorm(32), nn.Linear(32, 50)
+        ),
         (2, 5),
         (-1, -1),
     ),
     "lstm": (lambda: recurrent(nn.LSTM, num_layers=2, bidirectional=True, batch_first=True), *SEQUENCE),
     "gru": (lambda: recurrent(nn.GRU, num_layers=2), *SEQUENCE),
     "rnn": (lambda: recurrent(nn.RNN, nonlinearity="relu", bidirectional=True), *SEQUENCE),
-    "cells": (lambda: Forward(unrolled, nn.LSTMCell(6, 8), nn.GRUCell(8, 4), nn.RNNCell(4, 3)), SEQUENCE[0], (-1, 5, 6)),
+    "cells": (
+        lambda: Forward(unrolled, nn.LSTMCell(6, 8), nn.GRUCell(8, 4), nn.RNNCell(4, 3)),
+        SEQUENCE[0],
+        (-1, 5, 6),
+    ),
 }
 THROUGH_ONNX = ["mobilenet_v3_small", "squeezenet1_1", "vit", "lraspp", "transformer", "decoder", "lstm", "gru", "rnn"]
 
@@ -124,7 +138,9 @@ def converted(name, form):
     net = make().eval()
     net(example)
     if form != "onnx":
-        return ov.convert_model(net, example_input=example, input=[ov.PartialShape(list(dynamic if form == "dynamic" else static))])
+        return ov.convert_model(
+            net, example_input=example, input=[ov.PartialShape(list(dynamic if form == "dynamic" else static))]
+        )
     exported, axes = io.BytesIO(), {"x": [axis for axis, size in enumerate(dynamic) if size < 0]}
     torch.onnx.export(net, (example,), exported, dynamo=False, opset_version=17, input_names=["x"], dynamic_axes=axes)
     return ov.convert_model(exported)
@@ -166,7 +182,10 @@ def types_of(model):
             dtype, shape = output.get_element_type().to_string(), output.get_partial_shape()
             if dtype in DTYPES and shape.rank.is_static:
                 dims = [dim.get_length() if dim.is_static else None for dim in shape]
-                values[f"{node.get_friendly_name()}:{node.get_input_size() + output.get_index()}"] = [DTYPES[dtype], dims]
+                values[f"{node.get_friendly_name()}:{node.get_input_size() + output.get_index()}"] = [
+                    DTYPES[dtype],
+                    dims,
+                ]
     return values
 
 
@@ -180,7 +199,9 @@ def save(model, path, static):
         ty = f"{DTYPES[parameter.get_element_type().to_string()]}{list(static)}"
         model.reshape(list(static))
         args = ["--input", f"{parameter.get_friendly_name()}:0={ty}"]
-        truths["bound"] = {"args": args, "faulty": False, "values": types_of(model)}
+        # Reshaping a model may add layers.
+        values = {name: ty for name, ty in types_of(model).items() if name in truths["truth"]["values"]}
+        truths["bound"] = {"args": args, "faulty": False, "values": values}
     for suffix, truth in truths.items():
         Path(f"{path}.{suffix}.json").write_text(json.dumps(truth))
 

@@ -50,7 +50,11 @@ def pool(d, kind):
     if kind == "avg_pool":
         options["exclude_pad"] = d.flag()
     elif opset is not v1:
-        options |= {"dilations": d.ints(axes, 1, 2), "axis": d.randint(0, 2), "index_element_type": d.choice(["i32", "i64"])}
+        options |= {
+            "dilations": d.ints(axes, 1, 2),
+            "axis": d.randint(0, 2),
+            "index_element_type": d.choice(["i32", "i64"]),
+        }
     return getattr(opset, kind)(d.x(2, 2, *d.ints(axes, 3, 9)), **options)
 
 
@@ -132,7 +136,9 @@ RECIPES = {
     **{name: lambda d, name=name: convolution(d, name) for name in CONVOLUTIONS},
     **{name: lambda d, name=name: pool(d, name) for name in ("max_pool", "avg_pool")},
     **{name: lambda d, name=name: recurrent(d, name) for name in ("lstm", "gru", "rnn")},
-    **{recipe.__name__: recipe for recipe in (interpolate, strided_slice, gather, attention, matmul, truncating_divide)},
+    **{
+        recipe.__name__: recipe for recipe in (interpolate, strided_slice, gather, attention, matmul, truncating_divide)
+    },
     "unary": lambda d: getattr(ops, d.choice(UNARY.split()))(d.any(0)),
     "binary": lambda d: binary(d, d.choice(BINARY.split())),
     "divide": lambda d: binary(d, "divide"),
@@ -140,7 +146,9 @@ RECIPES = {
         d.any(2), np.array(d.choice([[], 0, [-1], [0, 1]]), np.int64), d.flag()
     ),
     "reduce_logical": lambda d: d.choice([ops.reduce_logical_and, ops.reduce_logical_or])(d.any(dtype=bool), [0]),
-    "round": lambda d: ops.round(ops.multiply(ops.floor(d.any()), np.float32(0.5)), d.choice(["half_to_even", "half_away_from_zero"])),
+    "round": lambda d: ops.round(
+        ops.multiply(ops.floor(d.any()), np.float32(0.5)), d.choice(["half_to_even", "half_away_from_zero"])
+    ),
     "gelu": lambda d: ops.gelu(d.any(), d.choice(["erf", "tanh"])),
     "clamp": lambda d: ops.clamp(d.any(dtype=d.choice([np.int32, np.float32])), -1.5, 2.5),
     "prelu": lambda d: ops.prelu(d.x(2, 3, d.randint(3, 4)), d.x(*d.choice([(3,), (1,), (3, 1)]))),
@@ -158,11 +166,19 @@ RECIPES = {
         d.x(3, 1), d.choice([[2, 3, 4], [3, 1], [1, 5]]), broadcast_spec=d.choice(["NUMPY", "BIDIRECTIONAL"])
     ),
     "tile": lambda d: ops.tile(d.any(), d.ints(d.randint(1, 3), 1, 2)),
-    "pad": lambda d: ops.pad(d.x(4, 5), d.ints(2, -1, 2), d.ints(2, 0, 2), d.choice(["constant", "edge", "reflect", "symmetric"])),
-    "depth_to_space": lambda d: ops.depth_to_space(d.x(1, 8, *d.ints(d.randint(1, 3), 1, 3)), d.choice(["blocks_first", "depth_first"]), 2),
-    "space_to_depth": lambda d: ops.space_to_depth(d.x(1, 2, *[4] * d.randint(1, 3)), d.choice(["blocks_first", "depth_first"]), 2),
+    "pad": lambda d: ops.pad(
+        d.x(4, 5), d.ints(2, -1, 2), d.ints(2, 0, 2), d.choice(["constant", "edge", "reflect", "symmetric"])
+    ),
+    "depth_to_space": lambda d: ops.depth_to_space(
+        d.x(1, 8, *d.ints(d.randint(1, 3), 1, 3)), d.choice(["blocks_first", "depth_first"]), 2
+    ),
+    "space_to_depth": lambda d: ops.space_to_depth(
+        d.x(1, 2, *[4] * d.randint(1, 3)), d.choice(["blocks_first", "depth_first"]), 2
+    ),
     "shuffle_channels": lambda d: ops.shuffle_channels(d.x(2, 6, 6), d.choice([1, -1]), d.randint(2, 3)),
-    "range": lambda d: ops.range(np.int32(d.randint(-3, 3)), ops.gather(ops.shape_of(d.x(5)), 0, 0), np.int32(2), d.choice(["i32", "f32"])),
+    "range": lambda d: ops.range(
+        np.int32(d.randint(-3, 3)), ops.gather(ops.shape_of(d.x(5)), 0, 0), np.int32(2), d.choice(["i32", "f32"])
+    ),
     "one_hot": lambda d: ops.one_hot(d.any(dtype=np.int32, least=0), 9, np.float32(1), np.float32(0), d.randint(-2, 1)),
     "topk": lambda d: ops.topk(d.x(3, 4), d.randint(1, 3), d.randint(-1, 1), d.choice(["max", "min"]), "value"),
     "cum_sum": lambda d: ops.cum_sum(d.any(), d.randint(-1, 0), d.flag(), d.flag()),
@@ -172,5 +188,7 @@ RECIPES = {
     "mvn": lambda d: ops.mvn(d.any(2), [-1], d.flag(), 1e-3, d.choice(["inside_sqrt", "outside_sqrt"])),
     "group_norm": lambda d: ops.group_normalization(d.x(2, 6, 3), d.x(6), d.x(6), d.randint(1, 3), 1e-5),
     "batch_norm": lambda d: ops.batch_norm_inference(d.x(2, 3, 4), *(d.x(3, least=1) for _ in range(4)), 1e-5),
-    "adaptive_pool": lambda d: d.choice([ops.adaptive_avg_pool, ops.adaptive_max_pool])(d.x(1, 2, 5, 6), d.ints(2, 1, 4)),
+    "adaptive_pool": lambda d: d.choice([ops.adaptive_avg_pool, ops.adaptive_max_pool])(
+        d.x(1, 2, 5, 6), d.ints(2, 1, 4)
+    ),
 }

@@ -18,6 +18,8 @@ pytestmark = pytest.mark.skipif(not PYTHON, reason="MXNET_PYTHON is not set")
 
 # MXNet also deduces these, from the sum of their sizes: the input weights of a bidirectional layer with no `input_size`.
 UNDEDUCED = re.compile(r"\w+_[lr]0_i2h_weight |\w+_reshape\d+ ")
+# MXNet's inference lets these through, though they cannot work.
+UNCHECKED = re.compile(r"argmax has no axis|stack needs equal sizes|\w+ cannot scale a size of 1 to 0")
 
 
 def mxnet(*words):
@@ -62,10 +64,12 @@ def test_layers_are_refused_or_typed_as_in_mxnet(layers):
     misses = []
     for path, truth in layers:
         errors = [message for code, message in faults(path, *truth["args"]) if code != "pooling-window"]
-        if truth["faulty"] != bool(errors):
+        if truth["faulty"] != bool(errors) and not any(map(UNCHECKED.match, errors)):
             misses.append(f"{path.name}: {errors or 'accepted'}")
         elif not errors:
-            misses += [f"{path.name}: {miss}" for kind in compare(path, truth["values"], *truth["args"]) for miss in kind]
+            misses += [
+                f"{path.name}: {miss}" for kind in compare(path, truth["values"], *truth["args"]) for miss in kind
+            ]
     assert not misses, "\n".join(misses)
 
 
@@ -77,7 +81,9 @@ def test_what_is_computed_of_a_layer_is_what_mxnet_computes(layers, tmp_path):
             if ran.returncode == 0:
                 compared += 1
                 pairs = zip(np.load(outputs).values(), np.load(f"{path}.out.npz").values(), strict=True)
-                if not all(ours.shape == theirs.shape and np.allclose(ours, theirs, 1e-3, 1e-4) for ours, theirs in pairs):
+                if not all(
+                    ours.shape == theirs.shape and np.allclose(ours, theirs, 1e-3, 1e-4) for ours, theirs in pairs
+                ):
                     misses.append(path.name)
     assert misses == []
     assert compared > len(layers) / 5

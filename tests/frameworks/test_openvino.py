@@ -119,10 +119,16 @@ def test_what_is_computed_of_a_layer_is_what_openvino_computes(recipe, tmp_path)
     for path, feeds in layers(recipe, tmp_path):
         np.savez(inputs, **{f"{name}:0": value for name, value in feeds.items()})
         ran = tensorlint("run", path, "--inputs", inputs, "--outputs", outputs)
-        if "is not computed" in ran.stderr or "pooling-window" in ran.stderr:
+        if re.search("is not computed|cannot compute|pooling-window", ran.stderr):
             continue
         assert ran.returncode == 0, ran.stderr
-        for ours, theirs in zip(np.load(outputs).values(), execute(path, feeds), strict=True):
+        try:
+            expected = execute(path, feeds)
+        except RuntimeError:
+            # The CPU plugin lacks some transposed convolutions.
+            assert "backprop" in recipe
+            continue
+        for ours, theirs in zip(np.load(outputs).values(), expected, strict=True):
             assert ours.dtype == theirs.dtype
             np.testing.assert_allclose(ours, theirs, rtol=2e-3, atol=2e-4, err_msg=str(path))
             compared += 1

@@ -4,6 +4,8 @@ mod damaged_frameworks;
 mod fixtures;
 mod floods;
 mod incremental;
+mod mxnet;
+mod openvino;
 mod pages;
 mod probing;
 mod support;

@@ -13,6 +13,11 @@ pub fn repository() -> PathBuf {
 
 /// The analysis of `text` under `--dim`, `--input` and `--target`.
 pub fn analyse(text: &str, arguments: &str) -> Analysis {
+    analyse_as(&repository().join("tests/fixtures/model.onnxtxt"), text, arguments)
+}
+
+/// As [`analyse`], for a text that is the file at `path`.
+pub fn analyse_as(path: &Path, text: &str, arguments: &str) -> Analysis {
     let mut options = Options::default();
     for pair in arguments.split_whitespace().collect::<Vec<_>>().chunks(2) {
         match (pair[0], pair[1].split_once('=')) {
@@ -24,7 +29,7 @@ pub fn analyse(text: &str, arguments: &str) -> Analysis {
             _ => panic!("unknown arguments {pair:?}"),
         }
     }
-    let document = Document::open(text, &Context::of(repository().join("tests/fixtures/model.onnxtxt")));
+    let document = Document::open(text, &Context::of(path));
     let mut analysis = Analysis::new(document, &options);
     assert!(analysis.probe(&Control::default()).is_ok());
     analysis
@@ -32,4 +37,10 @@ pub fn analyse(text: &str, arguments: &str) -> Analysis {
 
 pub fn codes(diagnostics: &[Diagnostic]) -> Vec<&'static str> {
     diagnostics.iter().map(|diagnostic| diagnostic.code).collect()
+}
+
+/// The type of a value of the first model, followed by its elements if they are known.
+pub fn described(analysis: &Analysis, name: &str) -> String {
+    let fact = analysis.models().next().unwrap().1.main().value(name.into()).unwrap().fact();
+    format!("{}{}", fact.ty, fact.excerpt(8).map_or(String::new(), |elements| format!(" = {elements}")))
 }

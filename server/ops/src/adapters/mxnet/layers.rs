@@ -4,6 +4,7 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, TensorType, Type};
 
 use super::{axis_setting, begin, common_dtype, parameter};
+use crate::adapters::normalizing::Normalizing;
 use crate::adapters::views::{turned_product, viewed};
 use crate::{Cx, Inferred, Op};
 
@@ -62,12 +63,19 @@ fn batch_norm(cx: &mut Cx) -> Inferred {
 fn norm(cx: &mut Cx, axis: i64) -> Inferred {
     begin(cx, 3..=3, 3)?;
     let dtype = common_dtype(cx);
-    cx.give_type(dtype, cx.shape(0).map(<[Dim]>::to_vec));
-    let channels = axis_setting(cx, "axis", Some(axis)).and_then(|axis| cx.shape(0)?.get(axis).cloned());
-    let shape = [channels.unwrap_or_default()];
+    cx.set(0, Type::tensor(dtype, cx.shape(0).map(<[Dim]>::to_vec)));
+    let axis = axis_setting(cx, "axis", Some(axis));
+    let shape = [axis.and_then(|axis| cx.shape(0)?.get(axis).cloned()).unwrap_or_default()];
     parameter(cx, 1, "a gamma", &shape);
     parameter(cx, 2, "a beta", &shape);
-    Some(())
+    cx.constant(0)?;
+    let (axis, is_layer) = (axis? as i64, cx.op() == "LayerNorm");
+    let axes: Vec<i64> = if is_layer { vec![axis] } else { (2..cx.rank(0)? as i64).collect() };
+    let epsilon = cx.setting_or("eps", if is_layer { 1e-5f32 } else { 1e-3 })?;
+    let mut normalizing = Normalizing::new(cx, 0, Some(&[axis]), usize::MAX).filter(|_| !axes.is_empty())?;
+    normalizing.center(cx, &axes);
+    normalizing.rescale(cx, &axes, Some(epsilon.into()));
+    normalizing.finish(cx, Some(1), Some(2))
 }
 
 /// Release 1 has a gamma and a beta for each group, and release 2 for each channel, so neither is required.

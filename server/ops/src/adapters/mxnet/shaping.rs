@@ -5,7 +5,8 @@ use tensorlint_graph::{DType, Fact, Shape, Type, limits, show_shape};
 
 use super::{along_axis_or_flat, axis_setting, begin, common_dtype, set_ranked};
 use crate::adapters::common::{ints, scalar};
-use crate::adapters::views::{self, size_vector, viewed};
+use crate::adapters::steps::{befores_then_afters, reshaped, stacked};
+use crate::adapters::views::{self, viewed};
 use crate::{At, Cx, Inferred, Op, code};
 
 #[rustfmt::skip]
@@ -29,7 +30,8 @@ pub(super) const OPS: &[Op] = &[
 ];
 
 fn reshape_to(cx: &mut Cx, target: Shape) -> Inferred {
-    cx.give("Reshape", &[cx.fact(0), &size_vector(cx, target)], &[("allowzero", 1.into())])
+    let result = reshaped(cx, cx.fact(0), target);
+    cx.set(0, result)
 }
 
 /// Each entry takes the next axis of the input: 0 copies it and -1 is the rest of the elements. -2 copies all the
@@ -146,10 +148,10 @@ fn concat(cx: &mut Cx) -> Inferred {
 fn stack(cx: &mut Cx) -> Inferred {
     begin(cx, 1..=usize::MAX, 1)?;
     common_dtype(cx);
-    let (axis, count) = (cx.setting_or("axis", 0i64)?, cx.input_count());
-    let widened = |operand| cx.apply("Unsqueeze", &[cx.fact(operand), &ints(&[axis])], &[]);
-    let layers: Vec<_> = (0..count).map(widened).collect();
-    cx.give("Concat", &layers.iter().collect::<Vec<_>>(), &[("axis", axis.into())])
+    let axis = cx.setting_or("axis", 0i64)?;
+    let members: Vec<_> = (0..cx.input_count()).map(|operand| cx.fact(operand)).collect();
+    let stack = stacked(cx, &members, axis);
+    cx.set(0, stack)
 }
 
 /// Only the results up to the last that is used are worked out.
@@ -247,13 +249,11 @@ fn repeat(cx: &mut Cx) -> Inferred {
     cx.give_type(cx.dtype(0), shape)
 }
 
-/// The widths come in pairs, before and after each axis.
 fn pad(cx: &mut Cx) -> Inferred {
     begin(cx, 1..=1, 1)?;
     let (widths, mode) = (cx.setting::<Vec<i64>>("pad_width")?, cx.choice("mode", &["constant", "edge", "reflect"])?);
-    let pads: Vec<i64> = widths.iter().step_by(2).chain(widths.iter().skip(1).step_by(2)).copied().collect();
     let filler = scalar(cx.dtype(0).unwrap_or(DType::Float), cx.setting_or("constant_value", 0f32)?.into());
-    let inputs = [cx.fact(0), &ints(&pads), &filler];
+    let inputs = [cx.fact(0), &ints(&befores_then_afters(&widths)), &filler];
     cx.give("Pad", &inputs[..if cx.dtype(0).is_some() { 3 } else { 2 }], &[("mode", mode.into())])
 }
 

@@ -5,6 +5,7 @@ use tensorlint_graph::{AttrValue, DType, Fact, Type, Value};
 
 use super::begin;
 use crate::adapters::common::scalar;
+use crate::adapters::steps::{floor_quotient, unequal};
 use crate::adapters::views::viewed;
 use crate::numeric::walk;
 use crate::{Cx, Inferred, Op, Target};
@@ -164,8 +165,8 @@ fn two_operands(cx: &mut Cx) -> Inferred {
         "Divide" if a.dtype().is_some_and(DType::is_integer) && cx.setting_or("m_pythondiv", true)? => floor_divide(cx),
         "Mod" => cx.give("Mod", &[a, b], &[("fmod", 1.into())]),
         "NotEqual" => {
-            let equal = cx.apply("Equal", &[a, b], &[]);
-            cx.give("Not", &[&equal], &[])
+            let differs = unequal(cx, a, b);
+            cx.set(0, differs)
         }
         "SquaredDifference" => {
             let difference = cx.apply("Sub", &[a, b], &[]);
@@ -176,14 +177,14 @@ fn two_operands(cx: &mut Cx) -> Inferred {
     }
 }
 
+/// Sizes are divided as such, which leaves simpler expressions than taking the remainder away does.
 fn floor_divide(cx: &mut Cx) -> Inferred {
     let (a, b) = (cx.fact(0), cx.fact(1));
     let truncated = cx.quietly(|cx| cx.apply("Div", &[a, b], &[]));
     cx.set(0, truncated.ty.clone());
     if matches!(truncated.value, Value::Const(_)) {
-        let remainder = cx.apply("Mod", &[a, b], &[]);
-        let multiple = cx.apply("Sub", &[a, &remainder], &[]);
-        return cx.give("Div", &[&multiple, b], &[]);
+        let quotient = floor_quotient(cx, a, b);
+        return cx.set(0, quotient);
     }
     let shape = truncated.ty.sizes().filter(|_| matches!(truncated.value, Value::Sizes(_)))?;
     let [a, b] = [0, 1].map(|at| Some(walk::expand(&cx.sizes(at)?, &cx.fact(at).ty.sizes()?, &shape).into_owned()));

@@ -4,6 +4,7 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{Fact, Node, Type};
 
 use super::{begin, opset};
+use crate::adapters::normalizing::Normalizing;
 use crate::adapters::views::{turned_product, type_only};
 use crate::{At, Cx, Inferred, Op};
 
@@ -13,7 +14,7 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("Einsum", einsum),
     Op::adapter("ScaledDotProductAttention", attention),
     Op::adapter("SoftMax", softmax), Op::adapter("Softmax", softmax), Op::adapter("LogSoftmax", softmax),
-    Op::adapter("MVN", along_axes), Op::adapter("NormalizeL2", along_axes), Op::adapter("LRN", along_axes),
+    Op::adapter("MVN", standardize), Op::adapter("NormalizeL2", along_axes), Op::adapter("LRN", along_axes),
     Op::adapter("GroupNormalization", group_norm),
     Op::adapter("BatchNormInference", batch_norm),
     Op::adapter("LSTMSequence", recurrent), Op::adapter("GRUSequence", recurrent), Op::adapter("RNNSequence", recurrent),
@@ -61,6 +62,21 @@ fn along_axes(cx: &mut Cx) -> Inferred {
     begin(cx, 1..=2, 1)?;
     cx.give_same_type();
     cx.ints_of(1)?.into_iter().try_for_each(|axis| cx.axis(axis, cx.rank(0)?, At::Input(1)).map(drop))
+}
+
+fn standardize(cx: &mut Cx) -> Inferred {
+    if cx.constant(0).is_none() || !cx.string("eps_mode").is_some_and(|mode| mode.eq_ignore_ascii_case("inside_sqrt")) {
+        return along_axes(cx);
+    }
+    begin(cx, 2..=2, 1)?;
+    let (axes, epsilon) = (cx.ints_of(1), cx.setting::<f32>("eps")?);
+    let mut normalizing = Normalizing::new(cx, 0, axes.as_deref(), 1)?;
+    let axes = axes.filter(|axes| !axes.is_empty())?;
+    normalizing.center(cx, &axes);
+    if cx.flag("normalize_variance") {
+        normalizing.rescale(cx, &axes, Some(epsilon.into()));
+    }
+    normalizing.finish(cx, None, None)
 }
 
 fn group_norm(cx: &mut Cx) -> Inferred {
