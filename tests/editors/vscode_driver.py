@@ -83,9 +83,7 @@ def launch(
             page.set_default_timeout(HANG_SECONDS * 1000)
             page.goto(f"{address[1]}?folder={folder}")
             page.locator(".explorer-folders-view").wait_for()
-            editor = VSCode(page, folder)
-            until(editor.knows_the_extension)
-            yield editor
+            yield VSCode(page, folder)
     finally:
         # The extension host and the language server outlive the browser.
         os.killpg(server.pid, signal.SIGKILL)
@@ -115,15 +113,6 @@ class VSCode(Editor):
 
     def command(self, title: str) -> None:
         self.pick(f">{title}", title)
-
-    def knows_the_extension(self) -> bool:
-        """At its very first start, VS Code takes keys before it has read the list of extensions."""
-        self.press("F1")
-        self.find(".quick-input-box input").fill(">tensorlint: Show Log")
-        self.page.wait_for_timeout(500)
-        is_listed = self.row("tensorlint: Show Log").count() > 0
-        self.press("Escape")
-        return is_listed
 
     def notes(self) -> str:
         return until(lambda: self.shown(".notification-list-item-message"))

@@ -32,7 +32,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     registerModels(context),
     ...Object.entries(commands).map(([name, command]) => vscode.commands.registerCommand(`tensorlint.${name}`, command)),
   );
-  await server.restart();
+  await server.startIfNeeded();
 }
 
 export async function deactivate(): Promise<void> {

@@ -99,6 +99,11 @@ function refuse(): never {
   throw vscode.FileSystemError.NoPermissions("This is a view of a model. Change the .onnx file itself.");
 }
 
+function openView(model: vscode.Uri, viewColumn: vscode.ViewColumn | undefined): Thenable<unknown> {
+  const view = model.with({ scheme: SCHEME, path: model.path + SUFFIX });
+  return vscode.commands.executeCommand("vscode.open", view, { viewColumn, preview: false });
+}
+
 /** Makes a plain click on a model land in the text editor. */
 const redirect: vscode.CustomReadonlyEditorProvider = {
   openCustomDocument: (uri) => ({ uri, dispose: () => undefined }),
@@ -106,19 +111,31 @@ const redirect: vscode.CustomReadonlyEditorProvider = {
     if (uri.scheme !== "file") {
       throw new Error("tensorlint can open only models that are files on a disk.");
     }
-    const view = uri.with({ scheme: SCHEME, path: uri.path + SUFFIX });
-    await vscode.commands.executeCommand("vscode.open", view, { viewColumn: panel.viewColumn, preview: false });
+    await openView(uri, panel.viewColumn);
     panel.dispose();
   },
 };
 
+/** A model that was opened before VS Code knew of the extension shows only "the file is not displayed". */
+async function adoptOpenModels(): Promise<void> {
+  for (const { activeTab, viewColumn } of vscode.window.tabGroups.all) {
+    const uri = activeTab?.input instanceof vscode.TabInputText && !activeTab.isDirty ? activeTab.input.uri : undefined;
+    if (activeTab && uri?.scheme === "file" && /\.onnx$/i.test(uri.path)) {
+      await vscode.window.tabGroups.close(activeTab);
+      await openView(uri, viewColumn);
+    }
+  }
+}
+
 export function registerModels(context: vscode.ExtensionContext): vscode.Disposable {
   const files = new ModelFiles(context);
-  return vscode.Disposable.from(
+  const registered = vscode.Disposable.from(
     vscode.workspace.registerFileSystemProvider(SCHEME, files, { isCaseSensitive: true }),
     vscode.workspace.onDidOpenTextDocument((document) => files.follow(document)),
     vscode.workspace.onDidChangeTextDocument(({ document }) => files.follow(document)),
     vscode.commands.registerCommand("tensorlint.saveModelAs", () => files.saveAs()),
     vscode.window.registerCustomEditorProvider("tensorlint.model", redirect),
   );
+  void adoptOpenModels();
+  return registered;
 }

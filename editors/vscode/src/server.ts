@@ -9,6 +9,10 @@ const OTHER_FILES = [
   { pattern: "**/*-symbol.json", scheme: "file" },
 ];
 
+function selector(): ({ language: string } | { pattern: string })[] {
+  return [{ language: "onnx" }, ...(vscode.workspace.getConfiguration("tensorlint").get<boolean>("otherLanguages") ? OTHER_FILES : [])];
+}
+
 /** What the user chose through commands. It is kept for the workspace, but in no file of it. */
 export interface Choices {
   targets?: string[];
@@ -21,7 +25,7 @@ export class Server {
   /** Fires when the server has started, or has new settings. */
   readonly onDidConfigure = this.configured.event;
   private client: LanguageClient | undefined;
-  private starting = Promise.resolve();
+  private starting: Promise<void> | undefined;
   /** Why the server is not running, until the user has been told. */
   private trouble: string | undefined;
 
@@ -29,7 +33,7 @@ export class Server {
     context.subscriptions.push(
       this.log,
       this.configured,
-      vscode.workspace.onDidOpenTextDocument(() => this.tellTrouble()),
+      vscode.workspace.onDidOpenTextDocument(() => this.startIfNeeded().then(() => this.tellTrouble())),
       vscode.workspace.onDidGrantWorkspaceTrust(() => this.restart()),
       vscode.workspace.onDidChangeConfiguration(async (change) => {
         if (["path", "otherLanguages"].some((key) => change.affectsConfiguration(`tensorlint.${key}`))) {
@@ -51,7 +55,14 @@ export class Server {
   }
 
   restart(): Promise<void> {
-    return (this.starting = this.starting.then(() => this.start()));
+    return (this.starting = Promise.resolve(this.starting).then(() => this.start()));
+  }
+
+  /** The server starts with the first file that may hold a graph. */
+  async startIfNeeded(): Promise<void> {
+    if (!this.starting && vscode.workspace.textDocuments.some((document) => vscode.languages.match(selector(), document))) {
+      await this.restart();
+    }
   }
 
   async stop(): Promise<void> {
@@ -100,13 +111,12 @@ export class Server {
     try {
       const program = findProgram(this.context);
       this.log.info(`Starting ${program.path} (${program.reason})`);
-      const others = vscode.workspace.getConfiguration("tensorlint").get("otherLanguages", true) ? OTHER_FILES : [];
       const client = new LanguageClient(
         "tensorlint",
         "tensorlint",
         { command: program.path, args: ["server"], transport: TransportKind.stdio },
         {
-          documentSelector: [{ language: "onnx" }, ...others],
+          documentSelector: selector(),
           outputChannel: this.log,
           initializationOptions: () => this.settings(),
           middleware: {
