@@ -12,14 +12,16 @@ import pytest
 pytest.importorskip("torchvision")
 
 import numpy as np
+import torch
 from torch_dumps import FORMS, PROGRAMS, dump
+from torch_models import Regions
 
 BINARY = os.environ.get("TENSORLINT", Path(__file__).parents[2] / "target" / "debug" / "tensorlint")
 # Of what these give, only the type is inferred.
 UNCOMPUTED = re.compile(r"aten\.(rand|as_strided)|aten\.(fill|masked_fill|copy)_\.\w+\((slice|select)|adaptive_max_pool2d\w*\[1\]")
 ELEMENTWISE = re.compile(r'(\w+): "\w+\[(.+?)\]" = torch\.ops\.aten\.(?:add|mul|div|sub|relu|gelu|tanh|sigmoid)_?\.')
 
-pytestmark = [pytest.mark.parametrize("name", PROGRAMS), pytest.mark.parametrize("form", FORMS)]
+each_program = pytest.mark.parametrize(("name", "form"), [(name, form) for name in PROGRAMS for form in FORMS])
 
 
 def tensorlint(*words):
@@ -30,6 +32,7 @@ def diagnostics(path, *flags):
     return json.loads(tensorlint("check", path, "--format", "json", *flags).stdout)["diagnostics"]
 
 
+@each_program
 def test_types_are_inferred_without_the_printed_ones(name, form):
     path = dump(name, form)
     truth = json.loads(path.with_suffix(".json").read_text())
@@ -43,11 +46,13 @@ def test_types_are_inferred_without_the_printed_ones(name, form):
     assert not misses, "\n".join(misses)
 
 
+@each_program
 def test_nothing_is_reported(name, form):
     found = diagnostics(dump(name, form))
     assert [(it["line"], it["message"]) for it in found if it["code"] != "probe-incomplete"] == []
 
 
+@each_program
 def test_a_false_dim_is_an_error_that_names_it(name, form, tmp_path):
     text = dump(name, form).read_text()
     sizes = [
@@ -80,6 +85,7 @@ def without_uncomputed(text):
     return "\n".join(kept)
 
 
+@each_program
 def test_a_run_gives_the_results_of_pytorch(name, form, tmp_path):
     path = dump(name, form)
     if not path.with_suffix(".in.npz").exists():
@@ -101,3 +107,12 @@ def test_a_run_gives_the_results_of_pytorch(name, form, tmp_path):
         ):
             misses.append(f"{value} is {theirs.ravel()[:6]}, not {ours.ravel()[:6]}")
     assert not misses, "\n".join(misses)
+
+
+@pytest.mark.parametrize("form", [*FORMS, "readable"])
+def test_subgraphs_are_read_without_a_false_report(form, tmp_path):
+    program = torch.export.export(Regions(), (torch.randn(3, 4),), dynamic_shapes=[{0: torch.export.Dim.AUTO}])
+    program = program.run_decompositions() if form == "core_aten" else program
+    text = program.graph_module.print_readable(False, True, True) if form == "readable" else str(program)
+    (tmp_path / "regions.py").write_text(text)
+    assert {it["code"] for it in diagnostics(tmp_path / "regions.py")} == {"unknown-op"}

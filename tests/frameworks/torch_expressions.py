@@ -73,6 +73,7 @@ FAMILIES = {
         torch.cat([s, s * 2], 1); torch.cat([m, torch.empty(0)]); torch.stack([s, s], -1); torch.hstack([m, m])
         torch.vstack([m, v]); s.roll(2, 2); m.roll((1, -2), (0, 1)); m.roll(5); s.tril(); m.triu(1); m.diagonal()
         F.pad(x, (1, 2)); F.pad(x, (1, -1, 2, 0), value=3); F.pad(x, (2, 1, 1, 2), "reflect"); F.pad(s, (1, 2), "replicate")
+        F.pad(m[None], (-4, 3), "replicate"); torch.permute_copy(s, (1, 0, 2)); torch.expand_copy(v, (2, 6))
         F.pad(x, (1, 1, 2, 2), "circular"); F.pixel_shuffle(x, 2); F.pixel_unshuffle(s, 2); F.channel_shuffle(x, 2)
         s.unfold(2, 3, 2); F.unfold(x, 2, padding=1, stride=2); F.fold(m[None], (3, 4), 2); torch.meshgrid(v, m[:, 0], indexing="xy")
         torch.broadcast_tensors(m, v); s.contiguous(); s.transpose(0, 1).contiguous()
@@ -82,6 +83,7 @@ FAMILIES = {
         m.gather(1, k.expand(4, 3)); F.embedding(k[None], m); F.one_hot(k, 5); m.scatter(1, k[None], 2.0)
         m.scatter(0, k[None], m[:1]); m.scatter_add(1, k[None], m); m.index_put((k,), v); m.index_put((k, k), z.float(), True)
         m.index_add(0, k, m[:3]); m.index_copy(1, k, m[:, :3]); m.slice_scatter(m[:, :2], 1, 1, 5, 2); m.select_scatter(v, 0, -1)
+        m.take(k); torch.isin(i, k); torch.bucketize(v, torch.arange(-1.0, 2)); s.diff(dim=1); i.diff(2, prepend=i[:1])
         m.take_along_dim(k[None], 1); m.index_fill(1, k, 2.0); m.scatter_reduce(1, k[None], m, "amax")
     """,
     "selection": """
@@ -115,6 +117,7 @@ FAMILIES = {
         F.adaptive_avg_pool2d(x, (3, None)); F.adaptive_max_pool2d(x, (2, 4)); F.adaptive_avg_pool3d(x, 2)
         F.batch_norm(x, m[:, 0], m[:, 1].abs(), m[:, 2], m[:, 3]); F.batch_norm(m, v, v.abs()); F.batch_norm(x, None, None, training=True)
         F.layer_norm(s, (8,)); F.layer_norm(m, (4, 6), m, m); F.group_norm(x, 2, m[:, 0], m[:, 1]); F.group_norm(x, 4)
+        F.max_unpool2d(*F.max_pool2d(w, 2, 1, return_indices=True), 2, 1); torch._weight_norm(m, m[:, :1], 0)
         F.instance_norm(x); F.instance_norm(x, weight=m[:, 0], bias=m[:, 1]); F.rms_norm(m, (6,), v); F.local_response_norm(x, 3)
     """,
     "resampling": """

@@ -76,6 +76,17 @@ class Decoder(nn.Module):
         return self.out(nn.functional.silu(a) * b)[:, -1].topk(3)
 
 
+class Regions(nn.Module):
+    """What is exported as subgraphs."""
+
+    def forward(self, x):
+        with torch.no_grad():
+            table = x.cumsum(0).cos()
+        with torch.autocast("cpu", torch.bfloat16):
+            narrow = x @ table.T
+        return torch.cond(x.sum() > 0, torch.sin, torch.relu, (narrow.float(),)).sum(1)
+
+
 def recurrent(kind, **options):
     return lambda: (kind(6, 10, **options), [torch.randn(3, 4, 6)], [None])
 

@@ -1,7 +1,7 @@
 //! Who is to blame for a witness: the graph, or the inputs that were made up for it.
 
 use rustc_hash::FxHashSet;
-use tensorlint_graph::{Role, Value};
+use tensorlint_graph::{Dialect, Role, Value};
 
 use super::non_finite::first_not_finite;
 use crate::{Inference, ItemView, ValueView, code};
@@ -41,7 +41,13 @@ pub(super) fn origin(inference: &Inference, item: &ItemView<'_>, code: &str) -> 
     let walk = Walk { inference, is_narrowing, has_window };
     let is_infinite =
         |value: &ValueView<'_>| holds_infinity(value) && walk.back(vec![value.clone()]) == Origin::Constant;
+    let is_foreign = item.node().is_some_and(|node| node.dialect() != Dialect::Onnx);
     match code {
+        // Another framework's op may take its divisor or its indices at any position.
+        code::DIVISION_BY_ZERO | code::INDEX_OUT_OF_RANGE if is_foreign => match walk.back(item.reads()) {
+            Origin::Constant => Origin::Constant,
+            _ => Origin::Steered,
+        },
         code::DIVISION_BY_ZERO => walk.back(item.input(1).into_iter().collect()),
         code::POOLING_WINDOW if walk.has_static_operand(item) => Origin::Constant,
         code::POOLING_WINDOW => Origin::Steered,

@@ -1,6 +1,7 @@
 //! Following NaN and infinity: forward, to see whether they do any harm, and back, to a weight that holds them.
 
 use rustc_hash::FxHashSet;
+use tensorlint_graph::Dialect;
 
 use super::non_finite::first_not_finite;
 use super::origin::{MOST_VISITED, is_among};
@@ -36,6 +37,8 @@ fn spreads(item: &ItemView<'_>, is_nan: bool) -> bool {
                 let goes_on = match result.fact().constant() {
                     _ if !is_float => false,
                     Some(tensor) => first_not_finite(tensor).is_some(),
+                    // Any op of another framework may be one that takes it in.
+                    None if user.node().is_some_and(|node| node.dialect() != Dialect::Onnx) => false,
                     None => !is_among(ABSORBING, &user) && (is_nan || !is_among(ABSORBING_INFINITY, &user)),
                 };
                 waiting.extend(goes_on.then_some(result));

@@ -3,8 +3,6 @@
 //! Each knows its form by its content, and emits nodes in its framework's own domain through a [`builder::Builder`].
 //! None infers anything: `ops` adapts their nodes to its rules. A file is read afresh after every edit.
 
-#![allow(dead_code)]
-
 mod bindings;
 mod builder;
 mod expression;
@@ -29,7 +27,6 @@ type Recognises = fn(&str) -> bool;
 type Read = fn(&str, &Context) -> Vec<Arc<dyn Source>>;
 
 const READERS: &[(Recognises, Read)] = &[
-    // One row for each form.
     (mxnet::recognises, mxnet::read),
     (openvino::recognises, openvino::read),
     (relax::recognises, relax::read),

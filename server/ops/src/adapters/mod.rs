@@ -3,8 +3,6 @@
 //! An adapter is a rule with no schema. It reads its arguments as its framework does, applies ONNX ops with
 //! [`crate::Cx::apply`], and sets its results. Requirements, trails and constant folding come with those ops.
 
-#![allow(dead_code)]
-
 mod attributes;
 mod common;
 mod mil;
@@ -29,7 +27,6 @@ use crate::Op;
 
 /// Each framework's adapters, by family.
 const TABLES: &[(Dialect, &[&[Op]])] = &[
-    // One row for each framework.
     (Dialect::MxNet, mxnet::OPS),
     (Dialect::OpenVino, openvino::OPS),
     (Dialect::Relax, relax::OPS),

@@ -1,7 +1,5 @@
 //! The checks and repairs that belong to one framework's files. A repair is text in that file's own syntax.
 
-#![allow(dead_code)]
-
 mod pooling;
 mod quotient;
 mod reprint;
@@ -22,12 +20,7 @@ struct Framework {
     repairs: for<'a> fn(Subject<'a>, &mut Report<'a>, &ItemView<'a>, &Fault) -> Option<()>,
 }
 
-const FRAMEWORKS: &[Framework] = &[
-    // One for each framework that has checks or repairs of its own.
-    pooling::MXNET,
-    pooling::OPENVINO,
-    quotient::RELAX,
-];
+const FRAMEWORKS: &[Framework] = &[pooling::MXNET, pooling::OPENVINO, quotient::RELAX];
 
 fn framework(dialect: Dialect) -> Option<&'static Framework> {
     FRAMEWORKS.iter().find(|framework| framework.dialect == dialect)

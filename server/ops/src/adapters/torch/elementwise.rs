@@ -2,7 +2,7 @@
 
 use tensorlint_graph::{AttrValue, DType, Fact, Type};
 
-use super::super::common::scalar;
+use super::super::common::{scalar, tuple};
 use super::arguments::{KEYWORD, dtype_or, flag, float, int, text};
 use super::promotion::{converted, floating, require_dtype, result_type};
 use super::steps::{expand, formula, give, uncomputed};
@@ -95,7 +95,7 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("to", convert), Op::adapter("_to_copy", convert), Op::adapter("type_as", convert),
     Op::adapter("copy", overwrite), Op::adapter("fill", overwrite), Op::adapter("zero", overwrite),
     Op::adapter("dropout", dropout), Op::adapter("feature_dropout", dropout), Op::adapter("alpha_dropout", dropout),
-    Op::adapter("feature_alpha_dropout", dropout),
+    Op::adapter("feature_alpha_dropout", dropout), Op::adapter("native_dropout", dropout_with_mask),
 ];
 
 fn same(dtype: DType) -> DType {
@@ -268,6 +268,12 @@ fn overwrite(cx: &mut Cx) -> Inferred {
     let source = if cx.has(1) { converted(cx, 1, Some(dtype)).into_owned() } else { scalar(dtype, 0.0) };
     let result = expand(cx, &source, shape.to_vec());
     (result.shape() == Some(shape)).then(|| cx.set(0, result))?
+}
+
+fn dropout_with_mask(cx: &mut Cx) -> Inferred {
+    dropout(cx);
+    let mask = Type::tensor(DType::Bool, cx.shape(0).map(<[_]>::to_vec));
+    cx.set(0, tuple(vec![cx.output(0).clone(), mask.into()]))
 }
 
 fn dropout(cx: &mut Cx) -> Inferred {

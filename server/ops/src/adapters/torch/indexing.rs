@@ -7,8 +7,10 @@ use super::arguments::{KEYWORD, axis, flag, float, members, text};
 use super::base;
 use super::movement::dims;
 use super::pieces::{cut_axis, on_first, select, slice};
-use super::promotion::{converted, require_dtype, require_indices};
-use super::steps::{concat, count_to, expand, flat, gather, give, permute, reshape, uncomputed, unsqueeze};
+use super::promotion::{converted, require_dtype, require_indices, result_type};
+use super::steps::{
+    concat, count_to, expand, flat, formula, gather, give, permute, reduce, reshape, uncomputed, unsqueeze,
+};
 use crate::{At, Cx, Inferred, Op, code};
 
 #[rustfmt::skip]
@@ -16,6 +18,7 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("index", |cx| on_first(cx, index)), Op::adapter("_unsafe_index", |cx| on_first(cx, index)),
     Op::adapter("index_select", |cx| on_first(cx, along_axis)), Op::adapter("embedding", embedding),
     Op::adapter("gather", gather_elements), Op::adapter("take_along_dim", take_along),
+    Op::adapter("take", take), Op::adapter("isin", is_among), Op::adapter("bucketize", bucket),
     Op::adapter("nonzero", non_zero), Op::adapter("masked_select", masked_select),
     Op::adapter("index_put", index_put), Op::adapter("_unsafe_index_put", index_put),
     Op::adapter("index_add", |cx| write(cx, &along_axis, 3, float(cx, KEYWORD, "alpha", 1.0).filter(|&it| it == 1.0).map(|_| "add"))),
@@ -129,6 +132,34 @@ fn take_along(cx: &mut Cx) -> Inferred {
     let x = expand(cx, cx.fact(0), with(&shape, &own[axis]));
     let indices = expand(cx, cx.fact(1), with(&shape, &wanted[axis]));
     give(cx, |cx| Some(cx.apply("GatherElements", &[&x, &indices], &[("axis", (axis as i64).into())])))
+}
+
+fn take(cx: &mut Cx) -> Inferred {
+    require_indices(cx, 1)?;
+    let all = flat(cx, cx.fact(0));
+    give(cx, |cx| Some(gather(cx, &all, 0, cx.fact(1))))
+}
+
+/// For each element of the first operand, to how many of the second's it stands in the relation `postfix`.
+fn count_related(cx: &mut Cx, postfix: &str) -> Option<Fact> {
+    let (rank, dtype) = (cx.rank(0)?, result_type(cx, &[0, 1]));
+    let [x, others] = [0, 1].map(|operand| converted(cx, operand, dtype));
+    let (x, others) = (unsqueeze(cx, &x, -1), flat(cx, &others));
+    let related = formula(cx, postfix, &[&x, &others])?;
+    let related = cx.cast(&related, DType::Int64);
+    Some(reduce(cx, "ReduceSum", &related, &[rank], false))
+}
+
+fn is_among(cx: &mut Cx) -> Inferred {
+    let count = count_related(cx, "a b Equal")?;
+    give(cx, |cx| formula(cx, if flag(cx, KEYWORD, "invert", false)? { "a 0 Equal" } else { "a 0 Greater" }, &[&count]))
+}
+
+fn bucket(cx: &mut Cx) -> Inferred {
+    let count =
+        count_related(cx, if flag(cx, KEYWORD, "right", false)? { "a b GreaterOrEqual" } else { "a b Greater" })?;
+    let dtype = if flag(cx, KEYWORD, "out_int32", false)? { DType::Int32 } else { DType::Int64 };
+    give(cx, |cx| Some(cx.cast(&count, dtype).into_owned()))
 }
 
 fn non_zero(cx: &mut Cx) -> Inferred {

@@ -6,8 +6,10 @@ use tensorlint_graph::{DType, Fact, Node, Type, show_shape};
 use super::super::common::{ints, scalar, tuple};
 use super::arguments::{at, each_axis, flag, float, int, sizes};
 use super::movement::{dims, window_positions};
+use super::promotion::require_indices;
 use super::steps::{
-    concat, formula, gather, give, op, part, permute, reduce, reshape, several, squeeze, uncomputed, unsqueeze, vector,
+    concat, filled, formula, gather, give, op, part, permute, reduce, reshape, several, squeeze, uncomputed, unsqueeze,
+    vector,
 };
 use super::{base, overload};
 use crate::{Cx, Inferred, Op, Target, code};
@@ -25,6 +27,7 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("adaptive_avg_pool3d", adaptive), Op::adapter("_adaptive_avg_pool2d", adaptive),
     Op::adapter("_adaptive_avg_pool3d", adaptive), Op::adapter("adaptive_max_pool1d", adaptive),
     Op::adapter("adaptive_max_pool2d", adaptive), Op::adapter("adaptive_max_pool3d", adaptive),
+    Op::adapter("max_unpool2d", unpool), Op::adapter("max_unpool3d", unpool),
     Op::adapter("im2col", to_columns), Op::adapter("col2im", from_columns),
 ];
 
@@ -162,6 +165,20 @@ fn adaptive(cx: &mut Cx) -> Inferred {
     };
     let values = pooled(cx).unwrap_or_else(|| Type::tensor(cx.dtype(0), shape.clone()).into());
     cx.set(0, if is_max { tuple(vec![values, Type::tensor(DType::Int64, shape).into()]) } else { values })
+}
+
+/// Each plane is zeros, but for the elements at the positions in the second operand.
+fn unpool(cx: &mut Cx) -> Inferred {
+    dims(cx);
+    let axes = spatial_axes(cx)?;
+    let own = cx.shape_of_rank_at_least(0, axes + 1)?;
+    cx.require_shape(1, own, "needs one index for each element");
+    require_indices(cx, 1)?;
+    let ((leading, plane), wanted) = (own.split_at(own.len() - axes), sizes(cx, 2, "output_size")?);
+    let zeros = filled(cx, cx.dtype(0)?, 0.0, vec![Dim::product(leading), Dim::product(&wanted)]);
+    let [x, positions] = [0, 1].map(|it| reshape(cx, cx.fact(it), vec![Dim::product(leading), Dim::product(plane)]));
+    let placed = cx.apply("ScatterElements", &[&zeros, &positions, &x], &[("axis", 1.into())]);
+    give(cx, |cx| Some(reshape(cx, &placed, [leading, &wanted].concat())))
 }
 
 /// The arguments `kernel_size, dilation, padding, stride`, from position `first` on.

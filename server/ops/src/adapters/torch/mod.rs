@@ -46,7 +46,12 @@ pub(super) fn find(written: &str, listed: impl Fn(&str) -> Option<&'static Op>) 
         return listed(written)
             .filter(|_| written.contains('.') || written.starts_with("math_") || written == "overwritten");
     };
-    listed(name).or_else(|| listed(&out_of_place(name)?).map(|_| &IN_PLACE))
+    listed(without_copy(name)).or_else(|| listed(&out_of_place(name)?).map(|_| &IN_PLACE))
+}
+
+/// A view op such as `slice_copy` gives what `slice` does.
+fn without_copy(name: &str) -> &str {
+    name.strip_suffix("_copy").filter(|&op| !matches!(op, "_to" | "index")).unwrap_or(name)
 }
 
 fn out_of_place(name: &str) -> Option<String> {
@@ -55,7 +60,7 @@ fn out_of_place(name: &str) -> Option<String> {
 
 /// The op's name without its namespace, overload and mark of working in place.
 fn base(cx: &Cx) -> &'static str {
-    let name = cx.op().split('.').nth(1).unwrap_or(cx.op());
+    let name = without_copy(cx.op().split('.').nth(1).unwrap_or(cx.op()));
     name.strip_prefix("__i").unwrap_or(name).trim_matches('_')
 }
 

@@ -16,14 +16,13 @@ use crate::{At, Cx, Inferred, Op, code};
 #[rustfmt::skip]
 pub(super) const OPS: &[Op] = &[
     Op::adapter("alias", same), Op::adapter("clone", same), Op::adapter("contiguous", same), Op::adapter("detach", same),
-    Op::adapter("detach_copy", same), Op::adapter("lift_fresh", same), Op::adapter("lift_fresh_copy", same),
-    Op::adapter("positive", same), Op::adapter("resolve_conj", same), Op::adapter("resolve_neg", same),
+    Op::adapter("lift_fresh", same),     Op::adapter("positive", same), Op::adapter("resolve_conj", same), Op::adapter("resolve_neg", same),
     Op::adapter("overwritten", overwritten),
     Op::adapter("view", view), Op::adapter("reshape", view), Op::adapter("_unsafe_view", view),
-    Op::adapter("view_copy", view), Op::adapter("view_as", view), Op::adapter("reshape_as", view),
+    Op::adapter("view_as", view), Op::adapter("reshape_as", view),
     Op::adapter("flatten", flatten), Op::adapter("ravel", flatten), Op::adapter("unflatten", unflatten),
     Op::adapter("squeeze", squeeze), Op::adapter("unsqueeze", add_axis),
-    Op::adapter("permute", reorder), Op::adapter("permute_copy", reorder), Op::adapter("transpose", transpose),
+    Op::adapter("permute", reorder), Op::adapter("transpose", transpose),
     Op::adapter("swapaxes", transpose), Op::adapter("swapdims", transpose), Op::adapter("mT", transpose),
     Op::adapter("t", reverse_axes), Op::adapter("numpy_T", reverse_axes),
     Op::adapter("movedim", move_axes), Op::adapter("moveaxis", move_axes),
@@ -262,10 +261,19 @@ fn pad(cx: &mut Cx) -> Inferred {
     let modes = [("refl", "reflect"), ("repl", "edge"), ("circ", "wrap")];
     let mode = modes.iter().find(|(start, _)| mode.starts_with(start)).map_or("constant", |(_, mode)| mode);
     let side = |side: usize| (0..rank).rev().map(move |back| 2 * back + side);
-    let pads = vector(cx, side(0).chain(side(1)).map(|at| pads.get(at).cloned().unwrap_or(Dim::ZERO)).collect());
+    let pads: Vec<_> = side(0).chain(side(1)).map(|at| pads.get(at).cloned().unwrap_or(Dim::ZERO)).collect();
     let value = value.map(|value| converted(cx, value, cx.dtype(0)));
-    let inputs: Vec<_> = [cx.fact(0), &pads].into_iter().chain(value.as_deref()).collect();
-    give(cx, |cx| Some(cx.apply("Pad", &inputs, &[("mode", mode.into())])))
+    let apply = |cx: &mut Cx, x: &Fact, pads: Vec<Dim>| {
+        let pads = vector(cx, pads);
+        let inputs: Vec<_> = [x, &pads].into_iter().chain(value.as_deref()).collect();
+        cx.apply("Pad", &inputs, &[("mode", mode.into())])
+    };
+    if matches!(mode, "constant" | "wrap") || !pads.iter().any(|pad| pad.bounds().at_most(-1)) {
+        return give(cx, |cx| Some(apply(cx, cx.fact(0), pads)));
+    }
+    // PyTorch copies from what it then crops, while ONNX crops first.
+    let padded = apply(cx, cx.fact(0), pads.iter().map(|pad| pad.max(&Dim::ZERO)).collect());
+    give(cx, |cx| Some(apply(cx, &padded, pads.iter().map(|pad| pad.min(&Dim::ZERO)).collect())))
 }
 
 /// The first operand with its last axes split as `parts`, put in `order`, and joined as `joined`.

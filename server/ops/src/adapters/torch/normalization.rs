@@ -17,6 +17,7 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("_native_batch_norm_legit_functional", batch),
     Op::adapter("layer_norm", layer), Op::adapter("native_layer_norm", layer), Op::adapter("rms_norm", layer),
     Op::adapter("group_norm", group), Op::adapter("native_group_norm", group), Op::adapter("prelu", prelu),
+    Op::adapter("_weight_norm", weight_norm),
 ];
 
 /// `x` over its deviation along `axes`, with the mean and the inverse deviation, whose axes are kept.
@@ -72,7 +73,8 @@ fn batch(cx: &mut Cx) -> Inferred {
             x.ty.clone().into()
         },
     );
-    let dims = cx.shape_of_rank_at_least(0, 2)?;
+    // PyTorch checks nothing of an input with no elements.
+    let dims = (x.count() != Some(0)).then(|| cx.shape_of_rank_at_least(0, 2))??;
     require_float(cx, 0)?;
     let (channels, trailing) = (&dims[1..2], dims.len() - 2);
     let (is_training, epsilon) = match overload(cx) {
@@ -154,6 +156,17 @@ fn group(cx: &mut Cx) -> Inferred {
     }
     let [mean, inverse] = [mean, inverse].map(|it| reshape(cx, &it, vec![dims[0].clone(), groups.clone()]));
     cx.set(0, tuple(vec![result, statistic(cx, mean), statistic(cx, inverse)]))
+}
+
+/// The first operand, scaled so that each slice along `dim` has the length in the second.
+fn weight_norm(cx: &mut Cx) -> Inferred {
+    cx.set(0, cx.fact(0).ty.clone());
+    let (rank, kept) = (cx.rank(0)?, int(cx, 2, "dim", 0)?);
+    cx.require_same_dtype(0, 1).then_some(())?;
+    let squares = formula(cx, "a a Mul", &[cx.fact(0)])?;
+    let axes: Vec<_> = (0..rank).filter(|&axis| axis as i64 != kept).collect();
+    let sums = reduce(cx, "ReduceSum", &squares, &axes, true);
+    give(cx, |cx| formula(cx, "a b c Sqrt Div Mul", &[cx.fact(0), cx.fact(1), &sums]))
 }
 
 fn prelu(cx: &mut Cx) -> Inferred {

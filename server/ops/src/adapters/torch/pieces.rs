@@ -16,14 +16,12 @@ use crate::{Cx, Inferred, Op, code};
 #[rustfmt::skip]
 pub(super) const OPS: &[Op] = &[
     Op::adapter("slice", |cx| on_first(cx, |cx, x| slice(cx, x, 1))),
-    Op::adapter("slice_copy", |cx| on_first(cx, |cx, x| slice(cx, x, 1))),
     Op::adapter("select", |cx| on_first(cx, |cx, x| select(cx, x, 1))),
-    Op::adapter("select_copy", |cx| on_first(cx, |cx, x| select(cx, x, 1))),
     Op::adapter("narrow", narrow), Op::adapter("unbind", unbind), Op::adapter("split", split),
-    Op::adapter("split_with_sizes", split), Op::adapter("split_with_sizes_copy", split), Op::adapter("chunk", split),
+    Op::adapter("split_with_sizes", split), Op::adapter("unsafe_split_with_sizes", split), Op::adapter("chunk", split),
     Op::adapter("unsafe_split", split), Op::adapter("unsafe_chunk", split), Op::adapter("tensor_split", split),
     Op::adapter("glu", gated), Op::adapter("cat", join), Op::adapter("concat", join), Op::adapter("concatenate", join),
-    Op::adapter("stack", join), Op::adapter("hstack", join), Op::adapter("vstack", join),
+    Op::adapter("stack", join), Op::adapter("hstack", join), Op::adapter("vstack", join), Op::adapter("diff", differences),
 ];
 
 /// The most pieces that are told apart.
@@ -136,6 +134,21 @@ fn gated(cx: &mut Cx) -> Inferred {
     let halves = vector(cx, vec![half; 2]);
     let halves = several(cx, op("Split").with("axis", axis as i64), &[Some(cx.fact(0)), Some(&halves)], 2);
     give(cx, |cx| formula(cx, "a b Sigmoid Mul", &[&halves[0], &halves[1]]))
+}
+
+/// The differences of neighbours, `n` times over, once `prepend` and `append` are joined on.
+fn differences(cx: &mut Cx) -> Inferred {
+    let (axis, times) = (cut_axis(cx, 2, -1)?, int(cx, 1, "n", 1).filter(|times| (1..=16).contains(times))?);
+    let operands: Vec<_> =
+        [cx.argument(3, "prepend"), Some(0), cx.argument(4, "append")].into_iter().flatten().collect();
+    let dtype = common_type(cx, &operands);
+    let parts: Vec<_> = operands.iter().map(|&operand| converted(cx, operand, dtype).into_owned()).collect();
+    let mut x = steps::concat(cx, &parts, axis as i64);
+    for _ in 0..times {
+        let (later, earlier) = (steps::part(cx, &x, axis, 1, i64::MAX), steps::part(cx, &x, axis, 0, -1));
+        x = formula(cx, if dtype == Some(DType::Bool) { "a b Xor" } else { "a b Sub" }, &[&later, &earlier])?;
+    }
+    cx.set(0, x)
 }
 
 fn join(cx: &mut Cx) -> Inferred {

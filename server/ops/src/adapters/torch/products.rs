@@ -74,7 +74,13 @@ fn einsum(cx: &mut Cx) -> Inferred {
     let (equation, members) = (text(cx, 0, "equation", "")?, members(cx, 1));
     members.iter().all(|&member| cx.dtype(member) == cx.dtype(1)).then_some(())?;
     let operands: Vec<_> = members.iter().map(|&member| cx.fact(member)).collect();
-    give(cx, |cx| Some(cx.apply("Einsum", &operands, &[("equation", equation.into())])))
+    let result = cx.apply("Einsum", &operands, &[("equation", equation.into())]);
+    // Whether integers widen depends on whether PyTorch sums them or multiplies matrices.
+    if cx.dtype(1).is_some_and(|dtype| dtype.is_float() || dtype == DType::Int64) {
+        cx.set(0, result)
+    } else {
+        cx.set_shape(0, result.shape()?.to_vec())
+    }
 }
 
 /// The keys or values, with each head repeated for the `heads` of the queries that share it.
