@@ -1,0 +1,111 @@
+"""Relax script against TVM's own types and results. Needs apache-tvm, torch, torchvision and onnx."""
+
+import re
+
+import pytest
+
+tvm = pytest.importorskip("tvm")
+pytest.importorskip("torchvision")
+
+import numpy as np
+import torch
+from converted_checks import assert_false_dims_are_named, assert_sound, converted, misses
+from converted_models import SAMPLES, Applied
+from dump_converted import relax_types
+from recorded import diagnostics, faults, tensorlint
+from relax_calls import INPUTS, REFUSED, SOUND
+from tvm import relax
+from tvm.relax.frontend.torch import from_exported_program
+
+ELEMENTWISE = r"R\.Tensor\(\((.*?)\), dtype=\S+ = R\.(?:add|multiply|sigmoid|tanh|clip|nn\.relu)\((?!.*metadata)"
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_converted_model_has_the_types_that_tvm_gives(name, tmp_path_factory):
+    for path in converted("relax", name, tmp_path_factory):
+        unknown = assert_sound(path)
+        assert unknown == [] or re.search(r"(?<!, )metadata\[|(?<!batch_norm)\(\w+, metadata\[", path.read_text())
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_false_dim_is_an_error_that_names_it(name, tmp_path, tmp_path_factory):
+    for path in converted("relax", name, tmp_path_factory):
+        assert_false_dims_are_named(path, ELEMENTWISE, tmp_path)
+
+
+def execute(module, arrays):
+    machine = relax.VirtualMachine(tvm.compile(module, target="llvm"), tvm.cpu())
+    result = machine["main"](*map(tvm.runtime.tensor, arrays))
+    return [result.numpy()] if hasattr(result, "numpy") else [item.numpy() for item in result]
+
+
+def script(call):
+    """A module that makes one call, and the names of its inputs."""
+    names = [name for name in INPUTS if re.search(rf"(?<![\w.]){name}\b(?!=)", call)] or ["x"]
+    inputs = ", ".join(f'{name}: R.Tensor({INPUTS[name][0]}, "{INPUTS[name][1]}")' for name in names)
+    lines = ["@I.ir_module", "class Module:", "  @R.function", f"  def main({inputs}):", f"    out = {call}", "    return out"]
+    return "\n".join(lines) + "\n", names
+
+
+def draw(name):
+    (shape, dtype), random = INPUTS[name], np.random.default_rng(list(name.encode()))
+    if dtype in ("int64", "bool"):
+        return random.integers(0, 2, shape).astype(dtype)
+    return (random.normal(size=shape) * (5 if dtype == "int32" else 1.5)).astype(dtype)
+
+
+@pytest.mark.parametrize("call", SOUND)
+def test_a_call_has_the_type_and_the_result_that_tvm_gives(call, tmp_path):
+    (text, names), path = script(call), tmp_path / "call.py"
+    module, feeds = tvm.script.from_source(text), {name: draw(name) for name in names}
+    path.write_text(module.script())
+    assert faults(path, "--no-kernels") == []
+    path.write_text(text)
+    assert [it["message"] for it in diagnostics(path, "--no-kernels")] == []
+    assert misses(path, {"out": relax_types(module)["out"]}) == ([], [])
+
+    np.savez(tmp_path / "in.npz", **feeds)
+    ran = tensorlint("run", path, "--inputs", tmp_path / "in.npz", "--outputs", tmp_path / "out.npz")
+    if "not computed" in ran.stderr:
+        pytest.skip("only its type is inferred")
+    assert ran.returncode == 0, ran.stderr
+    [ours], [theirs] = np.load(tmp_path / "out.npz").values(), execute(module, feeds.values())
+    np.testing.assert_allclose(ours, theirs, rtol=2e-3, atol=2e-4, strict=True)
+
+
+@pytest.mark.parametrize("call", REFUSED)
+def test_a_call_that_tvm_refuses_is_one_error(call, tmp_path):
+    (text, _), path = script(call), tmp_path / "call.py"
+    with pytest.raises(Exception, match="error"):
+        tvm.script.from_source(text)
+    path.write_text(text)
+    assert [(it["severity"], it["line"]) for it in diagnostics(path)] == [("error", 5)]
+
+
+DIVISIONS = {
+    "by a number": lambda x: x / 2,
+    "of a number": lambda x: 2 / x,
+    "of tensors": lambda x: x / (x + 4),
+    "twice": lambda x: x / 2 / 3,
+    "then arithmetic": lambda x: (x / 2 + x) * 3 - 1,
+    "then moved": lambda x: (torch.cat([x / 2, x]).reshape(2, 3).t(), x + 1),
+    "then split": lambda x: (x / 2).split(2)[1] * x[:1],
+    "then chosen": lambda x: torch.where(x / 2 > 2, x / 4, x),
+    "then summed": lambda x: (x / 2).sum() / 3,
+    "then cast": lambda x: (x / 2).float().sqrt(),
+}
+
+
+@pytest.mark.parametrize("dtype", [torch.int64, torch.int32], ids=str)
+@pytest.mark.parametrize("name", DIVISIONS)
+def test_a_fixed_division_loads_and_gives_the_result_of_pytorch(name, dtype, tmp_path):
+    x, path = torch.tensor([3, -7, 5], dtype=dtype), tmp_path / "division.relax.py"
+    path.write_text(from_exported_program(torch.export.export(Applied(DIVISIONS[name]), (x,))).script())
+    expected = [tensor.numpy() for tensor in torch.utils._pytree.tree_leaves(DIVISIONS[name](x))]
+    assert not np.allclose(execute(tvm.script.from_source(path.read_text()), [x.numpy()])[0], expected[0])
+    assert {code for code, _ in faults(path)} == {"truncating-division"}
+
+    assert tensorlint("check", path, "--fix", "--unsafe-fixes").returncode == 0
+    assert diagnostics(path) == []
+    for ours, theirs in zip(execute(tvm.script.from_source(path.read_text()), [x.numpy()]), expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-6, strict=True)
