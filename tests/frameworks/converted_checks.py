@@ -10,6 +10,9 @@ import pytest
 from dump_converted import dumps
 from recorded import diagnostics, tensorlint
 
+# PyTorch's TorchScript exporter writes the example's length into this graph.
+TRUE_WARNINGS = [("cross_attention_dynamic_onnx.relax.py", "pinned-dim")]
+
 
 def converted(form, name, tmp_path_factory):
     """`CONVERTED_DUMPS` names a folder in which the dumps are kept from run to run."""
@@ -21,7 +24,11 @@ def converted(form, name, tmp_path_factory):
 
 def misses(path, values, *flags):
     """The values that are inferred wrongly, and those that are not known in full."""
-    inferred, wrong, unknown = json.loads(tensorlint("infer", path, "--format", "json", *flags).stdout)["values"], [], []
+    inferred, wrong, unknown = (
+        json.loads(tensorlint("infer", path, "--format", "json", *flags).stdout)["values"],
+        [],
+        [],
+    )
     for name, (dtype, shape) in values.items():
         own = inferred[name]
         pairs = [(own["dtype"], dtype), (own["shape"] if own["shape"] is None else len(own["shape"]), len(shape))]
@@ -37,6 +44,7 @@ def assert_sound(path):
     """No report and no unknown op; every type right; and none wrong without the printed types."""
     values = json.loads(Path(f"{path}.truth.json").read_text())["values"]
     found = [it for it in diagnostics(path) if it["severity"] in ("error", "warning") or it["code"] == "unknown-op"]
+    found = [it for it in found if (path.name, it["code"]) not in TRUE_WARNINGS]
     assert [f"{path.name}:{it['line']}: {it['message']}" for it in found] == []
     assert misses(path, values) == ([], [])
     wrong, unknown = misses(path, values, "--ignore-declared")

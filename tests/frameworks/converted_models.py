@@ -114,7 +114,11 @@ def movements(x):
 
 def arithmetic(x):
     rounded = x.floor(), x.ceil(), x.round(), x.sign(), x.abs().sqrt(), x.exp().log(), x.erf(), 2.0 / x, x % 2
-    chosen = torch.where(torch.logical_or((x > 0.5) & (x <= 0.9), x != 0), x, 1.0 - x), x.clamp(min=0.1), torch.maximum(x, -x)
+    chosen = (
+        torch.where(torch.logical_or((x > 0.5) & (x <= 0.9), x != 0), x, 1.0 - x),
+        x.clamp(min=0.1),
+        torch.maximum(x, -x),
+    )
     return *rounded, *chosen, torch.einsum("bij,bkj->bik", x, x), x.int() + 1, torch.zeros_like(x), x.tril()
 
 

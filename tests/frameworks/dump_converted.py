@@ -24,6 +24,7 @@ def export(sample, is_dynamic):
 def relax_types(module):
     """The dtype and dims of each tensor of `main` whose name the printer keeps."""
     from tvm import relax
+    from tvm.tirx import IntImm
 
     main = module["main"]
     variables = [*main.params, *(binding.var for block in main.body.blocks for binding in block.bindings)]
@@ -31,7 +32,7 @@ def relax_types(module):
     for variable in variables:
         ty, is_kept = variable.ty, variable.name.isidentifier() and names.count(variable.name) == 1
         if is_kept and isinstance(ty, relax.TensorType) and hasattr(ty.shape, "values"):
-            dims = [getattr(dim, "value", None) for dim in ty.shape.values]
+            dims = [int(dim) if isinstance(dim, IntImm) else None for dim in ty.shape.values]
             types[variable.name] = [DTYPES.get(str(ty.dtype), str(ty.dtype)), dims]
     return types
 
@@ -84,7 +85,10 @@ def mil_dump(sample, is_dynamic, route):
             shape[axis] = ct.RangeDim(least, LARGEST, default=shape[axis])
         dtype = np.float32 if sample.dtype.is_floating_point else np.int32
         model = torch.jit.trace(sample.build().eval(), sample.example(), check_trace=False)
-        options |= {"inputs": [ct.TensorType("x", ct.Shape(shape), dtype)], "minimum_deployment_target": ct.target[route]}
+        options |= {
+            "inputs": [ct.TensorType("x", ct.Shape(shape), dtype)],
+            "minimum_deployment_target": ct.target[route],
+        }
     program = ct.convert(model, **options)
     return str(program), mil_types(program)
 
@@ -110,7 +114,7 @@ def dumps(form, name, folder):
                 torch.manual_seed(0)
                 try:
                     text, values = convert(sample, is_dynamic, route)
-                except Exception as error:
+                except Exception as error:  # noqa: BLE001 (converters raise any kind)
                     refusal.write_text(repr(error))
                     continue
                 Path(f"{path}.truth.json").write_text(json.dumps({"args": [], "faulty": False, "values": values}))

@@ -80,7 +80,7 @@ matmul(x=x, y=x, transpose_x=True)
 matmul(x=x, y=ones(4, 7))
 scaled_dot_product_attention(query=image, key=image, value=image)
 layer_norm(x=x, axes=[-1], gamma=[1.0, 2.0, 3.0, 4.0], beta=ones(4))
-layer_norm(x=x)
+layer_norm(x=x, axes=[0, 2])
 batch_norm(x=x, mean=ones(3), variance=[1.0, 2.0, 3.0], gamma=ones(3))
 instance_norm(x=image, gamma=ones(4))
 conv(x=x, weight=ones(3, 1, 2), groups=3, pad_type="same", strides=[2])
@@ -107,3 +107,5 @@ dequantize(input=mb.cast(x=i, dtype="int8"), scale=0.1)
 cond(pred=mb.less(x=mb.reduce_max(x=x), y=0.0), _true_fn=lambda: mb.add(x=x, y=y), _false_fn=lambda: mb.relu(x=x))
 """.strip().splitlines(),
 ]
+
+UNEVALUATED = ["cumsum(x=x, axis=1, exclusive=True, reverse=True)", "squeeze(x=y, axes=[0, 1])"]

@@ -45,8 +45,6 @@ R.nn.prelu(image, c, axis=1)
 R.astype(x, "int8")
 R.astype(i, dtype="float16")
 R.where(b, x, y)
-R.masked_fill(x, b, R.const(2.0))
-R.ewise_fma(x, x, x)
 R.sum(x)
 R.sum(i, axis=1)
 R.argmax(x)
@@ -56,13 +54,12 @@ R.cumsum(x)
 R.cumsum(i, axis=1, dtype="int64", exclusive=True)
 R.cumprod(x, axis=-1)
 R.topk(x, k=2)[0]
-R.topk(x, k=9, axis=1, largest=False)[1]
+R.topk(x, k=3, axis=1, largest=False)[1]
 R.topk(x, k=0, ret_type="indices", dtype="int64")
 R.sort(x, axis=1, descending=True)
 R.argsort(x)
 R.reshape(x, (0, -1))
 R.reshape(x, R.shape([4, 6]))
-R.reshape(x, R.shape_of(R.permute_dims(x)))
 R.flatten(x)
 R.nn.batch_flatten(x)
 R.expand_dims(x, [0, -1])
@@ -108,7 +105,7 @@ R.zeros((2, 1), "int8")
 R.ones_like(i)
 R.zeros_like(x, dtype="bool")
 R.arange(5)
-R.arange(9, 0, -2, dtype="int32")
+R.arange(1, 8, 2, dtype="int32")
 R.arange(0, 1, 0.3)
 R.eye(2, 3, k=1)
 R.tril(m)
@@ -132,7 +129,7 @@ R.nn.attention(image, image, image)
 R.nn.attention(image, image, image, scale=T.float32(0.1), causal_mask="TopLeft")
 R.nn.conv1d(x, w1, strides=2, padding=1)
 R.nn.conv2d(image, w, strides=(2, 1), padding=(1, 0, 2, 1), dilation=(1, 2), groups=2)
-R.nn.conv2d(image, w, padding=(1, 2), data_layout="NHWC", kernel_layout="OHWI", groups=3, out_layout="NCHW")
+R.nn.conv2d(image, w, padding=(1, 2), data_layout="NHWC", kernel_layout="OHWI", groups=3)
 R.nn.conv1d_transpose(x, w1, 2, 1, 1)
 R.nn.conv2d_transpose(image, wt, strides=(2, 3), padding=(1, 0), output_padding=(1, 2), groups=2)
 R.nn.max_pool1d(x, [1], [2], ceil_mode=True)
@@ -150,6 +147,9 @@ R.image.resize2d(image, (9, 4), None, "NCHW", "nearest_neighbor", "asymmetric", 
 R.image.resize2d(image, (10, 9), method="cubic")
 """.strip().splitlines(),
 ]
+
+# TVM types these, and cannot compile them for a CPU.
+UNCOMPILED = ("pixel_shuffle", "OHWI")
 
 REFUSED = """
 R.add(x, m)

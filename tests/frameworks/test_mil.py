@@ -13,7 +13,7 @@ from converted_models import SAMPLES
 from coremltools.converters.mil import Builder as mb
 from coremltools.converters.mil.mil import Function, Program, get_new_symbol, types
 from dump_converted import mil_types
-from mil_calls import INPUTS, SOUND
+from mil_calls import INPUTS, SOUND, UNEVALUATED
 from recorded import diagnostics, tensorlint
 
 ELEMENTWISE = r"(?m)^ *%\S+: \((.*?)\w+\)\S+ = (?:relu|sigmoid|tanh|clip|silu|gelu|cast)\(x=%"
@@ -58,24 +58,28 @@ def feeds_of(call):
 @pytest.mark.parametrize("call", SOUND)
 def test_a_call_has_the_types_that_coremltools_gives(call, is_dynamic, tmp_path):
     feeds, path, first = feeds_of(call), tmp_path / "call.mil", get_new_symbol()
-    opened = {name for name in feeds if is_dynamic and name in ("x", "i", "image")}
-    program = build(call, feeds, {name: (first, *x.shape[1:]) if name in opened else x.shape for name, x in feeds.items()})
+    opened = {name for name in feeds if is_dynamic and name in ("x", "i", "image") and "output_shape" not in call}
+    program = build(
+        call, feeds, {name: (first, *x.shape[1:]) if name in opened else x.shape for name, x in feeds.items()}
+    )
     path.write_text(str(program))
     assert [it["message"] for it in diagnostics(path, "--no-kernels") if it["code"] != "requirement"] == []
     assert misses(path, mil_types(program)) == ([], [])
     wrong, unknown = misses(path, mil_types(program), "--ignore-declared")
     assert wrong == []
-    assert unknown == [] or re.search(r"ones\(|fill|dequantize|cond\(|one_hot", call)
+    assert unknown == [] or re.search(r"ones\(|fill|dequantize|cond\(|one_hot|^reshape", call)
 
 
 @pytest.mark.parametrize("call", SOUND)
 def test_what_is_computed_of_a_call_is_what_coremltools_computes(call, tmp_path):
     feeds, path = feeds_of(call), tmp_path / "call.mil"
+    if call in UNEVALUATED:
+        pytest.skip("coremltools fails to evaluate it")
     expected = [result.val for result in build(call, feeds).functions["main"].outputs]
     path.write_text(str(build(call, feeds, {name: array.shape for name, array in feeds.items()})))
     np.savez(tmp_path / "in.npz", **feeds)
     ran = tensorlint("run", path, "--inputs", tmp_path / "in.npz", "--outputs", tmp_path / "out.npz")
-    if "not computed" in ran.stderr or any(value is None for value in expected):
+    if "cannot compute" in ran.stderr or any(value is None for value in expected):
         pytest.skip("one of the two gives only its type")
     assert ran.returncode == 0, ran.stderr
     for ours, theirs in zip(np.load(tmp_path / "out.npz").values(), expected, strict=True):

@@ -41,6 +41,8 @@ pub(crate) fn recognise(rope: &Rope) -> Option<Problem> {
         "this is a compressed archive, not ONNX text: unpack it first"
     } else if first.contains('\0') && !first.contains('"') {
         "this is a binary file, not ONNX text"
+    } else if first.starts_with("program(") && start.contains("func ") {
+        "this is a compiled Core ML model's MIL, which tensorlint does not read: it reads `print(mlmodel._mil_program)`"
     } else if is_protobuf_text {
         "this is protobuf's text format, not ONNX text: `onnx.load(path, format=\"textproto\")` reads it"
     } else if first.starts_with('{') && (start.contains("\"irVersion\"") || start.contains("\"ir_version\"")) {

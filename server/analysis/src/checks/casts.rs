@@ -83,7 +83,8 @@ fn lossy_cast<'a>(item: &ItemView<'a>, event: &Event) -> Option<Report<'a>> {
     let is_mask = to.bits() >= 32 || item.output(0)?.users().iter().any(is_bitwise);
     let is_reinterpreted = from.is_integer() && to.is_integer() && from.bits() <= to.bits() && is_mask;
     let severity = if is_reinterpreted { Severity::Info } else { Severity::Warning };
-    let message = format!("{op} to {to} cannot hold {}: {}", operand.name().quoted(), event.witness);
+    let link = if op == "const" { "of" } else { "to" };
+    let message = format!("{op} {link} {to} cannot hold {}: {}", operand.name().quoted(), event.witness);
     let report = Report::on(item, Part::Op, code::LOSSY_CAST, severity, message)
         .following(Lead::new(&operand, Aspect::Element(event.position)))
         .kind(Kind::Cause);

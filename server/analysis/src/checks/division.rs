@@ -101,6 +101,9 @@ pub(super) fn witness(item: &ItemView<'_>) -> String {
     if let Some(event) = item.events().iter().find(|event| event.code == code::TRUNCATING_DIVISION) {
         return event.witness.clone();
     }
+    if divisor.is_none() && dividend.is_some_and(|tensor| tensor.ints() == Some(&[1])) {
+        return "1 / 2 is 0, not 0.5".into();
+    }
     let y = divisor.and_then(|tensor| tensor.ints()?.first().copied()).filter(|y| (2..10_000).contains(y)).unwrap_or(2);
     let x = if y < 85 { y + y / 2 } else { y / 2 };
     format!("{x} / {y} is {}, not {}", x / y, (1000.0 * x as f64 / y as f64).round() / 1000.0)

@@ -42,6 +42,7 @@ fn report<'a>(subject: Subject<'a>, item: &ItemView<'a>, fault: &'a Fault) -> Op
     } else if report.leads.is_empty() && fault.code == code::DTYPE_MISMATCH {
         report.leads = results::leads(item);
     }
+    report.leads.extend(frameworks::wrapped_constant(item, fault, &report.leads));
     let item = item.clone();
     Some(report.detail(move |report| {
         add_repairs(subject, report, &item, fault);

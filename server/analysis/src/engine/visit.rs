@@ -190,7 +190,10 @@ impl Scope {
     pub(super) fn bind<'n>(&self, node: &'n Node) -> Cow<'n, Node> {
         if self.context.common.dialect != Dialect::Onnx && node.op == Node::SIZES {
             return self.bind_sizes(node).map_or(Cow::Borrowed(node), Cow::Owned);
-        } else if self.context.common.ignore_declared && node.attribute(Node::PRINTED).is_some() {
+        }
+        // A run needs the width of each literal, which only the printed type gives.
+        let is_blind = self.context.common.ignore_declared && !self.context.settings.executing;
+        if is_blind && node.attribute(Node::PRINTED).is_some() {
             let mut blind = node.clone();
             blind.attributes.retain(|attribute| attribute.name != Node::PRINTED);
             return Cow::Owned(blind);

@@ -1,6 +1,6 @@
 //! One step upstream: what an aspect of an item's result was computed from.
 
-use tensorlint_graph::{Dialect, Node, Role, Value};
+use tensorlint_graph::{DType, Dialect, Node, Role, Value};
 use tensorlint_ops::{Aspect, Blame, Reach};
 
 use super::{Deed, Lead, Step};
@@ -204,6 +204,8 @@ fn guessed_sources(lead: &Lead<'_>, item: &ItemView<'_>, node: &Node) -> Vec<Bla
         let fact = item.input(operand)?.fact();
         let aspect = match lead.aspect {
             _ if fact.value == Value::Unknown => return None,
+            // Another framework's op takes its settings as operands.
+            _ if fact.dtype() == Some(DType::String) && node.dialect() != Dialect::Onnx => return None,
             _ if fact.count() == Some(1) => Aspect::Element(0),
             Aspect::Element(at) if fact.count() == lead.value.fact().count() => Aspect::Element(at),
             _ => Aspect::Value,

@@ -44,3 +44,33 @@ pub fn described(analysis: &Analysis, name: &str) -> String {
     let fact = analysis.models().next().unwrap().1.main().value(name.into()).unwrap().fact();
     format!("{}{}", fact.ty, fact.excerpt(8).map_or(String::new(), |elements| format!(" = {elements}")))
 }
+
+/// The analysis of another framework's file.
+pub fn analyse_text(text: &str) -> Analysis {
+    Analysis::new(Document::open(text, &Context::of("graph.txt")), &Options::default())
+}
+
+/// The text of a file in `tests/frameworks/samples`.
+pub fn sample(name: &str) -> String {
+    std::fs::read_to_string(repository().join("tests/frameworks/samples").join(name)).unwrap()
+}
+
+pub fn analyse_sample(name: &str) -> Analysis {
+    analyse_text(&sample(name))
+}
+
+/// Checks that the file which `write` makes of each case has no report, and gives `y` the type beside it.
+pub fn assert_types(write: impl Fn(&str) -> String, cases: &[(&str, &str)]) {
+    for (case, wanted) in cases {
+        let analysis = analyse_text(&write(case));
+        assert_eq!(codes(&analysis.diagnostics()), [""; 0], "{case}");
+        let y = analysis.models().next().unwrap().1.main().value("y".into()).unwrap();
+        assert_eq!(y.fact().ty.to_string(), *wanted, "{case}");
+    }
+}
+
+/// Checks that another framework's file has one report, which `says` this.
+pub fn only_report(text: &str, says: &str) {
+    let messages: Vec<_> = analyse_text(text).diagnostics().into_iter().map(|found| found.message).collect();
+    assert!(matches!(&messages[..], [only] if only.contains(says)), "{messages:?} of\n{text}");
+}

@@ -3,10 +3,12 @@
 mod pooling;
 mod quotient;
 mod reprint;
+mod wrapped;
 
 use tensorlint_graph::{Dialect, Place};
 use tensorlint_ops::{Fault, Outcome, Site};
 
+pub(super) use self::wrapped::wrapped_constant;
 use super::{Report, Subject};
 use crate::ItemView;
 

@@ -122,7 +122,7 @@ impl<'t> Function<'t, '_> {
 
     fn note_symbols(&mut self, annotation: &Expression<'t>) {
         match &annotation.form {
-            Form::Name(name) if self.bindings.get(name).is_none() => self.symbols.extend([*name]),
+            Form::Name(name) | Form::Text(name) if self.bindings.get(name).is_none() => self.symbols.extend([*name]),
             Form::Items(items) => items.iter().for_each(|item| self.note_symbols(item)),
             Form::Call(_, arguments) => arguments.iter().for_each(|argument| self.note_symbols(&argument.value)),
             _ => {}

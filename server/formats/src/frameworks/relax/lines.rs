@@ -32,9 +32,9 @@ impl<'t> Line<'t> {
 /// Whether `line` cannot be the continuation of a statement that is indented by `indent`.
 fn starts_statement(line: &str, indent: usize) -> bool {
     let text = line.trim_start_matches([' ', '\t']);
-    let is_closer = text.starts_with([')', ']', '}', '#', '\r', '\n']);
-    (line.len() - text.len() <= indent && !is_closer)
-        || ["with ", "return ", "def ", "R.func_attr("].iter().any(|start| text.starts_with(start))
+    let after_name = text.trim_start_matches(|letter: char| letter.is_alphanumeric() || letter == '_');
+    let is_binding = line.len() - text.len() <= indent && [": ", " = "].iter().any(|mark| after_name.starts_with(mark));
+    is_binding || ["with ", "return ", "def ", "@R.", "R.output(", "R.func_attr("].iter().any(|it| text.starts_with(it))
 }
 
 /// The end of the statement that starts at `start`, and of the line that it ends on.

@@ -26,7 +26,7 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("coreml_update_state", |cx| cx.set(0, type_of(cx.fact(0)))),
     Op::adapter("abs", |cx| unary(cx, &["Abs"])),
     Op::adapter("sign", |cx| unary(cx, &["Sign"])),
-    Op::adapter("logical_not", |cx| unary(cx, &["Not"])),
+    Op::adapter("logical_not", |cx| logical(cx, "Not")),
     Op::adapter("square", square),
     Op::adapter("floor", |cx| round(cx, "Floor")),
     Op::adapter("ceil", |cx| round(cx, "Ceil")),
@@ -81,9 +81,9 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("less_equal", |cx| arithmetic(cx, "LessOrEqual")),
     Op::adapter("greater", |cx| arithmetic(cx, "Greater")),
     Op::adapter("greater_equal", |cx| arithmetic(cx, "GreaterOrEqual")),
-    Op::adapter("logical_and", |cx| arithmetic(cx, "And")),
-    Op::adapter("logical_or", |cx| arithmetic(cx, "Or")),
-    Op::adapter("logical_xor", |cx| arithmetic(cx, "Xor")),
+    Op::adapter("logical_and", |cx| logical(cx, "And")),
+    Op::adapter("logical_or", |cx| logical(cx, "Or")),
+    Op::adapter("logical_xor", |cx| logical(cx, "Xor")),
     Op::adapter("select", select),
 ];
 
@@ -206,6 +206,13 @@ fn binary(cx: &mut Cx, compute: impl FnOnce(&mut Cx, &Fact, &Fact) -> Fact) -> I
 
 fn arithmetic(cx: &mut Cx, op: &str) -> Inferred {
     binary(cx, |cx, x, y| cx.apply(op, &[x, y], &[]))
+}
+
+fn logical(cx: &mut Cx, op: &str) -> Inferred {
+    for operand in cx.parameters(1, ["x", "y"])? {
+        cx.require_dtype(operand, "bools", |dtype| dtype == DType::Bool);
+    }
+    if op == "Not" { unary(cx, &[op]) } else { arithmetic(cx, op) }
 }
 
 /// The condition is broadcast to the other two, and adds nothing to their shape.

@@ -4,7 +4,7 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact, Type};
 
 use super::elementwise::same_type;
-use super::{data, dtype_or};
+use super::{alike, data, dtype_or};
 use crate::adapters::common::ints;
 use crate::adapters::steps::{results, squeezed, swapped, type_of};
 use crate::adapters::views::size_vector;
@@ -67,7 +67,7 @@ fn slice_by_index(cx: &mut Cx) -> Inferred {
             ends[axis] = Dim::from(end.saturating_add(size).max(0)).with_origin(ends[axis].origin());
         }
         let is_one = match begins[axis].as_i64().zip(ends[axis].as_i64()).filter(|_| steps[axis] > 0) {
-            Some((begin, end)) => (begin >= 0 && end - 1 == begin) || (begin, end) == (-1, FAR),
+            Some((begin, end)) => (begin >= 0 && end.checked_sub(1) == Some(begin)) || (begin, end) == (-1, FAR),
             None => false,
         };
         single.push(drops[axis] != 0 || (is_one && dims[axis].as_i64().is_none()));
@@ -135,7 +135,7 @@ fn gather_nd(cx: &mut Cx) -> Inferred {
 
 fn scatter(cx: &mut Cx) -> Inferred {
     let [x, _, updates] = cx.parameters(3, ["data", "indices", "updates"])?;
-    let [x, _] = super::alike(cx, [x, updates]);
+    let [x, _] = alike(cx, [x, updates]);
     cx.set(0, type_of(&x))
 }
 

@@ -9,7 +9,7 @@ use super::elementwise::same_type;
 use super::{alike, data, dtype_or};
 use crate::adapters::common::scalar;
 use crate::adapters::normalizing::Normalizing;
-use crate::adapters::steps::{converted, number, reduced, swapped, type_of};
+use crate::adapters::steps::{number, reduced, swapped, type_of};
 use crate::adapters::views::turned_product;
 use crate::{Cx, Inferred, Op};
 
@@ -42,8 +42,10 @@ pub(super) const OPS: &[Op] = &[
 /// A layer's weights in the dtype of its input `x`. Of those that the text leaves out we know the `rank`, and perhaps the
 /// size of the first axis.
 pub(super) fn weights<'a>(cx: &mut Cx<'a>, weights: usize, x: &Fact, rank: usize, first: Dim) -> Cow<'a, Fact> {
-    if cx.rank(weights).is_some() {
-        return converted(cx, cx.fact(weights), x.dtype());
+    match (cx.shape(weights), x.dtype()) {
+        (Some(_), Some(dtype)) => return cx.cast(cx.fact(weights), dtype),
+        (Some(dims), None) => return Cow::Owned(Type::tensor(None, dims.to_vec()).into()),
+        (None, _) => {}
     }
     let shape: Vec<_> = [first].into_iter().chain(std::iter::repeat(Dim::UNKNOWN)).take(rank).collect();
     Cow::Owned(Type::tensor(x.dtype(), shape).into())

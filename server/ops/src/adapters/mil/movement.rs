@@ -1,5 +1,7 @@
 //! Ops that make tensors or give elements another shape or order, and control flow.
 
+use std::borrow::Cow;
+
 use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact, Node, Type};
 
@@ -86,6 +88,10 @@ fn reshape(cx: &mut Cx) -> Inferred {
     if !target.contains(&Dim::ZERO) {
         return cx.give("Reshape", &[&fact, cx.fact(shape)], &[]);
     }
+    // On an input of open size coremltools prints the 0 itself, and goes on from that.
+    if cx.shape(x).is_some() && fact.count().is_none() {
+        return cx.set(0, Type::tensor(fact.dtype(), vec![Dim::UNKNOWN; target.len()]));
+    }
     let copied =
         |back| cx.shape(x).map_or(Dim::UNKNOWN, |dims| dims.iter().nth_back(back).cloned().unwrap_or(Dim::ONE));
     for (back, size) in target.iter_mut().rev().enumerate().filter(|(_, size)| **size == Dim::ZERO) {
@@ -107,7 +113,7 @@ fn expand_dims(cx: &mut Cx) -> Inferred {
     cx.give("Unsqueeze", &[&x, cx.fact(axes)], &[])
 }
 
-/// Only an axis that coremltools knows to be 1 goes. Of one that we cannot tell, the printed rank tells.
+/// Only an axis that coremltools knows to be 1 goes. Where it may know more than we do, the rank is left open.
 fn squeeze(cx: &mut Cx) -> Inferred {
     let [x, axes] = cx.parameters(1, ["x", "axes"])?;
     let (fact, dims) = (data(cx, x), cx.shape(x)?);
@@ -135,7 +141,7 @@ fn permute(cx: &mut Cx) -> Inferred {
 fn members(cx: &mut Cx) -> Vec<Fact> {
     let operands = cx.operands_under("values");
     let are_scalars = operands.iter().any(|&operand| cx.rank(operand) == Some(0));
-    let member = |fact: std::borrow::Cow<'_, Fact>| match fact.shape() {
+    let member = |fact: Cow<'_, Fact>| match fact.shape() {
         None if are_scalars => Type::tensor(fact.dtype(), Vec::new()).into(),
         _ => fact.into_owned(),
     };
@@ -165,7 +171,7 @@ fn stack(cx: &mut Cx) -> Inferred {
 
 fn split(cx: &mut Cx) -> Inferred {
     let [x, axis, count, sizes] = cx.parameters(2, ["x", "axis", "num_splits", "split_sizes"])?;
-    let (fact, written, results) = (data(cx, x), cx.int_of(axis)?, cx.output_count());
+    let (fact, written, results) = (data(cx, x), cx.int_of(axis)?, cx.output_count().max(1));
     let mut node = Node::new("Split", &[], &[]).with("axis", written);
     let mut inputs = vec![Some(&*fact)];
     if cx.has(sizes) {

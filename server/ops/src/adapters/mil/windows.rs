@@ -72,7 +72,7 @@ fn pool(cx: &mut Cx, op: &str) -> Inferred {
         for axis in 0..axes {
             let (end, stride) = (pads[axes + axis], strides[axis]);
             let whole = end.saturating_add(stride).saturating_sub(1);
-            pads[axes + axis] = if end == 0 { whole } else { whole.min(kernel[axis].max(end) - 1) };
+            pads[axes + axis] = if end == 0 { whole } else { whole.min(kernel[axis].max(end).saturating_sub(1)) };
         }
         ceil = false;
     }

@@ -91,7 +91,8 @@ fn arange(cx: &mut Cx) -> Inferred {
 fn eye(cx: &mut Cx) -> Inferred {
     let [rows, columns, diagonal, dtype] = cx.parameters(1, ["n", "m", "k", "dtype"])?;
     let shape = vec![cx.size(rows), cx.size(if cx.has(columns) { columns } else { rows })];
-    let blank = Type::tensor(dtype_or(cx, dtype, Some(DType::Float)), shape).into();
+    fill(cx, &scalar(DType::Float, 0.0), dtype_or(cx, dtype, Some(DType::Float)), &size_vector(cx, shape));
+    let blank = cx.output(0).clone();
     cx.give("EyeLike", &[&blank], &[("k", cx.int_or(diagonal, 0)?.into())])
 }
 

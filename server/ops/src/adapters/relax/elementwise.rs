@@ -63,7 +63,7 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("R.floor_divide", |cx| binary(cx, floor_quotient)),
     Op::adapter("R.left_shift", |cx| shift(cx, "LEFT")),
     Op::adapter("R.right_shift", |cx| shift(cx, "RIGHT")),
-    Op::adapter("R.log_add_exp", |cx| binary(cx, broadcast_type)),
+    Op::adapter("R.log_add_exp", |cx| binary(cx, log_add_exp)),
     Op::adapter("R.atan2", |cx| binary(cx, broadcast_type)),
     Op::adapter("R.logical_and", |cx| bitwise(cx, "And", None)),
     Op::adapter("R.logical_or", |cx| bitwise(cx, "Or", None)),
@@ -78,8 +78,6 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("R.greater", |cx| compare(cx, |cx, x, y| cx.apply("Greater", &[x, y], &[]))),
     Op::adapter("R.greater_equal", |cx| compare(cx, |cx, x, y| cx.apply("GreaterOrEqual", &[x, y], &[]))),
     Op::adapter("R.where", select),
-    Op::adapter("R.masked_fill", masked_fill),
-    Op::adapter("R.ewise_fma", multiply_add),
 ];
 
 fn unary(cx: &mut Cx, ops: &[&str]) -> Inferred {
@@ -177,6 +175,12 @@ fn arithmetic(cx: &mut Cx, op: &str) -> Inferred {
     binary(cx, |cx, x, y| cx.apply(op, &[x, y], &[]))
 }
 
+fn log_add_exp(cx: &mut Cx, x: &Fact, y: &Fact) -> Fact {
+    let (larger, difference) = (cx.apply("Max", &[x, y], &[]), cx.apply("Sub", &[x, y], &[]));
+    let rest = chained(cx, &difference, &["Abs", "Neg", "Softplus"]);
+    cx.apply("Add", &[&larger, &rest], &[])
+}
+
 fn broadcast_type(cx: &mut Cx, x: &Fact, y: &Fact) -> Fact {
     type_of(&cx.quietly(|cx| cx.apply("Add", &[x, y], &[])))
 }
@@ -212,16 +216,4 @@ fn select(cx: &mut Cx) -> Inferred {
     cx.require_same_dtype(x, y);
     let [condition, x, y] = operands.map(|operand| cx.broadcast_operand(operand));
     cx.give("Where", &[&condition, &x, &y], &[])
-}
-
-fn masked_fill(cx: &mut Cx) -> Inferred {
-    let [x, mask, value] = cx.parameters(3, ["x", "mask", "value"])?;
-    let value = converted(cx, cx.fact(value), cx.dtype(x));
-    cx.give("Where", &[&cx.broadcast_operand(mask), &value, cx.fact(x)], &[])
-}
-
-fn multiply_add(cx: &mut Cx) -> Inferred {
-    let [x, y, addend] = cx.parameters(3, ["x1", "x2", "x3"])?;
-    let product = cx.apply("Mul", &[cx.fact(x), cx.fact(y)], &[]);
-    cx.give("Add", &[&product, cx.fact(addend)], &[])
 }

@@ -28,7 +28,7 @@ fn members<'a>(cx: &mut Cx<'a>) -> Option<Vec<&'a Fact>> {
     let operands = cx.operands_under("tensors");
     let whole = cx.fact(operands.first().copied().unwrap_or(0));
     if operands.is_empty() || whole.items().is_some() {
-        return Some(whole.items()?.iter().collect());
+        return Some(whole.items().filter(|items| !items.is_empty())?.iter().collect());
     }
     operands.iter().all(|&operand| cx.require_same_dtype(operands[0], operand));
     Some(operands.into_iter().map(|operand| cx.fact(operand)).collect())

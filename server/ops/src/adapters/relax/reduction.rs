@@ -5,7 +5,7 @@ use tensorlint_graph::{DType, Fact, Type};
 
 use super::dtype_or;
 use crate::adapters::common::{scalar, tuple};
-use crate::adapters::steps::{chained, converted, flattened, reduced, reshaped, results, type_of};
+use crate::adapters::steps::{chained, converted, flattened, reduced, reshaped, results};
 use crate::adapters::views::size_vector;
 use crate::{At, Cx, Inferred, Op, Target};
 
@@ -95,6 +95,5 @@ fn sort(cx: &mut Cx) -> Inferred {
     let [x, axis, descending, dtype] =
         cx.parameters(1, [if gives_values { "x" } else { "data" }, "axis", "descending", "dtype"])?;
     let [values, indices] = ordered(cx, [x, axis, dtype], 0, cx.flag_or(descending, false)?)?;
-    // The order of equal elements is not promised.
-    cx.set(0, if gives_values { values } else { type_of(&indices) })
+    cx.set(0, if gives_values { values } else { indices })
 }

@@ -149,17 +149,18 @@ fn resize(cx: &mut Cx, spatial: &str) -> Inferred {
     let layouts = Layouts::of(cx, x, spatial, layout, layout)?;
     let mode = cx.word_among(method, &[("linear", "linear"), ("nearest_neighbor", "nearest"), ("cubic", "cubic")])?;
     let coordinates = cx.text_or(coordinates, "half_pixel")?;
+    // `round` takes ties to even, which Resize cannot.
     let nearest = match cx.text_or(rounding, if spatial.len() == 2 { "round" } else { "" })? {
-        "" if coordinates != "align_corners" => "floor",
-        "" | "round" => "round_prefer_ceil",
-        other => other,
+        "" if coordinates != "align_corners" => Some("floor"),
+        "" | "round" => None,
+        other => Some(other),
     };
     let is_cropped = coordinates == "tf_crop_and_resize";
     let attributes = [
         ("axes", layouts.inward[2..].to_vec().into()),
         ("mode", mode.into()),
         ("coordinate_transformation_mode", if is_cropped { "half_pixel" } else { coordinates }.into()),
-        ("nearest_mode", nearest.into()),
+        ("nearest_mode", nearest.unwrap_or("floor").into()),
         ("cubic_coeff_a", (cx.float_or(alpha, -0.75)? as f32).into()),
         ("exclude_outside", cx.int_or(excludes, 0)?.into()),
     ];
@@ -167,5 +168,6 @@ fn resize(cx: &mut Cx, spatial: &str) -> Inferred {
     let inputs = [Some(cx.fact(x)), None, None, Some(square.as_ref().unwrap_or(cx.fact(sizes)))];
     let [resized] = results(cx, "Resize", &inputs, &attributes);
     let resized = converted(cx, &resized, dtype_or(cx, dtype, None)).into_owned();
-    cx.set(0, if is_cropped { type_of(&resized) } else { resized })
+    let is_computed = !is_cropped && (mode != "nearest" || nearest.is_some());
+    cx.set(0, if is_computed { resized } else { type_of(&resized) })
 }
