@@ -69,8 +69,12 @@ fn narrowed(subject: Subject<'_>, index: usize) -> Option<Report<'_>> {
             follows_transpose(&need(subject, index)?.1).then_some(())?;
             (Severity::Warning, format!("{} are dynamic, but must be equal or 1", symbols()?.join(" and ")))
         }
-        (Condition::Broadcasts(..), None) if left.compare(right) == Comparison::Different => {
-            (Severity::Warning, format!("{left} and {right} always differ, so one of them must be 1"))
+        (Condition::Broadcasts(..), None) if left.compare(right) == Comparison::Different => (
+            Severity::Warning,
+            symbols().map(|_| format!("{left} and {right} always differ, so one of them must be 1"))?,
+        ),
+        (Condition::Equal(..), Some(size)) if left.as_symbol().is_some_and(|it| it.kind() == SymbolKind::Data) => {
+            (Severity::Info, format!("{left} depends on the data, but only {size} works"))
         }
         (Condition::Equal(..), Some(_)) => {
             let [first, second] = &symbols()?[..] else { return None };
@@ -79,7 +83,7 @@ fn narrowed(subject: Subject<'_>, index: usize) -> Option<Report<'_>> {
         }
         _ => return None,
     };
-    let (_, item, fault) = symbols().and_then(|_| need(subject, index))?;
+    let (_, item, fault) = need(subject, index)?;
     let mut report = Report::of_fault(&item, &fault)?.kind(Kind::Alone);
     (report.code, report.severity, report.message) =
         (code::PINNED_DIM, severity, format!("{lead}: {}", report.message));

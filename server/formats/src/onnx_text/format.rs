@@ -212,6 +212,11 @@ fn lay_out(text: &str, newline: &str, words: &[Word]) -> Vec<TextEdit> {
         } else if gap == Gap::Space {
             wanted.push(' ');
         }
+        // The gaps on both sides of an empty word are one, and their changes may cancel out.
+        let (start, wanted) = match edits.pop_if(|edit: &mut TextEdit| edit.range.end == start) {
+            Some(before) => (before.range.start, before.text + &wanted),
+            None => (start, wanted),
+        };
         if text[start..word.range.start] != wanted {
             edits.push(TextEdit { range: start..word.range.start, text: wanted });
         }
