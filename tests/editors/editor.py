@@ -80,7 +80,7 @@ class Editor(ABC):
 
     @abstractmethod
     def overtype(self, count: int, text: str) -> None:
-        """Replaces characters at the cursor, as one step for undo."""
+        """Replaces characters at the cursor."""
 
     @abstractmethod
     def complete(self, typed: str, label: str) -> None:

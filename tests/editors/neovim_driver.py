@@ -44,6 +44,7 @@ class Neovim(Editor):
         words = ["env", *folders, find_tool("nvim"), "--embed", "--headless", "-n", "-u", home / "init.lua"]
         self.nvim = pynvim.attach("child", argv=list(map(os.fspath, words)))
         self.lua = self.nvim.exec_lua
+        until(lambda: self.nvim.vvars["vim_did_enter"])
 
     def quit(self) -> None:
         trouble = self.nvim.vvars["errmsg"]

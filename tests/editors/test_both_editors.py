@@ -1,9 +1,12 @@
 """What a user does, done in each real editor."""
 
 import runpy
+import shutil
+from pathlib import Path
 
 import numpy as np
 import onnx
+import pytest
 from editor import until
 from editor_samples import (
     HALVE,
@@ -16,7 +19,7 @@ from editor_samples import (
     write,
     write_binary,
 )
-from tool import call
+from tool import ROOT, call
 
 
 def test_a_division_is_underlined_explained_and_fixed(editor, folder):
@@ -130,6 +133,25 @@ def test_text_in_a_python_string_is_checked_and_fixed(editor, folder):
 def test_text_in_a_cpp_string_is_checked(editor, folder):
     editor.open(write(folder / "model.cc", f'const char* code = R"ONNX(\n{HALVE})ONNX";\n'))
     assert editor.expect("truncating-division")[0].line == 4
+
+
+@pytest.mark.parametrize(
+    ("sample", "code", "cursor", "said"),
+    [
+        ("torch/size_through_int8.export.txt", "lossy-cast", "floor.default(t|o)", "i8[1]"),
+        ("relax/integer_division.relax.py", "truncating-division", "R.divide(|x", "int64"),
+        ("mil/size_through_int8.mil", "negative-size", "x=%narr|owed", "int8"),
+        ("openvino/pool-keeps-padding.xml", "pooling-window", 'name="po|ol"', "1,3,4,4"),
+        ("mxnet/pool-keeps-padding-symbol.json", "pooling-window", '"name": "po|ol"', "1,3,4,4"),
+    ],
+    ids=["torch", "relax", "mil", "openvino", "mxnet"],
+)
+def test_another_frameworks_file_is_checked(editor, folder, sample, code, cursor, said):
+    write(folder / "tensorlint.toml", '[inputs]\ndata = "float[1,3,5,5]"\n')
+    editor.open(Path(shutil.copy(ROOT / "tests/frameworks/samples" / sample, folder)))
+    editor.expect(code)
+    editor.point(cursor)
+    assert said in editor.hover()
 
 
 def test_dims_and_targets_are_chosen_and_outlast_a_restart(editor, folder):
