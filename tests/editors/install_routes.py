@@ -83,7 +83,9 @@ class Routes:
         write(here / "impostor", f"#!/bin/sh\ntouch {here}/was-run\n").chmod(0o755)
         write(Path(".vscode/settings.json"), json.dumps({"tensorlint.path": str(here / "impostor")}))
         vsix = package(here / "tensorlint.vsix", self.program)
-        with launch(here / "home", here, vsix, {"security.workspace.trust.startupPrompt": "never"}, False) as editor:
+        with launch(
+            here.with_suffix(".home"), here, vsix, {"security.workspace.trust.startupPrompt": "never"}, False
+        ) as editor:
             editor.find('[id^="status.workspaceTrust"]', has_text="Restricted Mode").wait_for()
             main_job_in(editor)
             assert "bundled with the extension" in editor.log()
