@@ -88,7 +88,7 @@ pub(super) fn spell(analysis: &Analysis, source: usize, repair: &Repair) -> Vec<
         Repair::Sort(graph) => {
             sort::edits(inference.model(), *graph).and_then(|edits| spelled("Sort the nodes", true, &edits))
         }
-        Repair::Upgrade(opset) => upgrade::edits(inference, opset.clone())
+        Repair::Upgrade(opset) => upgrade::edits(inference, *opset)
             .and_then(|edits| spelled(&format!("Import opset {}", opset.version), false, &edits)),
         Repair::FirstOf(repairs) => return repairs.iter().flat_map(|repair| spell(analysis, source, repair)).collect(),
     };

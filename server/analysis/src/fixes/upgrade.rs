@@ -20,7 +20,7 @@ pub(super) fn edits(inference: &Inference, opset: Opset) -> Option<Vec<Edit>> {
     for scope in inference.scopes().iter().filter(|scope| scope.call().is_none()) {
         let Some(now) = scope.header().opset(opset.domain).filter(|&now| now < opset.version) else { continue };
         if headers.insert(scope.header().id) {
-            plan.push(Edit::SetOpset { header: scope.header().id, opset: opset.clone() });
+            plan.push(Edit::SetOpset { header: scope.header().id, opset });
         }
         for item in scope.nodes() {
             let node = item.node().filter(|node| node.canonical_domain() == opset.domain);
