@@ -18,7 +18,9 @@ from torch_models import Regions
 
 BINARY = os.environ.get("TENSORLINT", Path(__file__).parents[2] / "target" / "debug" / "tensorlint")
 # Of what these give, only the type is inferred.
-UNCOMPUTED = re.compile(r"aten\.(rand|as_strided)|aten\.(fill|masked_fill|copy)_\.\w+\((slice|select)|adaptive_max_pool2d\w*\[1\]")
+UNCOMPUTED = re.compile(
+    r"aten\.(rand|as_strided)|aten\.(fill|masked_fill|copy)_\.\w+\((slice|select)|adaptive_max_pool2d\w*\[1\]"
+)
 ELEMENTWISE = re.compile(r'(\w+): "\w+\[(.+?)\]" = torch\.ops\.aten\.(?:add|mul|div|sub|relu|gelu|tanh|sigmoid)_?\.')
 
 each_program = pytest.mark.parametrize(("name", "form"), [(name, form) for name in PROGRAMS for form in FORMS])

@@ -76,7 +76,11 @@ def arrays(program, inputs):
     results = program.graph_module(*(tensor.detach().clone() for tensor in operands.values()))
     names = [spec.arg.name for spec in program.graph_signature.output_specs]
     return [
-        {name: tensor.detach().numpy() for name, tensor in pairs if getattr(tensor, "dtype", None) not in (None, torch.bfloat16)}
+        {
+            name: tensor.detach().numpy()
+            for name, tensor in pairs
+            if getattr(tensor, "dtype", None) not in (None, torch.bfloat16)
+        }
         for pairs in (operands.items(), zip(names, results, strict=True))
     ]
 

@@ -40,7 +40,9 @@ class UNet(nn.Module):
     def __init__(self):
         super().__init__()
         self.down = nn.Sequential(nn.ReflectionPad2d(1), nn.Conv2d(3, 8, 3), nn.InstanceNorm2d(8), nn.LeakyReLU(0.2))
-        self.middle = nn.Sequential(nn.MaxPool2d(2), nn.Conv2d(8, 16, 3, padding="same"), nn.GroupNorm(4, 16), nn.Mish())
+        self.middle = nn.Sequential(
+            nn.MaxPool2d(2), nn.Conv2d(8, 16, 3, padding="same"), nn.GroupNorm(4, 16), nn.Mish()
+        )
         self.up = nn.Sequential(nn.ConvTranspose2d(16, 8, 3, 2, 1, 1, groups=2), nn.PReLU(8))
         self.head = nn.Sequential(nn.Conv2d(16, 12, 1), nn.PixelShuffle(2), nn.Upsample(scale_factor=1.5), nn.ELU())
 
