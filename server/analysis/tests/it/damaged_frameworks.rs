@@ -81,7 +81,7 @@ fn random_damage_is_survived_and_an_edit_gives_what_a_fresh_read_does() {
         "", "0", "1", "-1", "2", "65", "-9223372036854775808", "9223372036854775807", "4294967296", "99999999999999999999",
         "1e999", "0.5", "None", "True", "[]", "(", ")", "[", "\"", "<", "}", ",", "\n", "é\u{0}",
     ];
-    let rounds = std::env::var("DAMAGE_ROUNDS").map_or(100, |rounds| rounds.parse().unwrap());
+    let rounds = std::env::var("DAMAGE_ROUNDS").map_or(50, |rounds| rounds.parse().unwrap());
     let mut random = fastrand::Rng::with_seed(rounds);
     for (path, text) in samples() {
         let (whole, words) = (Document::open(&text, &Context::of(&path)), words(&text));

@@ -17,7 +17,7 @@ use super::builder::Builder;
 use crate::{Context, Source};
 
 pub(super) fn recognises(head: &str) -> bool {
-    let mut lines = head.lines().map(|line| line.trim_start_matches('\u{feff}').trim());
+    let mut lines = head.split(['\n', '\r']).map(|line| line.trim_start_matches('\u{feff}').trim());
     let mut next = || lines.find(|line| !line.is_empty() && !line.starts_with('#')).unwrap_or_default();
     let first = next();
     // A module that someone wrote imports torch before it names it.
@@ -26,7 +26,7 @@ pub(super) fn recognises(head: &str) -> bool {
 }
 
 pub(super) fn read(text: &str, _: &Context) -> Vec<Arc<dyn Source>> {
-    let end = ["\nGraph signature:", "\nRange constraints:"].iter().filter_map(|title| text.find(title)).min();
+    let end = ["Graph signature:", "Range constraints: {"].iter().filter_map(|title| text.find(title)).min();
     let statements = statements(&text[..end.unwrap_or(text.len())]);
     let is_definition = |range: &Range<usize>| text[range.clone()].starts_with("def ");
     let ranges = types::Ranges::read(text);
@@ -60,7 +60,7 @@ pub(super) fn read(text: &str, _: &Context) -> Vec<Arc<dyn Source>> {
 fn statements(text: &str) -> Vec<Range<usize>> {
     let mut found: Vec<Range<usize>> = Vec::new();
     let (mut offset, mut open, mut indent) = (0, 0isize, 0);
-    for line in text.split_inclusive('\n') {
+    for line in text.split_inclusive(['\n', '\r']) {
         let code = line.trim_start_matches('\u{feff}').trim_start();
         let (depth, code) = (line.len() - code.len(), code.trim_end());
         let range = offset + depth..offset + depth + code.len();
