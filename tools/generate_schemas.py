@@ -22,7 +22,7 @@ from onnxruntime.capi import _pybind_state
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDER = ROOT / "server" / "ops" / "src" / "schema"
-RUNTIME_DOMAINS = ("", "com.microsoft")
+RUNTIME_DOMAINS = ("", "com.microsoft", "com.microsoft.nchwc")
 UNBOUNDED = 2**31 - 1
 ARITY_MARKS = {"Single": "1", "Optional": "?", "Variadic": "*"}
 PROBE_ATTRIBUTE = "no_such_attribute"

@@ -5,12 +5,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use tensorlint_formats::{Document, Severity, Source, TextEdit, TextFix, external};
-use tensorlint_graph::{Fact, ItemId, Name, Part};
+use tensorlint_graph::{Dialect, Fact, ItemId, Model, Name, Part};
 
 use crate::checks::{self, Report, Subject};
 use crate::execute::Probe;
 use crate::fixes::{self, Tally};
-use crate::{Cancelled, Control, Diagnostic, Inference, Options, Repair, code};
+use crate::{Cancelled, Control, Diagnostic, Finding, Inference, ItemView, Options, Repair, code};
 
 /// One version of a document, analysed. Cloning is cheap, and gives an independent snapshot.
 #[derive(Clone)]
@@ -18,7 +18,7 @@ pub struct Analysis {
     document: Document,
     options: Options,
     /// One for each of the document's sources.
-    inferences: Vec<Inference>,
+    inferences: Vec<Inferences>,
     /// One for each source, once it has been probed. They outlive an update so that the next probe can reuse them.
     probes: Vec<Probe>,
     /// Whether `probes` are of this version.
@@ -27,6 +27,34 @@ pub struct Analysis {
     tally: Arc<OnceLock<Tally>>,
     /// What was last seen of each source's weights files. It is only a cache, so every version shares it.
     external: Arc<Mutex<BTreeMap<usize, external::Checker>>>,
+}
+
+/// What is inferred of one model.
+#[derive(Clone, Default)]
+struct Inferences {
+    written: Inference,
+    /// With the main graph's nodes sorted, if they need it. ONNX Runtime's float16 converter leaves them unsorted, and
+    /// that one error should not cost every type after it.
+    sorted: Option<Inference>,
+}
+
+impl Inferences {
+    fn update(&mut self, model: &Model, options: &Options, control: &mut Control) -> Result<(), Cancelled> {
+        self.written.update(model, options, control)?;
+        let is_early = |item: &ItemView<'_>| item.findings().iter().any(|it| matches!(it, Finding::Unsorted(_)));
+        let needs_sorting = model.dialect == Dialect::Onnx && self.written.main().noted().iter().any(is_early);
+        let Some(sorted) = needs_sorting.then(|| fixes::sorted(model)).flatten() else {
+            self.sorted = None;
+            return Ok(());
+        };
+        // A pass that released its values cannot be built on.
+        let start = || if control.releases_values { Inference::default() } else { self.written.clone() };
+        self.sorted.get_or_insert_with(start).update(&sorted, options, control)
+    }
+
+    fn best(&self) -> &Inference {
+        self.sorted.as_ref().unwrap_or(&self.written)
+    }
 }
 
 impl Analysis {
@@ -49,7 +77,7 @@ impl Analysis {
     pub fn update(&mut self, document: Document, options: &Options, control: &mut Control) -> Result<(), Cancelled> {
         (self.document, self.options, self.tally) = (document, options.clone(), Arc::default());
         self.is_probed = false;
-        self.inferences.resize(self.document.sources().count(), Inference::default());
+        self.inferences.resize(self.document.sources().count(), Inferences::default());
         let mut models = self.inferences.iter_mut().zip(self.document.sources());
         models.try_for_each(|(inference, source)| inference.update(source.model(), options, control))
     }
@@ -59,7 +87,7 @@ impl Analysis {
     pub fn probe(&mut self, control: &Control) -> Result<(), Cancelled> {
         self.probes.resize(self.inferences.len(), Probe::default());
         let mut models = self.probes.iter_mut().zip(&self.inferences);
-        models.try_for_each(|(probe, inference)| probe.update(inference, control))?;
+        models.try_for_each(|(probe, inference)| probe.update(inference.best(), control))?;
         (self.is_probed, self.tally) = (true, Arc::default());
         Ok(())
     }
@@ -75,7 +103,7 @@ impl Analysis {
 
     /// See [`Inference::is_provisional`].
     pub fn is_provisional(&self) -> bool {
-        self.inferences.iter().any(Inference::is_provisional)
+        self.inferences.iter().any(|it| it.written.is_provisional() || it.best().is_provisional())
     }
 
     pub fn document(&self) -> &Document {
@@ -88,11 +116,17 @@ impl Analysis {
 
     /// Each model in the document, with its facts.
     pub fn models(&self) -> impl Iterator<Item = (&dyn Source, &Inference)> {
-        self.document.sources().zip(&self.inferences)
+        self.document.sources().zip(self.inferences.iter().map(Inferences::best))
     }
 
     pub(crate) fn subjects(&self) -> impl Iterator<Item = Subject<'_>> {
-        let subject = |(index, (source, inference))| Subject { document: &self.document, index, source, inference };
+        let subject = |(index, (source, inference)): (usize, _)| Subject {
+            document: &self.document,
+            index,
+            source,
+            inference,
+            as_written: &self.inferences[index].written,
+        };
         self.models().enumerate().map(subject)
     }
 
@@ -134,7 +168,7 @@ impl Analysis {
 
     /// The changes on offer for a node that need no diagnostic: for an integer Div, casting its operands to a float.
     pub fn refactorings(&self, source: usize, item: ItemId) -> Vec<TextFix> {
-        let item = self.inferences.get(source).and_then(|inference| inference.item(item));
+        let item = self.inferences.get(source).and_then(|inference| inference.best().item(item));
         let repair = item.and_then(|item| checks::division::cast_operands(&item, None));
         repair.and_then(|repair| self.try_repair(source, &repair)).into_iter().collect()
     }

@@ -74,6 +74,8 @@ pub(crate) struct Subject<'a> {
     pub index: usize,
     pub source: &'a dyn Source,
     pub inference: &'a Inference,
+    /// The same, unless the main graph's nodes had to be sorted for `inference`.
+    pub as_written: &'a Inference,
 }
 
 /// A check of one noted item. Its result means nothing, and is there so that `?` can end it.

@@ -11,7 +11,8 @@ use crate::{Finding, ItemView, Repair, ScopeView, code};
 /// The most nodes visited in looking for cycles in one graph.
 const MOST_VISITS: usize = 10_000;
 
-pub(super) fn check<'a>(_: Subject<'a>, scope: &ScopeView<'a>, reports: &mut Vec<Report<'a>>) -> Option<()> {
+pub(super) fn check<'a>(subject: Subject<'a>, scope: &ScopeView<'a>, reports: &mut Vec<Report<'a>>) -> Option<()> {
+    let scope = &if scope.is_main() { subject.as_written.main() } else { scope.clone() };
     let (mut budget, mut in_cycles, mut early) = (MOST_VISITS, FxHashSet::default(), Vec::new());
     for item in scope.noted() {
         for finding in item.findings() {

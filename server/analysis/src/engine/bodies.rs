@@ -119,6 +119,9 @@ impl<'a, 'p> Bodies<'a, 'p> {
         if is_call {
             context.omitted =
                 names.clone().zip(&arguments).filter(|(_, fact)| fact.is_none()).map(|(name, _)| name).collect();
+        } else {
+            let own = || graph.inputs.iter().chain(graph.locals.iter().filter(|decl| decl.data.is_some()));
+            context.omitted.retain(|&name| own().all(|decl| decl.name != name));
         }
         let outer = |name| scope.fact_at(scope.value_of.get(name).filter(|_| !is_call)?, order).cloned();
         let arguments = Arc::new(names.zip(arguments).filter_map(|(name, fact)| Some((name, fact?))).collect());

@@ -94,7 +94,9 @@ pub fn run(analysis: &Analysis, request: &RunRequest, control: &Control) -> Resu
 }
 
 fn errors_of(analysis: &Analysis, source: usize) -> Result<(), RunError> {
-    let is_error = |diagnostic: &Diagnostic| diagnostic.source == source && diagnostic.severity == Severity::Error;
+    // The main graph has been sorted for the run, as ONNX Runtime would sort it.
+    let is_error =
+        |it: &Diagnostic| it.source == source && it.severity == Severity::Error && it.code != code::UNSORTED_NODES;
     let errors: Vec<_> = analysis.diagnostics().into_iter().filter(is_error).collect();
     if errors.is_empty() { Ok(()) } else { Err(RunError::Faulty(errors)) }
 }

@@ -10,5 +10,6 @@ mod upgrade;
 pub(crate) use all::fix_all;
 pub(crate) use plan::{Plan, is_only_read_by, is_own_constant, is_written};
 pub(crate) use retype::{cast_target, compute_all_in, compute_in, converted, retarget};
+pub(crate) use sort::sorted;
 pub(crate) use trial::{Tally, offers, try_repair};
 pub(crate) use upgrade::{is_same_operand, move_to_inputs};

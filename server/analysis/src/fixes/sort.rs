@@ -1,5 +1,7 @@
 //! Sorting a graph's nodes: each one that comes too late moves to just before the first that needs it.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 use tensorlint_graph::{Edit, Graph, ItemId, Model, Name, Node};
 
@@ -15,7 +17,22 @@ enum State {
 pub(super) fn edits(model: &Model, id: ItemId) -> Option<Vec<Edit>> {
     let mut found: Option<&Graph> = None;
     model.walk(&mut |graph| found = found.or((graph.id == id).then_some(graph)));
-    let nodes: Vec<&Node> = found?.nodes.iter().map(|node| &**node).collect();
+    let moved = |(node, before): (&Arc<Node>, ItemId)| {
+        (node.id != before).then_some(Edit::MoveBefore { node: node.id, before })
+    };
+    Some(order(found?)?.into_iter().filter_map(moved).collect())
+}
+
+/// `model` with its main graph sorted. `None` if that has a cycle.
+pub(crate) fn sorted(model: &Model) -> Option<Model> {
+    let mut graph = Graph::clone(&model.graph);
+    graph.nodes.splice(0..model.graph.nodes.len(), order(&model.graph)?.into_iter().map(|(node, _)| node.clone()));
+    Some(Model { graph: Arc::new(graph), ..model.clone() })
+}
+
+/// The nodes in sorted order, each with the node that it must move before, or else with its own id.
+fn order(graph: &Graph) -> Option<Vec<(&Arc<Node>, ItemId)>> {
+    let nodes: Vec<_> = graph.nodes.iter().collect();
     let made = nodes.iter().enumerate().rev().flat_map(|(at, node)| node.outputs.iter().map(move |&name| (name, at)));
     let definers: FxHashMap<Name, usize> = made.filter(|(name, _)| !name.is_empty()).collect();
     let needs = |at: usize| -> Vec<usize> {
@@ -24,7 +41,7 @@ pub(super) fn edits(model: &Model, id: ItemId) -> Option<Vec<Edit>> {
         needed.sort_unstable_by(|a, b| b.cmp(a));
         needed
     };
-    let (mut states, mut edits) = (vec![State::Waiting; nodes.len()], Vec::new());
+    let (mut states, mut placed) = (vec![State::Waiting; nodes.len()], Vec::new());
     for first in 0..nodes.len() {
         let mut path = if states[first] == State::Waiting { vec![(first, needs(first))] } else { continue };
         while let Some((at, needed)) = path.last_mut() {
@@ -35,13 +52,11 @@ pub(super) fn edits(model: &Model, id: ItemId) -> Option<Vec<Edit>> {
                 Some((_, State::Placed)) => {}
                 None => {
                     states[*at] = State::Placed;
-                    edits.extend(
-                        (*at != first).then(|| Edit::MoveBefore { node: nodes[*at].id, before: nodes[first].id }),
-                    );
+                    placed.push((nodes[*at], nodes[first].id));
                     path.pop();
                 }
             }
         }
     }
-    Some(edits)
+    Some(placed)
 }

@@ -86,7 +86,7 @@ pub(super) fn spell(analysis: &Analysis, source: usize, repair: &Repair) -> Vec<
         Repair::Text(fix) => Some(fix.clone()),
         Repair::Graph { title, safe, edits } => spelled(title, *safe, edits),
         Repair::Sort(graph) => {
-            sort::edits(inference.model(), *graph).and_then(|edits| spelled("Sort the nodes", true, &edits))
+            sort::edits(source_text.model(), *graph).and_then(|edits| spelled("Sort the nodes", true, &edits))
         }
         Repair::Upgrade(opset) => upgrade::edits(inference, *opset)
             .and_then(|edits| spelled(&format!("Import opset {}", opset.version), false, &edits)),

@@ -1,6 +1,6 @@
 //! Ops that rewrite each lane along one axis: the softmax family and running totals.
 
-use tensorlint_graph::{Data, Tensor};
+use tensorlint_graph::{DType, Data, Tensor};
 
 use super::reduce::log_sum_exp;
 use super::unary::same_shape;
@@ -34,6 +34,15 @@ pub(crate) fn softmax_lane(lane: &mut [f32]) {
     lane.iter_mut().for_each(|x| *x *= scale);
 }
 
+/// Softmax as its definition spells it out, with each step's result held in `dtype`. A sum too large for that is kept.
+fn rounding_softmax_lane(lane: &mut [f64], dtype: DType) {
+    let greatest = lane.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    lane.iter_mut().for_each(|x| *x = dtype.round(dtype.round(*x - greatest).exp()));
+    let exact: f64 = lane.iter().sum();
+    let total = Some(dtype.round(exact)).filter(|total| total.is_finite()).unwrap_or(exact);
+    lane.iter_mut().for_each(|x| *x /= total);
+}
+
 /// Replaces a lane by the logarithm of its softmax.
 pub(super) fn log_softmax_lane(lane: &mut [f64]) {
     let greatest = lane.iter().copied().fold(f64::NEG_INFINITY, f64::max);
@@ -53,7 +62,7 @@ fn softmax_kernel(run: &mut Run) -> Computed {
         let length = Tensor::count(&shape.split_off(axis));
         shape.push(length.unwrap_or(0));
     }
-    if let (Data::F32(items), "Softmax") = (x.data(), run.op()) {
+    if let (Data::F32(items), "Softmax", false) = (x.data(), run.op(), x.dtype() == DType::Float16) {
         let mut items = items.clone();
         walk::change_lanes(&mut items, &shape, axis, &mut softmax_lane);
         return Ok(vec![Tensor::from_f32(x.dtype(), x.shape(), items)]);
@@ -65,6 +74,7 @@ fn softmax_kernel(run: &mut Run) -> Computed {
             lane.fill(0.0);
             lane[best] = 1.0;
         }
+        "Softmax" if x.dtype() == DType::Float16 => rounding_softmax_lane(lane, x.dtype()),
         "Softmax" => {
             log_softmax_lane(lane);
             lane.iter_mut().for_each(|x| *x = x.exp());

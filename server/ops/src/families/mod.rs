@@ -93,5 +93,6 @@ pub(crate) const FAMILIES: &[&[Op]] = &[
     microsoft::quantized::OPS,
     microsoft::blocks::OPS,
     microsoft::experts::OPS,
+    microsoft::blocked_layout::OPS,
     // Other frameworks
 ];

@@ -61,7 +61,9 @@ fn wraps_on_purpose(item: &ItemView<'_>) -> bool {
 pub(crate) fn add_probed<'a>(subject: Subject<'a>, probe: &Probe, reports: &mut Vec<Report<'a>>) {
     let found: Vec<_> = probe.spots.iter().filter_map(|spot| of_spot(subject, spot, reports)).collect();
     reports.extend(found);
-    if let Some(shortfall) = probe.shortfall {
+    // A graph that cannot run, or runs at one odd size only, has that fault to thank, and one fault is one report.
+    let is_faulty = reports.iter().any(|report| report.severity == Severity::Error || report.code == code::PINNED_DIM);
+    if let Some(shortfall) = probe.shortfall.filter(|_| !is_faulty) {
         let message = format!("the spot-checks did not cover the whole graph: {shortfall}");
         let place = subject.inference.model().graph.id.at(Part::Name);
         reports.push(Report::at(place, code::PROBE_INCOMPLETE, Severity::Info, message));

@@ -6,6 +6,7 @@ use tensorlint_graph::{DType, Fact, Node, Tensor, Type};
 
 use crate::{Cx, Inferred, Op};
 
+pub(super) mod blocked_layout;
 pub(super) mod blocks;
 pub(super) mod experts;
 pub(super) mod fused;
