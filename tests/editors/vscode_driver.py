@@ -137,6 +137,8 @@ class VSCode(Editor):
         until(lambda: self.find(".tabs-container .tab").count() == 1)
 
     def go(self, line: int, column: int) -> None:
+        # VS Code counts columns on the screen.
+        column = len(self.opened.split("\n")[line - 1][: column - 1].expandtabs(4)) + 1
         self.press("F1")
         self.find(".quick-input-box input").fill(f":{line}:{column}")
         self.find(".quick-input-list .monaco-list-row:visible", has_text=f"line {line}").wait_for()
