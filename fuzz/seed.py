@@ -33,7 +33,7 @@ def main() -> None:
                 add("text", b'#include "onnx/defs/parser.h"\nconst char* code = R"ONNX(\n' + text + b')ONNX";\n')
         elif path.suffix == ".onnx":
             add("protobuf", path.read_bytes())
-        elif path.is_file() and path.is_relative_to(ROOT / "tests" / "frameworks"):
+        elif path.is_file() and path.is_relative_to(ROOT / "tests" / "frameworks" / "samples"):
             add("frameworks", path.read_bytes())
     for case in node_cases.load():
         if "_expanded" not in case.name:

@@ -1,10 +1,11 @@
 //! `dead-node` and `unused-initializer`: what no output depends on.
 
 use std::collections::{BTreeMap, BinaryHeap};
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tensorlint_formats::Severity;
-use tensorlint_graph::{Dialect, Edit, Name, Part, Role, TextKind};
+use tensorlint_graph::{Dialect, Edit, Name, Node, Part, Role, TextKind};
 
 use super::{Report, Subject};
 use crate::fixes::Plan;
@@ -21,7 +22,12 @@ pub(super) fn check<'a>(subject: Subject<'a>, scope: &ScopeView<'a>, reports: &m
         return None;
     }
     let mut first = BinaryHeap::new();
-    for item in scope.unused().filter_map(|value| value.definer()) {
+    // A node is looked at once, by its first result, however many it has.
+    let by_first_result = |value: ValueView<'a>| {
+        let is_first = |node: &Arc<Node>| node.outputs.iter().find(|name| !name.is_empty()) == Some(&value.name());
+        value.definer().filter(|item| item.node().is_none_or(is_first))
+    };
+    for item in scope.unused().filter_map(by_first_result) {
         let is_early = first.len() < MOST_ROOTS || first.peek().is_some_and(|&(last, _)| item.order() < last);
         if is_early && is_removable(&item) && item.outputs().iter().all(|value| value.use_count() == 0) {
             first.push((item.order(), item.id()));
@@ -30,8 +36,7 @@ pub(super) fn check<'a>(subject: Subject<'a>, scope: &ScopeView<'a>, reports: &m
             }
         }
     }
-    let mut roots = first.into_sorted_vec();
-    roots.dedup();
+    let roots = first.into_sorted_vec();
     let is_safe = roots.is_empty() || reports.iter().all(|report| report.severity != Severity::Error);
     let (mut dead_reads, mut budget) = (FxHashMap::default(), MOST_FEEDERS);
     for root in roots

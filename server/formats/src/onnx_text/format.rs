@@ -83,6 +83,14 @@ pub(crate) fn format(model: &TextModel) -> Result<Vec<TextEdit>, FormatError> {
     let text = String::from(&model.rope);
     let mut words = Vec::new();
     collect(model, model.root_spot(), &mut words);
+    // The empty domain of `.Op` has no text, so the gap before it is the one before its dot.
+    words.dedup_by(|next, word| {
+        let is_unwritten = word.kind == Kind::Word && word.range.is_empty();
+        if is_unwritten {
+            *word = Word { gap: word.gap, range: next.range.clone(), ..*next };
+        }
+        is_unwritten
+    });
     words.push(Word { gap: Gap::Line, ..Word::new(text.len()..text.len(), Kind::End) });
     let mut end = 0;
     for word in &mut words {

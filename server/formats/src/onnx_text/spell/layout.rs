@@ -1,5 +1,6 @@
 //! Text edits that respect lines, indentation, commas and comments.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use ropey::Rope;
@@ -17,8 +18,9 @@ pub(super) struct Entry {
 pub(super) struct Layout<'a> {
     rope: &'a Rope,
     pub newline: &'static str,
-    /// Each with its rank among edits at the same offset.
-    edits: Vec<(TextEdit, u8)>,
+    /// By start and serial number, each with its rank among edits at the same offset.
+    edits: BTreeMap<(usize, usize), (TextEdit, u8)>,
+    serial: usize,
 }
 
 /// The line ending that a text uses.
@@ -33,7 +35,12 @@ fn is_blank(byte: &u8) -> bool {
 
 impl<'a> Layout<'a> {
     pub fn new(rope: &'a Rope) -> Self {
-        Self { rope, newline: newline_of(rope), edits: Vec::new() }
+        Self { rope, newline: newline_of(rope), edits: BTreeMap::new(), serial: 0 }
+    }
+
+    fn push(&mut self, edit: TextEdit, rank: u8) {
+        self.serial += 1;
+        self.edits.insert((edit.range.start, self.serial), (edit, rank));
     }
 
     pub fn text(&self, range: Range<usize>) -> String {
@@ -41,7 +48,7 @@ impl<'a> Layout<'a> {
     }
 
     pub fn replace(&mut self, range: Range<usize>, text: impl Into<String>) {
-        self.edits.push((TextEdit { range, text: text.into() }, 1));
+        self.push(TextEdit { range, text: text.into() }, 1);
     }
 
     pub fn insert(&mut self, at: usize, text: impl Into<String>) {
@@ -112,7 +119,7 @@ impl<'a> Layout<'a> {
             Some(at) => (at, format!("{}{statement}{}", self.indent(range.start), self.newline)),
             None => (range.end, format!(" {statement}")),
         };
-        self.edits.push((TextEdit { range: at..at, text }, 0));
+        self.push(TextEdit { range: at..at, text }, 0);
     }
 
     /// Removes `range` with the blanks beside it, and its line if nothing else is there. Comments stay.
@@ -132,8 +139,9 @@ impl<'a> Layout<'a> {
     pub fn cut(&mut self, range: Range<usize>, limit: usize) -> String {
         let lines = self.line_start(range.start).zip(self.next_line(range.end));
         let whole = lines.map_or(range.clone(), |(start, end)| self.above_comments(start, limit)..end);
-        let is_inside = |edit: &mut (TextEdit, u8)| range.start <= edit.0.range.start && edit.0.range.end <= range.end;
-        let inside = self.edits.extract_if(.., is_inside).collect();
+        let starting = self.edits.range((range.start, 0)..=(range.end, usize::MAX));
+        let keys: Vec<_> = starting.filter(|(_, (edit, _))| edit.range.end <= range.end).map(|(&key, _)| key).collect();
+        let inside = keys.iter().filter_map(|key| self.edits.remove(key)).collect();
         let mut text = self.text(whole.clone());
         for edit in ordered(inside).iter().rev() {
             text.replace_range(edit.range.start - whole.start..edit.range.end - whole.start, &edit.text);
@@ -184,7 +192,7 @@ impl<'a> Layout<'a> {
     }
 
     pub fn finish(self) -> Vec<TextEdit> {
-        let mut edits = ordered(self.edits.clone());
+        let mut edits = ordered(self.edits.values().cloned().collect());
         edits.retain(|edit| edit.range.len() != edit.text.len() || self.text(edit.range.clone()) != edit.text);
         edits
     }

@@ -69,3 +69,8 @@ fn any_layout_keeps_its_tokens_and_comments_and_settles_at_once() {
 fn text_with_a_syntax_error_is_refused() {
     assert!(matches!(format(&open("g () => () { y = Relu(x }")), Err(FormatError::Syntax(_))));
 }
+
+#[test]
+fn an_operator_with_an_empty_domain_settles() {
+    assert_eq!(tensorlint_formats::format(&super::open("y = .Relu (x)\n")), Ok(Vec::new()));
+}
