@@ -72,5 +72,5 @@ fn text_with_a_syntax_error_is_refused() {
 
 #[test]
 fn an_operator_with_an_empty_domain_settles() {
-    assert_eq!(tensorlint_formats::format(&super::open("y = .Relu (x)\n")), Ok(Vec::new()));
+    assert_eq!(tensorlint_formats::format(&super::open("g (x) => (y) {\n  y = .Relu (x)\n}\n")), Ok(Vec::new()));
 }
