@@ -7,6 +7,8 @@ from itertools import pairwise
 HEADER = '<ir_version: 10, opset_import: ["" : 21, "local" : 1]>\n'
 FUNCTION_HEADER = '<domain: "local", opset_import: ["" : 21, "local" : 1]>\n'
 LARGEST = 2**63 - 1
+# How many nodes, names or levels make a flood.
+MANY = 50_000
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ def loop(body: Iterable[str], trips: str = '""', start: str = "x", result: str =
 
 @case(check="100 deep")
 def deep_subgraphs() -> str:
-    return nested_ifs(20_000)
+    return nested_ifs(MANY)
 
 
 @case(check=CLEAN, run="y: float")
@@ -115,12 +117,12 @@ def open_brackets() -> str:
 
 @case(check="100 deep")
 def open_subgraphs() -> str:
-    return model(["y = If(c) <then_branch = t () => (y) {"] * 50_000)
+    return model(["y = If(c) <then_branch = t () => (y) {"] * MANY)
 
 
 @case(check="100 deep")
 def deep_subgraphs_in_protobuf() -> bytes:
-    return binary_model(nested(50_000, b"", [(field(1, b"body") + field(20, 5), 6), (field(4, b"If"), 5), (b"", 1)]))
+    return binary_model(nested(MANY, b"", [(field(1, b"body") + field(20, 5), 6), (field(4, b"If"), 5), (b"", 1)]))
 
 
 @case(check="100 deep")
@@ -140,7 +142,7 @@ def deep_parentheses_in_a_dim() -> str:
 
 @case()
 def types_that_deepen_at_every_node() -> str:
-    return model(chain(20_000, "Optional($)"), outputs="y")
+    return model(chain(MANY, "Optional($)"), outputs="y")
 
 
 # Sizes.
@@ -368,28 +370,28 @@ def too_many_nodes_in_protobuf() -> bytes:
 
 @case(check="shape-mismatch")
 def many_errors() -> str:
-    nodes = [f"v{index} = Add(x, w)" for index in range(50_000)]
+    nodes = [f"v{index} = Add(x, w)" for index in range(MANY)]
     return model([*nodes, "y = Neg(x)"], "float[3] x, float[4] w")
 
 
 @case(check="not shown")
 def many_misspelt_names() -> str:
-    return model([*(f"value{index + 1} = Neg(valeu{index})" for index in range(50_000)), "y = Neg(x)"])
+    return model([*(f"value{index + 1} = Neg(valeu{index})" for index in range(MANY)), "y = Neg(x)"])
 
 
 @case(check="syntax-error")
 def many_syntax_errors() -> str:
-    return model([f'v{index} = Neg(x "' for index in range(50_000)])
+    return model([f'v{index} = Neg(x "' for index in range(MANY)])
 
 
 @case(check="duplicate-name")
 def one_name_defined_many_times() -> str:
-    return model(["y = Neg(x)", "z = Neg(y)"] * 25_000)
+    return model(["y = Neg(x)", "z = Neg(y)"] * (MANY // 2))
 
 
 @case(check="unsorted-nodes")
 def nodes_in_reverse() -> str:
-    return model(reversed(chain(50_000, "Neg($)")))
+    return model(reversed(chain(MANY, "Neg($)")))
 
 
 @case(check="cycle")
@@ -404,18 +406,18 @@ def many_operands() -> str:
 
 @case(check=CLEAN, run="y: float")
 def many_results() -> str:
-    names = ", ".join(["y", *(f"v{index}" for index in range(49_999))])
-    return model([f"{names} = Split <num_outputs = 50000> (x)"], "float[50000] x")
+    names = ", ".join(["y", *(f"v{index}" for index in range(MANY - 1))])
+    return model([f"{names} = Split <num_outputs = {MANY}> (x)"], f"float[{MANY}] x")
 
 
 @case(check=CLEAN, run="y: float")
 def many_inputs() -> str:
-    return model(["y = Neg(x0)"], ", ".join(f"float[?] x{index}" for index in range(50_000)))
+    return model(["y = Neg(x0)"], ", ".join(f"float[?] x{index}" for index in range(MANY)))
 
 
 @case(check="attribute")
 def many_attributes() -> str:
-    return model([f"y = Neg <{', '.join(f'a{index} = 1' for index in range(50_000))}> (x)"])
+    return model([f"y = Neg <{', '.join(f'a{index} = 1' for index in range(MANY))}> (x)"])
 
 
 @case(check="undefined-value")

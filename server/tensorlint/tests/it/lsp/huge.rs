@@ -8,7 +8,7 @@ use super::model;
 const NODES: usize = 12_000;
 
 fn huge(capabilities: serde_json::Value) -> Client {
-    let nodes: String = (0..NODES).map(|at| format!("  [\"/m{}/n\"] v{} = Neg(v{at})\n", at / 2, at + 1)).collect();
+    let nodes: String = (0..NODES).map(|at| format!("  [\"/m{}/n{at}\"] v{} = Neg(v{at})\n", at / 2, at + 1)).collect();
     let mut client =
         Client::able(capabilities).opened(&model(&format!("g (float[N] v0) => (float[?] v{NODES}) {{\n{nodes}}}")));
     assert!(client.faults().is_empty());
