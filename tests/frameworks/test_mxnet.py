@@ -16,8 +16,6 @@ from recorded import SAMPLES, by_symbols, compare, diagnostics, faults, tensorli
 PYTHON = os.environ.get("MXNET_PYTHON")
 pytestmark = pytest.mark.skipif(not PYTHON, reason="MXNET_PYTHON is not set")
 
-# MXNet also deduces these, from the sum of their sizes: the input weights of a bidirectional layer with no `input_size`.
-UNDEDUCED = re.compile(r"\w+_[lr]0_i2h_weight |\w+_reshape\d+ ")
 # MXNet's inference lets these through, though they cannot work.
 UNCHECKED = re.compile(r"argmax has no axis|stack needs equal sizes|\w+ cannot scale a size of 1 to 0")
 
@@ -52,7 +50,7 @@ def test_models_have_the_types_that_mxnet_gives(models):
         for flags, symbols in ((truth["args"], {}), inputs):
             wrong, unknown = compare(path, truth["values"], *flags, symbols=symbols)
             assert wrong == [], path
-            assert symbols or [miss for miss in unknown if not UNDEDUCED.match(miss)] == [], path
+            assert symbols or unknown == [], path
 
 
 def test_sound_models_have_no_fault_with_or_without_an_input_shape(models):

@@ -15,7 +15,7 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("Flatten", flatten), Op::adapter("flatten", flatten),
     Op::adapter("expand_dims", expand_dims), Op::adapter("squeeze", squeeze),
     Op::adapter("transpose", transpose), Op::adapter("SwapAxis", swap_axes), Op::adapter("swapaxes", swap_axes),
-    Op::adapter("Concat", concat), Op::adapter("concat", concat), Op::adapter("_rnn_param_concat", concat),
+    Op::adapter("Concat", concat), Op::adapter("concat", concat), Op::adapter("_rnn_param_concat", join_parameters),
     Op::adapter("stack", stack),
     Op::adapter("SliceChannel", split), Op::adapter("split", split), Op::adapter("_split_v2", split),
     Op::adapter("broadcast_to", broadcast_to), Op::adapter("broadcast_like", broadcast_like),
@@ -143,6 +143,15 @@ fn concat(cx: &mut Cx) -> Inferred {
     let axis = cx.setting_or("dim", 1i64)?;
     let operands: Vec<_> = (0..cx.input_count()).map(|operand| cx.fact(operand)).collect();
     cx.give("Concat", &operands, &[("axis", axis.into())])
+}
+
+/// Two pieces of unknown size are the input weights of a recurrent layer's two directions, and so are equally large.
+fn join_parameters(cx: &mut Cx) -> Inferred {
+    let sizes = (0..cx.input_count()).filter_map(|operand| cx.shape(operand)?.first());
+    if let [forward, backward] = sizes.filter(|size| !size.is_printable()).collect::<Vec<_>>()[..] {
+        cx.require_equal(forward, backward, "needs equally many weights for each direction");
+    }
+    concat(cx)
 }
 
 fn stack(cx: &mut Cx) -> Inferred {

@@ -3,7 +3,7 @@
 use tensorlint_dims::Dim;
 use tensorlint_graph::{AttrValue, DType, Fact, Type, Value};
 
-use super::begin;
+use super::{begin, give_if_alike};
 use crate::adapters::common::scalar;
 use crate::adapters::steps::{floor_quotient, unequal};
 use crate::adapters::views::viewed;
@@ -133,12 +133,12 @@ fn prelu(cx: &mut Cx) -> Inferred {
     match (cx.shape(0), cx.shape(1)) {
         (Some([_, channels, rest @ ..]), Some([slopes])) if slopes == channels => {
             let slope = viewed(cx, cx.fact(1), [vec![slopes.clone()], vec![Dim::ONE; rest.len()]].concat());
-            cx.give("PRelu", &[cx.fact(0), &slope], &[])
+            give_if_alike(cx, "PRelu", &[cx.fact(0), &slope], &[])
         }
         (Some([_, channels, ..]), Some([slopes])) if channels.as_i64().and(slopes.as_i64()).is_none() => {
             cx.give_same_type()
         }
-        (Some(_), Some(_)) => cx.give("PRelu", &[cx.fact(0), cx.fact(1)], &[]),
+        (Some(_), Some(_)) => give_if_alike(cx, "PRelu", &[cx.fact(0), cx.fact(1)], &[]),
         _ => cx.give_same_type(),
     }
 }

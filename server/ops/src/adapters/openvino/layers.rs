@@ -3,7 +3,7 @@
 use tensorlint_dims::Dim;
 use tensorlint_graph::{Fact, Node, Type};
 
-use super::{begin, opset};
+use super::{begin, give_if_alike, opset};
 use crate::adapters::normalizing::Normalizing;
 use crate::adapters::views::{turned_product, type_only};
 use crate::{At, Cx, Inferred, Op};
@@ -32,6 +32,7 @@ fn matmul(cx: &mut Cx) -> Inferred {
 fn einsum(cx: &mut Cx) -> Inferred {
     begin(cx, 1..=usize::MAX, 1)?;
     let equation: &str = cx.setting("equation")?;
+    (1..cx.input_count()).all(|operand| cx.require_same_dtype(0, operand));
     let operands: Vec<_> = (0..cx.input_count()).map(|operand| cx.fact(operand)).collect();
     cx.give("Einsum", &operands, &[("equation", equation.into())])
 }
@@ -83,7 +84,7 @@ fn group_norm(cx: &mut Cx) -> Inferred {
     begin(cx, 3..=3, 1)?;
     let (groups, epsilon) = (cx.count_setting("num_groups", None)?, cx.setting_or("epsilon", 1e-5f32)?);
     let attributes = [("num_groups", groups.into()), ("epsilon", epsilon.into())];
-    cx.give("GroupNormalization", &[cx.fact(0), cx.fact(1), cx.fact(2)], &attributes)
+    give_if_alike(cx, "GroupNormalization", &[cx.fact(0), cx.fact(1), cx.fact(2)], &attributes)
 }
 
 fn batch_norm(cx: &mut Cx) -> Inferred {
@@ -91,7 +92,7 @@ fn batch_norm(cx: &mut Cx) -> Inferred {
     // Before opset 5 the data may come third.
     let order = if opset(cx) < 5 && cx.rank(0) == Some(1) { [2, 0, 1, 3, 4] } else { [0, 1, 2, 3, 4] };
     let epsilon = cx.setting_or("epsilon", 1e-5f32)?;
-    cx.give("BatchNormalization", &order.map(|operand| cx.fact(operand)), &[("epsilon", epsilon.into())])
+    give_if_alike(cx, "BatchNormalization", &order.map(|operand| cx.fact(operand)), &[("epsilon", epsilon.into())])
 }
 
 /// The operands are the data, the states, a sequence's lengths, then W, R and B. A cell is a sequence of one step in

@@ -9,8 +9,9 @@ mod spatial;
 
 use std::ops::RangeInclusive;
 
-use tensorlint_graph::{DType, Type};
+use tensorlint_graph::{DType, Fact, Type};
 
+use super::steps::Attributes;
 use crate::{At, Cx, Inferred, Op, Target};
 
 pub(super) const OPS: &[&[Op]] =
@@ -21,6 +22,15 @@ fn begin(cx: &mut Cx, operands: RangeInclusive<usize>, results: usize) -> Inferr
     cx.follow(Target::OpenVino);
     cx.takes(operands, results)?;
     (0..cx.output_count()).try_for_each(|result| cx.set(result, Type::tensor(cx.dtype(0), None)))
+}
+
+/// As [`Cx::give`], for an op that OpenVINO lets through with operands of several dtypes. Those are not computed.
+fn give_if_alike(cx: &mut Cx, op: &str, inputs: &[&Fact], attributes: Attributes) -> Inferred {
+    let first = *inputs.first()?;
+    if inputs.iter().all(|input| input.dtype() == first.dtype()) {
+        return cx.give(op, inputs, attributes);
+    }
+    cx.give_type(first.dtype(), first.shape().map(<[_]>::to_vec))
 }
 
 fn opset(cx: &Cx) -> i64 {

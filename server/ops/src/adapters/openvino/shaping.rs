@@ -135,6 +135,9 @@ fn tile(cx: &mut Cx) -> Inferred {
 fn pad(cx: &mut Cx) -> Inferred {
     begin(cx, 3..=4, 1)?;
     let mode = cx.choice("pad_mode", &["constant", "edge", "reflect", "symmetric"])?;
+    if mode == "constant" {
+        cx.require_same_dtype(0, 3);
+    }
     cx.rank(0).map(|rank| cx.set_rank(0, rank));
     let pads = [cx.sizes(1)?, cx.sizes(2)?].concat();
     // OpenVINO copies from an edge before it crops, and ONNX after.
