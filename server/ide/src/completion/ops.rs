@@ -53,7 +53,7 @@ pub(super) fn operators(source: &dyn Source, header: &Header, written: &str, has
     let own = functions.iter().filter(|function| function.domain == domain);
     let own = own.map(|it| (it.body.name.as_str(), Signature::of_function(it), Callee::Function(it)));
     let schemas = schema::names(domain).filter_map(|op| schema::lookup(domain, op, opset));
-    let schemas = schemas.filter(|schema| !schema.deprecated && !(schema.runtime_only && domain.is_empty()));
+    let schemas = schemas.filter(|schema| !(schema.deprecated || (schema.runtime_only && domain.is_empty())));
     let callees = own.chain(schemas.map(|schema| (schema.name, Signature::of_schema(schema), Callee::Schema(schema))));
     let mut candidates: Vec<_> = callees
         .map(|(name, signature, callee)| Candidate {

@@ -161,8 +161,8 @@ impl Lower<'_, '_> {
             self.literal(root, Name::EMPTY, &ty)
         });
         let lost_data = self.piece.broken && data.is_none() && role == Role::Local;
-        if lost_data && self.piece.tokens.iter().any(|token| token.kind == Kind::Equals)
-            || lost_data && !self.piece.salvaged.is_empty()
+        if lost_data
+            && (self.piece.tokens.iter().any(|token| token.kind == Kind::Equals) || !self.piece.salvaged.is_empty())
         {
             return Decl { id, name, ty: Type::Unknown, data: Some(types::stand_in()) };
         }

@@ -6,6 +6,8 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact, Node, Type};
 
 use super::super::common::{ints, scalar};
+use super::super::steps::number;
+pub(super) use super::super::steps::reshaped as reshape;
 pub(super) use super::super::views::size_vector as vector;
 use crate::{Cx, Inferred};
 
@@ -19,9 +21,8 @@ pub(super) fn formula(cx: &mut Cx, postfix: &str, operands: &[&Fact]) -> Option<
     for word in postfix.split(' ') {
         let next = if let &[letter @ b'a'..=b'z'] = word.as_bytes() {
             Cow::Borrowed(*operands.get(usize::from(letter - b'a'))?)
-        } else if let Ok(number) = word.parse() {
-            let unknown = || Type::tensor(None, Vec::new()).into();
-            Cow::Owned(operands.first()?.dtype().map_or_else(unknown, |dtype| scalar(dtype, number)))
+        } else if let Ok(value) = word.parse() {
+            Cow::Owned(number(operands.first()?, value))
         } else {
             let count = if word == "Where" { 3 } else { 1 + usize::from(BINARY.split(' ').any(|op| op == word)) };
             let taken = stack.split_off(stack.len().checked_sub(count)?);
@@ -47,10 +48,6 @@ pub(super) fn op(name: &str) -> Node {
 
 pub(super) fn numbers(axes: &[usize]) -> Vec<i64> {
     axes.iter().map(|&axis| axis as i64).collect()
-}
-
-pub(super) fn reshape(cx: &mut Cx, x: &Fact, shape: Vec<Dim>) -> Fact {
-    cx.apply("Reshape", &[x, &vector(cx, shape)], &[("allowzero", 1.into())])
 }
 
 pub(super) fn flat(cx: &mut Cx, x: &Fact) -> Fact {
