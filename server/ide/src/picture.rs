@@ -123,7 +123,9 @@ impl<'a> Chosen<'a> {
             let makers = item.reads().into_iter().filter_map(|value| value.definer());
             let onward = if way == Way::Up { Way::Up } else { Way::Aside };
             waiting.extend(makers.filter(|next| next.id() != start.id()).map(|next| (next, onward)));
-            let results = if way == Way::Down { item.outputs() } else { Vec::new() };
+            let mut results = if way == Way::Down { item.outputs() } else { Vec::new() };
+            // Of a name that is defined many times, only the first definition is read.
+            results.retain(|value| value.definer().is_some_and(|definer| definer.id() == item.id()));
             let readers = results.iter().flat_map(|value| value.users().into_iter().take(MOST_READERS));
             waiting.extend(readers.filter(|next| next.id() != start.id()).map(|next| (next, Way::Down)));
         }

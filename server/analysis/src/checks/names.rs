@@ -138,6 +138,7 @@ pub(super) fn check_labels<'a>(
     (subject.source.model().dialect == Dialect::Onnx && nodes.len() <= MOST_LABELS && scope.function().is_none())
         .then_some(())?;
     let (mut firsts, mut repeats) = (FxHashMap::default(), Vec::new());
+    firsts.reserve(nodes.len());
     for node in nodes.iter().filter(|node| !node.name.is_empty() && !node.broken) {
         let first = *firsts.entry(node.name).or_insert(node.id);
         repeats.extend((first != node.id).then_some((node, first)));
