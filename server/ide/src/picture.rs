@@ -123,9 +123,7 @@ impl<'a> Chosen<'a> {
             let makers = item.reads().into_iter().filter_map(|value| value.definer());
             let onward = if way == Way::Up { Way::Up } else { Way::Aside };
             waiting.extend(makers.filter(|next| next.id() != start.id()).map(|next| (next, onward)));
-            let mut results = if way == Way::Down { item.outputs() } else { Vec::new() };
-            // Of a name that is defined many times, only the first definition is read.
-            results.retain(|value| value.definer().is_some_and(|definer| definer.id() == item.id()));
+            let results = if way == Way::Down { own_results(&item) } else { Vec::new() };
             let readers = results.iter().flat_map(|value| value.users().into_iter().take(MOST_READERS));
             waiting.extend(readers.filter(|next| next.id() != start.id()).map(|next| (next, Way::Down)));
         }
@@ -185,6 +183,13 @@ impl Snapshot<'_> {
             fault: fault.map(|(id, diagnostic)| (id.0, diagnostic.clone())),
         })
     }
+}
+
+/// The results of `item` that others read from it. Of a name that is defined many times, only the first counts.
+fn own_results<'a>(item: &ItemView<'a>) -> Vec<ValueView<'a>> {
+    let mut results = item.outputs();
+    results.retain(|value| value.definer().is_some_and(|definer| definer.id() == item.id()));
+    results
 }
 
 fn kind(item: &ItemView<'_>) -> VertexKind {
@@ -293,7 +298,7 @@ fn draw(view: &View<'_>, chosen: &Chosen<'_>, on_trail: &FxHashSet<ItemId>) -> (
                 None => {}
             }
         }
-        hidden += item.outputs().iter().flat_map(ValueView::users).filter(is_hidden).count();
+        hidden += own_results(item).iter().flat_map(ValueView::users).filter(is_hidden).count();
         let name = item.node().map(|node| node.label()).or(item.decl().map(|(_, decl)| decl.name)).unwrap_or_default();
         let name = excerpt(name.shown(), LONGEST_LABEL);
         nodes.push(Vertex {
