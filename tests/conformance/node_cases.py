@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+from filelock import FileLock
 from onnx import ModelProto, TensorProto, ValueInfoProto, numpy_helper
 from tool import ROOT, Json
 from values import write_tensors
@@ -84,7 +85,6 @@ def write_case(test: Any, folder: Path) -> Json:
 def generate(folder: Path) -> None:
     from onnx.backend.test.case.node import collect_testcases
 
-    folder.parent.mkdir(parents=True, exist_ok=True)
     draft = Path(tempfile.mkdtemp(dir=folder.parent))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The cases overflow and divide by zero on purpose.
@@ -97,8 +97,10 @@ def generate(folder: Path) -> None:
 def load(only: str = "", cache: Path = CACHE) -> list[Case]:
     """The cases whose name, or the name of one of whose ops, has a match for `only`."""
     folder = cache.absolute() / f"onnx-{onnx.__version__}"
-    if not (folder / "index.json").exists():
-        generate(folder)
+    cache.mkdir(parents=True, exist_ok=True)
+    with FileLock(cache / "lock"):
+        if not (folder / "index.json").exists():
+            generate(folder)
     cases = [Case(folder=folder / row["name"], **row) for row in json.loads((folder / "index.json").read_text())]
     return [case for case in cases if any(re.search(only, name) for name in [case.name, *case.ops])]
 

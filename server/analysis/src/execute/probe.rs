@@ -232,6 +232,11 @@ fn at_sizes(ty: &Type, sizes: &Sizes) -> Type {
 fn contradiction(inference: &Inference, run: &Inference, sizes: &Sizes) -> Option<Spot> {
     let executed = run.main();
     for item in inference.main().nodes() {
+        // Inference takes unknown axes to be distinct, which made-up ones need not be.
+        let is_reduction = item.node().is_some_and(|node| node.op.starts_with("Reduce"));
+        if is_reduction && item.input(1).is_some_and(|axes| axes.fact().constant().is_none()) {
+            return None;
+        }
         for value in item.outputs() {
             let Some(tensor) = executed.value(value.name()).and_then(|value| value.fact().constant()) else { continue };
             // Inference may have taken a declaration's word, and all that follows would repeat it.
