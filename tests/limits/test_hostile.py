@@ -12,9 +12,11 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enfo
 
 # Only a hang uses this much processor time, even in a debug build.
 HANG_SECONDS = 200
+# These use up a whole budget, which takes a debug build minutes. Only `capped.py` runs them.
+EXHAUSTING = {"nested_loops", "loop_that_only_its_data_makes_endless", "broadcast_of_many_symbols"}
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", [name for name in CASES if name not in EXHAUSTING])
 def test_every_command_ends_cleanly_within_two_gibibytes(name, tmp_path, monkeypatch):
     monkeypatch.setattr(hostile, "MANY", 3_000)  # A debug build is ten times slower.
     path = write(CASES[name].make(), tmp_path)
