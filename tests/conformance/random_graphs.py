@@ -115,11 +115,28 @@ def value_verdict(builder: Builder, run: Run, folder: Path) -> Verdict:
     return run_and_compare(folder / "model.onnx", folder, expected, close)
 
 
+def is_out_of_scope(builder: Builder, run: Run) -> bool:
+    """Whether, at these sizes, a node does what inference assumes away or the specification forbids."""
+    for node in builder.graph.nodes:
+        flags = {attribute.name for attribute in node.attribute if attribute.i}
+        if node.op_type == "Reshape" and "allowzero" not in flags and node.input[-1] in run.values:
+            # A computed size that happens to be 0 copies a dim.
+            now, usual = (each.values[node.input[-1]] for each in (run, builder.runs[0]))
+            if now.shape == usual.shape and ((now == 0) & (usual != 0)).any():
+                return True
+        # ONNX Runtime stacks an empty tensor with ones of another shape.
+        is_stack = node.op_type == "ConcatFromSequence" and "new_axis" in flags
+        if is_stack and len({item.shape for item in run.values[node.input[0]]}) > 1:
+            return True
+    return False
+
+
 def examine(seed: int, options: Options) -> tuple[Verdict, Verdict | None] | None:
     """The verdicts on shapes and on values, unless the seed gives no graph."""
     builder = grow(seed, options.only)
     model = whole_model(builder)
-    if not model.graph.output:
+    builder.runs = [run for run in builder.runs if not is_out_of_scope(builder, run)]
+    if not model.graph.output or not builder.runs:
         return None
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)).absolute() / str(seed)
