@@ -189,12 +189,10 @@ def real(path, runs):
 def printed(path):
     text = onnx.printer.to_text(onnx.load(path))
     Path("printed.onnxtxt").write_text(text)
-    theirs = median_seconds(lambda: onnx.parser.parse_model(text), 1)
-    row(
-        f"check of {len(text) / 1e6:.0f} MB of printed text (peer: parser)",
-        median_seconds(lambda: check("printed.onnxtxt"), 3),
-        theirs,
-    )
+    theirs = median_seconds(lambda: onnx.parser.parse_model(text), 3)
+    for flags in (["--no-kernels"], []):
+        ours = median_seconds(partial(check, "printed.onnxtxt", *flags), 3)
+        row(f"{len(text) / 1e6:.0f} MB (peer: parser): check {' '.join(flags)}", ours, theirs)
 
 
 def main():
