@@ -8,7 +8,7 @@ use ropey::Rope;
 use tensorlint_graph::{DType, Data, Payload, Tensor, Unavailable, show_shape};
 
 use super::lexer::{Kind, is_space, scan_number, scan_token, unquote};
-use super::plain_floats::count_plain_floats;
+use super::plain_floats::{count_plain_floats, parse_plain_floats};
 use super::problem::{self, LITERAL, SYNTAX, excerpt};
 use crate::{Problem, TextEdit, TextFix};
 
@@ -96,7 +96,7 @@ fn decode(text: &str, dtype: DType, shape: &[usize]) -> Option<Tensor> {
     };
     let data = match dtype {
         DType::String => Data::Str(items.map(|item| unquote(item).into()).collect()),
-        DType::Float => Data::F32(items.map(|item| item.parse().ok()).collect::<Option<_>>()?),
+        DType::Float => Data::F32(parse_plain_floats(text).or_else(|| items.map(|item| item.parse().ok()).collect())?),
         DType::Double => Data::F64(floats(false)?),
         _ if dtype.is_complex() => Data::Complex(floats(dtype == DType::Complex64)?.as_chunks().0.to_vec()),
         _ => {
