@@ -1,4 +1,4 @@
-//! Counting weights as printers write them, which is nearly all of a text that has its weights, on every core.
+//! Counting and parsing weights as printers write them, which is nearly all of a text that has its weights.
 
 use rayon::prelude::*;
 
