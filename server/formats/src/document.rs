@@ -7,6 +7,7 @@ use std::sync::Arc;
 use ropey::Rope;
 
 use crate::embedded::{Language, Program};
+use crate::hidden_names::{self, HiddenNames};
 use crate::markers::Markers;
 use crate::onnx_binary::BinarySource;
 use crate::onnx_text::{self, Effort, FormatError, Options, TextModel};
@@ -40,6 +41,13 @@ impl Context {
         }
     }
 
+    /// Whether the file's extension or the editor says that it is ONNX.
+    pub fn is_named_onnx(&self) -> bool {
+        let has_extension = self.path.as_deref().is_none_or(|path| path.extension().is_some());
+        matches!(self.extension().as_str(), "onnxtxt" | "onnxtext" | "onnx")
+            && (has_extension || self.language.is_some())
+    }
+
     /// The folder in which external data is found.
     pub fn folder(&self) -> Option<&Path> {
         let parent = self.path.as_deref()?.parent()?;
@@ -64,6 +72,7 @@ pub struct Document {
     context: Arc<Context>,
     content: Content,
     markers: Markers,
+    hidden_names: Arc<hidden_names::Cache>,
 }
 
 impl Document {
@@ -75,6 +84,7 @@ impl Document {
             rope,
             context: Arc::new(context.clone()),
             markers: Markers::of(text),
+            hidden_names: Arc::default(),
         }
     }
 
@@ -84,6 +94,7 @@ impl Document {
             context: Arc::new(context),
             content: Content::Binary(source),
             markers: Markers::default(),
+            hidden_names: Arc::default(),
         }
     }
 
@@ -139,6 +150,11 @@ impl Document {
         &self.markers.0
     }
 
+    /// The values that are named where the text does not show it, in the binary model that it stands for.
+    pub fn hidden_names(&self) -> Arc<HiddenNames> {
+        self.hidden_names.get(&self.context, &self.rope)
+    }
+
     /// Where the text comes from.
     pub fn context(&self) -> &Context {
         &self.context
@@ -187,7 +203,11 @@ fn read(text: &str, rope: &Rope, context: &Context) -> Content {
     } else if is_foreign {
         return Content::Whole(Vec::new());
     }
-    if let Some(problem) = unreadable::recognise(rope) {
+    let mut problem = unreadable::recognise(rope);
+    if problem.is_none() && !context.is_named_onnx() {
+        problem = unreadable::unless_evident(text, rope);
+    }
+    if let Some(problem) = problem {
         return Content::Whole(vec![Arc::new(Unreadable::new(problem, text.len()))]);
     }
     let options = Options { folder: context.folder().map(Path::to_path_buf), ..Options::default() };

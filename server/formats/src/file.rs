@@ -1,14 +1,20 @@
 //! A file on disk, text or binary, as the command line reads it and writes it back.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::convert::{self, Notes};
+use rustc_hash::FxHashSet;
+use tensorlint_graph::Literal;
+
+use crate::atomic::{Staged, folder_of};
+use crate::convert::{self, Notes, undo};
 use crate::encoding::{self, Encoding};
-use crate::mapped::{Mapped, Stamp};
+use crate::external::{self, Reference};
+use crate::mapped::{Digest, Mapped, Stamp, Watch};
 use crate::onnx_binary::{Binary, BinarySource, recognize};
-use crate::{Context, Document, TEXT_LIMIT, atomic};
+use crate::{Context, Document, TEXT_LIMIT};
 
 /// Why a file could not be read at all.
 #[derive(Debug, thiserror::Error)]
@@ -35,9 +41,12 @@ pub struct File {
     path: PathBuf,
     document: Document,
     form: Form,
+    /// Its external data and its sidecar, as they were before any of it was read.
+    weights: Watch,
 }
 
 enum Form {
+    /// Text from a pipe has no stamp.
     Text(Encoding, Option<Stamp>),
     Binary(Arc<BinarySource>),
 }
@@ -53,7 +62,20 @@ pub fn load(path: &Path) -> Result<File, LoadError> {
             (Document::open(&text, &Context::of(path)), Form::Text(encoding, stamp))
         }
     };
-    Ok(File { path: path.to_owned(), document, form })
+    let weights = Watch::of_weights(folder_of(path), weights_locations(&document));
+    Ok(File { path: path.to_owned(), document, form, weights })
+}
+
+fn weights_locations(document: &Document) -> BTreeSet<&str> {
+    let mut locations = BTreeSet::new();
+    for used in document.sources().flat_map(|source| external::uses(source.model())) {
+        if let Some(entries) = used.literal.payload.external()
+            && let Ok(reference) = Reference::parse(entries)
+        {
+            locations.insert(reference.location);
+        }
+    }
+    locations
 }
 
 impl File {
@@ -66,30 +88,107 @@ impl File {
         matches!(self.form, Form::Binary(_))
     }
 
-    /// Replaces the file with an edited version of its document, in the form and encoding that it had.
-    pub fn save(&self, edited: &Document) -> Result<(), String> {
-        let text = String::from(edited.text());
-        let failed = |reason: &dyn std::fmt::Display| format!("cannot save {}: {reason}", self.path.display());
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The file itself, and then those that hold its weights.
+    pub fn with_weights_files(&self) -> Vec<PathBuf> {
+        let mut paths = vec![self.path.clone()];
+        paths.extend(self.weights.paths().map(Path::to_owned));
+        paths
+    }
+
+    /// Fails if the file or its weights have changed since it was loaded.
+    ///
+    /// Weights are read on demand, so whatever was worked out from the document counts only if this succeeds afterwards.
+    pub fn verify(&self) -> Result<(), String> {
         match &self.form {
-            Form::Binary(source) => convert::save_view(&source.binary, &text, &self.path).map(drop),
-            Form::Text(_, stamp) if Stamp::of(&self.path).ok() != *stamp => {
-                Err(failed(&"it has changed since it was read"))
+            Form::Binary(source) => {
+                source.binary.file.verify()?;
+                source.binary.file.stamp.verify(&self.path)?;
             }
-            Form::Text(encoding, _) => {
-                let bytes = encoding.encode(&text).map_err(|error| failed(&error))?;
-                atomic::write(&self.path, &bytes).map_err(|error| failed(&error))
-            }
+            Form::Text(_, Some(stamp)) => stamp.verify(&self.path)?,
+            Form::Text(_, None) => {}
         }
+        Ok(self.weights.verify()?)
+    }
+
+    /// Replaces the file with an edited version of its document, in the form and encoding that it had.
+    ///
+    /// If the edit removes or changes a tensor, the earlier file is kept for undo, and a note says where.
+    pub fn save(&self, edited: &Document) -> Result<Notes, String> {
+        self.verify()?;
+        match &self.form {
+            Form::Binary(source) => convert::save_view(&source.binary, &String::from(edited.text()), &self.path),
+            Form::Text(encoding, _) => self.save_text(edited, *encoding, loses_tensors(&self.document, edited)),
+        }
+    }
+
+    /// Like [`File::save`] for an edit that changes only white space, which spares comparing the tensors.
+    pub fn save_layout(&self, edited: &Document) -> Result<Notes, String> {
+        match &self.form {
+            Form::Binary(_) => self.save(edited),
+            Form::Text(encoding, _) => self.save_text(edited, *encoding, false),
+        }
+    }
+
+    fn save_text(&self, edited: &Document, encoding: Encoding, keep_copy: bool) -> Result<Notes, String> {
+        let failed = |reason: &dyn std::fmt::Display| format!("cannot save {}: {reason}", self.path.display());
+        let encode = |document: &Document| encoding.encode(&String::from(document.text())).map_err(|why| failed(&why));
+        let bytes = encode(edited)?;
+        let staged = Staged::new(&self.path, &mut |out| out.write_all(&bytes)).map_err(|error| failed(&error))?;
+        drop(bytes);
+        // The bytes are compared, because a size and a time may stay the same. After this, the commit watches the file.
+        let present = Mapped::open(&self.path).map_err(|error| failed(&error))?;
+        if present.bytes != encode(&self.document)? {
+            return Err(failed(&"it has changed since it was read"));
+        }
+        drop(present);
+        let mut notes = Notes::from_iter(staged.hard_link_note());
+        if keep_copy {
+            notes.push(undo::keep(&self.path)?.note(&self.path));
+        }
+        staged.commit().map_err(|error| failed(&error))?;
+        Ok(notes)
     }
 
     /// Writes an edited version of an ONNX model to `output`, as text or binary according to that name.
     pub fn save_as(&self, edited: &Document, output: &Path) -> Result<Notes, String> {
+        self.verify()?;
         let text = String::from(edited.text());
         match &self.form {
             Form::Binary(source) => convert::save_view(&source.binary, &text, output),
             Form::Text(..) => convert::write_text(&text, &self.path, output),
         }
     }
+}
+
+/// Whether `before` has a tensor whose elements, or whose reference to them, `after` has under no name.
+fn loses_tensors(before: &Document, after: &Document) -> bool {
+    let literals = |document: &Document| {
+        let uses = document.sources().flat_map(|source| external::uses(source.model()));
+        uses.map(|used| used.literal.clone()).collect::<Vec<_>>()
+    };
+    let (before, after) = (literals(before), literals(after));
+    // An edit shares most tensors with the text that it began from, and those need no decoding.
+    let shared: FxHashSet<_> = after.iter().map(Arc::as_ptr).collect();
+    let unshared: Vec<_> = before.iter().filter(|literal| !shared.contains(&Arc::as_ptr(literal))).collect();
+    if unshared.is_empty() {
+        return false;
+    }
+    let kept: FxHashSet<Digest> = after.iter().filter_map(|literal| digest_of_contents(literal)).collect();
+    unshared.iter().any(|literal| digest_of_contents(literal).is_none_or(|digest| !kept.contains(&digest)))
+}
+
+/// `None` for a tensor that is malformed.
+fn digest_of_contents(literal: &Literal) -> Option<Digest> {
+    if let Some(entries) = literal.payload.external() {
+        return Some(Digest::of(format!("{entries:?}").as_bytes()));
+    }
+    let tensor = literal.decode().ok()?;
+    let bytes = tensor.to_raw().unwrap_or_else(|| format!("{:?}", tensor.strings()).into_bytes());
+    Some(Digest::of(&bytes))
 }
 
 pub(crate) enum Contents {
@@ -118,11 +217,17 @@ pub(crate) fn read_contents(path: &Path) -> Result<Contents, LoadError> {
     if metadata.len().max(bytes.len() as u64) > TEXT_LIMIT as u64 {
         return Err(LoadError::new(path, "it is longer than 1 GiB, the limit for text"));
     }
+    let mut stamp = None;
+    if metadata.is_file() {
+        let before = Stamp::from(&metadata);
+        before.verify(path).map_err(|changed| LoadError::new(path, changed))?;
+        stamp = Some(before);
+    }
     let (decoded, encoding) = encoding::decode(&bytes).map_err(|error| LoadError::new(path, error))?;
     // Plain UTF-8, which may be hundreds of megabytes, is not copied.
     let changed = (encoding != Encoding::default()).then(|| decoded.into_owned());
     let text = changed.or_else(|| String::from_utf8(bytes).ok()).unwrap_or_default();
-    Ok(Contents::Text { text, encoding, stamp: Some(Stamp::from(&metadata)) })
+    Ok(Contents::Text { text, encoding, stamp })
 }
 
 pub(crate) fn read_binary(path: &Path) -> Result<Binary, LoadError> {

@@ -8,6 +8,7 @@ pub mod encoding;
 pub mod external;
 mod file;
 pub mod frameworks;
+mod hidden_names;
 mod mapped;
 mod markers;
 mod onnx_binary;
@@ -21,6 +22,7 @@ mod unreadable;
 
 pub use document::{Context, Document, format};
 pub use file::{File, LoadError, load};
+pub use hidden_names::HiddenNames;
 pub use onnx_text::{Effort, FormatError, parse_type};
 pub use source::{Problem, Severity, Source, TextEdit, TextFix, Token, TokenKind};
 pub use unreadable::TEXT_LIMIT;

@@ -1,10 +1,11 @@
-//! Files that are named as ONNX text and are something else. Each gets one message that says what it is.
+//! Files that are given as ONNX text and are something else. Each gets one message that says what it is.
 
 use std::ops::Range;
 
 use ropey::Rope;
 use tensorlint_graph::{Edit, ItemId, Model, Place, TextKind};
 
+use crate::onnx_text::opening::{Opening, opening};
 use crate::onnx_text::problem::{self, LIMIT, UNREADABLE};
 use crate::{Problem, Source, TextEdit};
 
@@ -15,13 +16,36 @@ pub const TEXT_LIMIT: usize = 1 << 30;
 const PROTOBUF_FIELDS: &[&str] =
     &["ir_version", "opset_import", "producer_name", "producer_version", "domain", "model_version", "doc_string"];
 
+/// How many bytes at the start of a text are looked at.
+const SNIFFED: usize = 2048;
+
+const NOT_A_GRAPH: &str = "this is not ONNX text, which starts with a header such as `<ir_version: 10, ...>` or a \
+    signature such as `g (float[N] x) => (float[N] y)`, nor another framework's graph";
+
+fn start_of(rope: &Rope) -> String {
+    String::from(rope.slice(..rope.byte_to_char(rope.len_bytes().min(SNIFFED))))
+}
+
+/// The problem with a text whose name does not say that it is ONNX text, unless its start does.
+pub(crate) fn unless_evident(text: &str, rope: &Rope) -> Option<Problem> {
+    match opening(text) {
+        Some(Opening::Header | Opening::Signature { .. }) => None,
+        Some(Opening::Statement) | None => Some(at_first_line(&start_of(rope), NOT_A_GRAPH)),
+    }
+}
+
+/// Whether a text reads as sentences or a log. No ONNX text, even half typed, starts with three plain words.
+fn is_prose(first_line: &str, start: &str) -> bool {
+    let plain_words = first_line.split_whitespace().take_while(|word| !word.contains(['(', '<', '{', '=', '"']));
+    plain_words.count() >= 3 && !first_line.starts_with("//") && !start.contains("=>")
+}
+
 /// What the text is, if its start shows that it is not ONNX text.
 pub(crate) fn recognise(rope: &Rope) -> Option<Problem> {
-    const SNIFFED: usize = 2048;
     if rope.len_bytes() > TEXT_LIMIT {
         return Some(problem::error(LIMIT, 0..0, "the text is longer than 1 GiB, the limit"));
     }
-    let start = String::from(rope.slice(..rope.byte_to_char(rope.len_bytes().min(SNIFFED))));
+    let start = start_of(rope);
     let mut lines = start.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
     let first = lines.next().unwrap_or_default();
     let (word, rest) = first.split_at(first.find([' ', ':', '{']).unwrap_or(first.len()));
@@ -49,14 +73,20 @@ pub(crate) fn recognise(rope: &Rope) -> Option<Problem> {
         "this is an ONNX model as JSON, not ONNX text: `onnx.load(path, format=\"json\")` reads it"
     } else if ["<!doctype html", "<html"].iter().any(|tag| first.to_ascii_lowercase().starts_with(tag)) {
         "this is a web page, not ONNX text: download the raw file"
+    } else if is_prose(first, &start) {
+        NOT_A_GRAPH
     } else {
         return None;
     };
+    Some(at_first_line(&start, message))
+}
+
+fn at_first_line(start: &str, message: &str) -> Problem {
     let end = start
         .char_indices()
         .find(|&(at, character)| at >= 80 || character.is_control())
         .map_or(start.len(), |(at, _)| at);
-    Some(problem::error(UNREADABLE, 0..end, message))
+    problem::error(UNREADABLE, 0..end, message)
 }
 
 /// A file with one problem and no model.

@@ -38,7 +38,7 @@ pub fn save(path: &Path, text: &str, revision: Option<&str>, output: Option<&Pat
     if expected.is_some_and(|expected| expected != present_state) {
         return Err(failed(CHANGED));
     }
-    let earlier = kept.and_then(|kept| undo::recall(path, kept));
+    let earlier = kept.and_then(Digest::parse).and_then(undo::recall).and_then(|file| Binary::read(file, path).ok());
     let mut kept = kept.filter(|_| earlier.is_some()).map(str::to_owned);
     let base = earlier.as_ref().unwrap_or(&present);
     let (view, target) = (base.view(true), output.unwrap_or(path));
@@ -52,23 +52,33 @@ pub fn save(path: &Path, text: &str, revision: Option<&str>, output: Option<&Pat
         return Ok((token(present_state, kept), staged.commit()?));
     }
     let written = staged.contents()?;
+    let mut notes = Notes::new();
+    if merged.dropped && kept.is_none() {
+        let copy = undo::keep(path)?;
+        notes.push(copy.note(path));
+        kept = Some(copy.digest.to_string());
+    }
     if Stamp::of(path).ok() != Some(present.file.stamp) {
         return Err(failed(CHANGED));
-    } else if merged.dropped && kept.is_none() && revision.is_some() {
-        kept = undo::keep(path);
     }
-    let notes = staged.commit()?;
+    notes.extend(staged.commit()?);
     Ok((token(state(&written, path), kept), notes))
 }
 
 /// Writes an edit of the view that [`crate::load`] gave for `base`.
 pub(crate) fn save_view(base: &Binary, text: &str, output: &Path) -> Result<Notes, String> {
     let merged = rebuild(text, &base.path, Some((base, &base.view(false))));
-    let staged = stage(&merged.map_err(|reason| cannot_write(output, reason))?.model, base, output)?;
+    let merged = merged.map_err(|reason| cannot_write(output, reason))?;
+    let staged = stage(&merged.model, base, output)?;
+    let mut notes = Notes::new();
+    if merged.dropped && output.canonicalize().ok() == base.path.canonicalize().ok() {
+        notes.push(undo::keep(output)?.note(output));
+    }
     if Stamp::of(&base.path).ok() != Some(base.file.stamp) {
         return Err(format!("cannot save {}: {CHANGED}", base.path.display()));
     }
-    staged.commit()
+    notes.extend(staged.commit()?);
+    Ok(notes)
 }
 
 /// The sizes and times of a model and its external files stand for their content, so that no weight is read.

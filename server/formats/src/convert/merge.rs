@@ -5,6 +5,7 @@
 //! doc strings, metadata, unknown fields, NaN payloads and the choice of `raw_data`, without a list of them.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use bytes::Bytes;
 use rustc_hash::FxHashMap;
@@ -22,13 +23,15 @@ pub struct Merged {
     pub model: Message,
     /// Whether a part of the original is gone, which undoing the edit in the text alone might not bring back.
     pub dropped: bool,
+    /// The files, besides the original, whose weights the model now holds.
+    pub borrowed_from: Vec<PathBuf>,
 }
 
 /// Merges three `ModelProto`s.
 pub fn merge(original: &Bytes, before: &Message, after: &Message) -> Parsed<Merged> {
     let mut merger = Merger { dropped: false };
     let model = merger.message(&model::SCHEMA, original, before, after)?;
-    Ok(Merged { model, dropped: merger.dropped })
+    Ok(Merged { model, dropped: merger.dropped, borrowed_from: Vec::new() })
 }
 
 struct Merger {

@@ -3,23 +3,27 @@
 //! Each error is a whole message that names the file. On an error, no file has changed.
 
 mod assemble;
+mod cache;
 mod editing;
 mod merge;
 mod output;
 mod pairing;
 mod rebuild;
-mod sidecar;
-mod undo;
+pub(crate) mod sidecar;
+pub(crate) mod undo;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use tensorlint_graph::Name;
 
 pub(crate) use editing::save_view;
 pub use editing::{Viewed, save, view};
+pub(crate) use sidecar::MAGIC as SIDECAR_MAGIC;
 
-use self::output::{Output, cannot_write, digest_of};
+use self::output::{Origin, Output, cannot_write, digest_of};
 use self::rebuild::rebuild;
+use self::sidecar::Sidecar;
 use crate::atomic::folder_of;
 use crate::file::{Contents, read_contents};
 use crate::onnx_binary::Binary;
@@ -35,10 +39,11 @@ pub fn convert(input: &Path, output: &Path) -> Result<Notes, String> {
     match read_contents(input).map_err(|error| error.to_string())? {
         Contents::Text { text, .. } => write_text(&text, input, output),
         Contents::Binary(binary) if to_binary => {
-            let model = Message::parse(&model::SCHEMA, &binary.bytes)?;
-            Output::binary(output, &model, Some(&binary.file), folder_of(input))?.commit()
+            let model = Message::parse(&model::SCHEMA, &binary.bytes);
+            binary.file.verify()?;
+            Output::binary(output, &model?, Some(&binary.file), &Origin::of(input))?.commit()
         }
-        Contents::Binary(binary) => Output::text_of(output, &binary)?.commit(),
+        Contents::Binary(binary) => Output::text_of(output, &binary, &Origin::of(input))?.commit(),
     }
 }
 
@@ -59,15 +64,19 @@ pub(crate) fn write_text(text: &str, input: &Path, output: &Path) -> Result<Note
     }
     let from = folder_of(input);
     if !names_binary(output)? {
-        let mut locations = rebuild::locations(text).map_err(failed)?;
+        let mut locations = BTreeSet::from_iter(rebuild::locations(text).map_err(failed)?);
         locations.extend(sidecar::named_by(text).map_err(failed)?.map(|(name, _)| name));
-        return Output::text(output, text.as_bytes(), locations, from)?.commit();
+        return Output::text(output, text.as_bytes(), &locations, &Origin::of(input))?.commit();
     }
-    let Some((base, manifest)) = sidecar::read(text, input).map_err(failed)? else {
-        return Output::binary(output, &rebuild(text, input, None).map_err(failed)?.model, None, from)?.commit();
+    let Some(Sidecar { path, model: base, manifest }) = sidecar::read(text, input).map_err(failed)? else {
+        let merged = rebuild(text, input, None).map_err(failed)?;
+        let origin = Origin { model: input, weights: merged.borrowed_from };
+        return Output::binary(output, &merged.model, None, &origin)?.commit();
     };
     let merged = rebuild(text, input, Some((&base, &base.exact_view(true)))).map_err(failed)?;
-    let staged = Output::binary(output, &merged.model, Some(&base.file), from)?;
+    let mut origin = Origin { model: input, weights: merged.borrowed_from };
+    origin.weights.push(path);
+    let staged = Output::binary(output, &merged.model, Some(&base.file), &origin)?;
     for location in staged.locations()? {
         if manifest.external_files.get(&location).is_some_and(|then| digest_of(from, &location).as_ref() != Some(then))
         {
@@ -80,11 +89,12 @@ pub(crate) fn write_text(text: &str, input: &Path, output: &Path) -> Result<Note
 
 /// Writes `model`, whose large parts lie in `base`, to `output` in either form.
 fn stage<'a>(model: &Message, base: &Binary, output: &'a Path) -> Result<Output<'a>, String> {
-    let staged = Output::binary(output, model, Some(&base.file), folder_of(&base.path))?;
+    let origin = Origin::of(&base.path);
+    let staged = Output::binary(output, model, Some(&base.file), &origin)?;
     if output == base.path || names_binary(output)? {
         return Ok(staged);
     }
     // A sidecar holds the binary model, so that is made first, and then let go.
     let binary = Binary::read(staged.contents()?, &base.path).map_err(|reason| cannot_write(output, reason))?;
-    Output::text_of(output, &binary)
+    Output::text_of(output, &binary, &origin)
 }

@@ -1,7 +1,8 @@
 //! From a text, and the model that it is a view of, to a whole `ModelProto` with its weights.
 
-use std::path::Path;
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tensorlint_graph::{Literal, Tensor, show_shape};
@@ -18,16 +19,33 @@ use crate::{Context, Document, Severity};
 
 /// The model that `text` spells, for a file at `path`, with all that the text leaves out taken from `base`.
 pub fn rebuild(text: &str, path: &Path, base: Option<(&Binary, &View)>) -> Result<Merged, String> {
-    let mut weights = Weights { folder: folder_of(path), held: FxHashMap::default(), external: FxHashSet::default() };
+    let mut weights = Weights {
+        folder: folder_of(path),
+        held: FxHashMap::default(),
+        external: FxHashSet::default(),
+        borrowed_from: Mutex::default(),
+    };
     if let Some((binary, view)) = base {
         view.tensors.iter().for_each(|(checksum, literal)| weights.held.entry(*checksum).or_default().push(literal));
         weights
             .external
             .extend(external::uses(&binary.model).iter().filter_map(|used| used.literal.payload.external()));
     }
+    let merged = spell_and_merge(text, &weights, base);
+    // A base that changed also explains any failure.
+    if let Some((binary, _)) = base {
+        binary.file.verify()?;
+    }
+    let borrowed_from = weights.borrowed_from.into_inner().unwrap_or_else(PoisonError::into_inner);
+    Ok(Merged { borrowed_from: Vec::from_iter(borrowed_from), ..merged? })
+}
+
+fn spell_and_merge(text: &str, weights: &Weights<'_>, base: Option<(&Binary, &View)>) -> Result<Merged, String> {
     let spell =
         |text: &str| assemble(text, &|referred| weights.resolve(&referred)).map_err(|fault| describe(text, *fault));
-    let Some((binary, view)) = base else { return Ok(Merged { model: spell(text)?, dropped: false }) };
+    let Some((binary, view)) = base else {
+        return Ok(Merged { model: spell(text)?, dropped: false, borrowed_from: Vec::new() });
+    };
     // We write line feeds. If an editor or git has changed them all, the strings that span lines are not meant to change.
     let has_crlf = text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
     let spell = |text: &str| if has_crlf { spell(&text.replace("\r\n", "\n")) } else { spell(text) };
@@ -65,6 +83,8 @@ struct Weights<'a> {
     held: FxHashMap<Checksum, Vec<&'a Arc<Literal>>>,
     /// The entries of the tensors that are external data in the base too.
     external: FxHashSet<&'a [(String, String)]>,
+    /// The files in which weights were found that the base does not hold.
+    borrowed_from: Mutex<BTreeSet<PathBuf>>,
 }
 
 impl Weights<'_> {
@@ -90,6 +110,8 @@ impl Weights<'_> {
             }
             return stored_data(literal);
         }
+        let file = self.folder.join(reference.location);
+        self.borrowed_from.lock().unwrap_or_else(PoisonError::into_inner).insert(file);
         match (checksum, reference.offset) {
             (Checksum::Dense(_), Some(_)) => Ok(Resolved::Dense(Message::default().with(tensor::RAW_DATA, raw()?))),
             (Checksum::Dense(_) | Checksum::Sparse(_), None) => match reference.look_up(self.folder, dtype, shape) {

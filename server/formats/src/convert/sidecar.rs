@@ -8,18 +8,19 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tensorlint_graph::{Literal, Name};
 
 use crate::atomic::folder_of;
-use crate::external::{Reference, folder};
+use crate::external::{Checksum, Reference, folder};
 use crate::mapped::{Digest, Mapped};
 use crate::onnx_binary::Binary;
 use crate::onnx_binary::tensor::Stored;
 
-const MAGIC: &str = "tensorlint sidecar ";
+pub const MAGIC: &str = "tensorlint sidecar ";
 const VERSION: u32 = 1;
 const LENGTHS_AT: usize = 48;
 const MODEL_AT: usize = 64;
@@ -35,8 +36,34 @@ pub struct Manifest {
     pub external_files: BTreeMap<String, String>,
 }
 
-/// Writes the sidecar of `binary`, which will be called `name`, and gives the text that goes with it.
-pub fn write(binary: &Binary, manifest: &Manifest, name: &str, out: &mut dyn Write) -> io::Result<String> {
+/// What a written sidecar holds, and where.
+#[derive(Default)]
+pub struct Layout {
+    /// Of the whole file, which does not depend on its name.
+    pub digest: Digest,
+    tensors: Vec<Placed>,
+}
+
+struct Placed {
+    literal: Arc<Literal>,
+    checksum: Checksum,
+    offset: Option<u64>,
+    length: Option<u64>,
+}
+
+impl Layout {
+    /// The text of `binary` that goes with the sidecar, if that is called `name`.
+    pub fn text(&self, binary: &Binary, name: &str) -> String {
+        let entries = self.tensors.iter().map(|placed| {
+            let Placed { checksum, offset, length, .. } = *placed;
+            (&placed.literal, Reference { location: name, offset, length, checksum: Some(checksum) }.entries())
+        });
+        format!("{MARK}{} {}\n{}", serde_json::Value::from(name), self.digest, binary.print(entries))
+    }
+}
+
+/// Writes the sidecar of `binary`.
+pub fn write(binary: &Binary, manifest: &Manifest, out: &mut dyn Write) -> io::Result<Layout> {
     let mut out = Counted { out, hasher: blake3::Hasher::new(), length: 0 };
     let manifest = serde_json::to_vec(manifest)?;
     let mut head = format!("{MAGIC}{VERSION}\n").into_bytes();
@@ -45,23 +72,23 @@ pub fn write(binary: &Binary, manifest: &Manifest, name: &str, out: &mut dyn Wri
     out.put(&head)?;
     binary.file.stream(&binary.bytes, &mut |chunk| out.put(chunk))?;
     out.put(&manifest)?;
-    let tensors = binary.referred_tensors(true);
-    let mut entries = Vec::new();
-    for (checksum, literal) in &tensors {
-        let mut reference = Reference { location: name, checksum: Some(*checksum), ..Reference::default() };
-        if let Some(raw) = raw_data(literal) {
+    let mut tensors = Vec::new();
+    for (checksum, literal) in binary.referred_tensors(true) {
+        let mut placed = Placed { literal: literal.clone(), checksum, offset: None, length: None };
+        if let Some(raw) = raw_data(&literal) {
             let within_model = raw.as_ptr().addr().checked_sub(binary.bytes.as_ptr().addr());
             let offset = match within_model.filter(|_| matches!(raw, Cow::Borrowed([_, ..]))) {
                 Some(offset) => MODEL_AT + offset,
                 None => out.append_aligned(&raw)?,
             };
-            (reference.offset, reference.length) = (Some(offset as u64), Some(raw.len() as u64));
+            (placed.offset, placed.length) = (Some(offset as u64), Some(raw.len() as u64));
         }
-        Stored::of(literal).into_iter().for_each(|stored| binary.file.release(&stored.message));
-        entries.push((literal, reference.entries()));
+        if let Some(stored) = Stored::of(&literal) {
+            binary.file.release(&stored.message);
+        }
+        tensors.push(placed);
     }
-    let (name, digest) = (serde_json::to_string(name)?, Digest::from(out.hasher.finalize()));
-    Ok(format!("{MARK}{name} {digest}\n{}", binary.print(entries.into_iter())))
+    Ok(Layout { digest: out.hasher.finalize().into(), tensors })
 }
 
 fn raw_data(literal: &Literal) -> Option<Cow<'_, [u8]>> {
@@ -102,8 +129,16 @@ pub fn named_by(text: &str) -> Result<Option<(String, Digest)>, String> {
     named.map(Some).ok_or_else(|| "the comment that names its sidecar has been altered".into())
 }
 
-/// The model that the text at `path` was converted from, if it names a sidecar.
-pub fn read(text: &str, path: &Path) -> Result<Option<(Binary, Manifest)>, String> {
+/// A sidecar that was read.
+pub struct Sidecar {
+    pub path: PathBuf,
+    /// The model that its text was converted from.
+    pub model: Binary,
+    pub manifest: Manifest,
+}
+
+/// The sidecar of the text at `path`, if it names one.
+pub fn read(text: &str, path: &Path) -> Result<Option<Sidecar>, String> {
     let Some((name, digest)) = named_by(text)? else { return Ok(None) };
     let found = folder::find(folder_of(path), &name).map_err(|reason| {
         format!(
@@ -122,7 +157,7 @@ pub fn read(text: &str, path: &Path) -> Result<Option<(Binary, Manifest)>, Strin
     let (model, manifest) =
         parts.ok_or_else(|| failed("has changed since the text was written, or belongs to another"))?;
     let binary = Binary::read_part(model, file, path).map_err(|reason| failed(&format!("is unreadable: {reason}")))?;
-    Ok(Some((binary, manifest)))
+    Ok(Some(Sidecar { path: found, model: binary, manifest }))
 }
 
 fn split(file: &Mapped) -> Option<(bytes::Bytes, Manifest)> {

@@ -45,8 +45,10 @@ impl Binary {
         if bytes.len() > SIZE_LIMIT {
             return Err("it is larger than 2 GiB, the limit of protobuf; larger weights go in external data".into());
         }
-        let read = read::read_model(&bytes, &file, Some(folder_of(path)))
-            .map_err(|fault| recognize::explain(&bytes, &fault))?;
+        let read =
+            read::read_model(&bytes, &file, Some(folder_of(path))).map_err(|fault| recognize::explain(&bytes, &fault));
+        file.verify()?;
+        let read = read?;
         Ok(Binary { path: path.to_owned(), file, bytes, model: read.model, header_fields: read.header_fields })
     }
 }

@@ -11,7 +11,7 @@ use tensorlint_graph::{DType, Data, Literal, Name, Payload, Tensor, Unavailable,
 
 use super::types::too_many_axes;
 use crate::external::{Checksum, External};
-use crate::mapped::Digest;
+use crate::mapped::{self, Digest};
 use crate::protobuf::schema::{entry, sparse, tensor};
 use crate::protobuf::{Field, Parsed};
 
@@ -217,13 +217,15 @@ impl Stored {
 
 impl Payload for Stored {
     fn decode(&self, dtype: DType, shape: &[usize]) -> Result<Tensor, Unavailable> {
-        match (&self.flaw, &self.parts) {
+        let decoded = match (&self.flaw, &self.parts) {
             (Some(flaw), _) => Err(Unavailable::Invalid(flaw.to_string())),
             (_, Some(parts)) => densify(parts, shape),
             _ if dtype == DType::String => self.strings(shape).map_err(Unavailable::Invalid),
             _ => Tensor::from_raw(dtype, shape, &self.raw(dtype, shape).map_err(Unavailable::Invalid)?)
                 .ok_or_else(|| Unavailable::Invalid("its data does not fit its type".into())),
-        }
+        };
+        mapped::verify_source_of(&self.message).map_err(|changed| Unavailable::Absent(changed.into()))?;
+        decoded
     }
 }
 

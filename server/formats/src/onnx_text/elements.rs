@@ -251,7 +251,11 @@ fn fraction(text: &str, dtype: DType, range: Range<usize>) -> Problem {
     let (message, fix) = if dtype.is_float() && packing(dtype) == 1 {
         let bits = dtype.encode(item.parse().unwrap_or_default());
         let message = format!("{name} elements are written as integer bit patterns: {} is {bits}", excerpt(item));
-        (message, rewrite("Write the elements as bit patterns", &|value, _| Some(dtype.encode(value).to_string())))
+        let fix = rewrite("Write the elements as bit patterns", &|value, _| Some(dtype.encode(value).to_string()));
+        // A whole number beside the fraction may be a bit pattern already, as when one weight of many was edited.
+        let is_whole = |(value, at): (f64, Range<usize>)| value != 0.0 && text[at].parse::<i64>().is_ok();
+        let safe = !numbers().flatten().any(is_whole);
+        (message, fix.map(|fix| TextFix { safe, ..fix }))
     } else if packing(dtype) > 1 {
         (format!("{name} elements are written as whole bytes, {} to a byte", packing(dtype)), None)
     } else {

@@ -9,6 +9,7 @@ mod format;
 pub(crate) mod lexer;
 mod locate;
 mod lower;
+pub(crate) mod opening;
 mod plain_floats;
 pub(crate) mod problem;
 mod reader;
@@ -30,7 +31,6 @@ pub(crate) use self::format::format;
 use self::lexer::Lexer;
 use self::locate::Spot;
 use self::reader::{Change, Reader};
-pub(crate) use self::skim::starts_statement;
 use self::units::{Item, Totals, Unit};
 use crate::{Problem, Source, TextEdit, Token};
 

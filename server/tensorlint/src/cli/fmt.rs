@@ -48,7 +48,7 @@ fn format(path: &Path, only_check: bool) -> Result<bool, String> {
     if !edits.is_empty() && !only_check {
         let mut document = file.document().clone();
         document.apply(&edits);
-        file.save(&document)?;
+        super::convert::warn(&file.save_layout(&document)?);
     }
     Ok(!edits.is_empty())
 }

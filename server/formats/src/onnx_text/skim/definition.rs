@@ -254,7 +254,9 @@ impl Skim<'_, '_> {
             let problem = self.expected("`,` after the declaration");
             if self.next.kind.is_name() {
                 let at = self.piece.end;
-                return self.piece.problems.push(problem.fixed_by("Insert a comma", true, at..at, ","));
+                // Two bare words may just as well be one name with a space in it.
+                let is_certain = crate::print::is_type_word(self.text(&self.next));
+                return self.piece.problems.push(problem.fixed_by("Insert a comma", is_certain, at..at, ","));
             }
             self.give_up(problem);
         }

@@ -184,7 +184,7 @@ impl Skim<'_, '_> {
                         let message = "a tensor's elements go in one flat list: braces do not nest";
                         let mut problem = problem::error(SYNTAX, open, message);
                         let text = self.text(&token);
-                        if !text.contains(['"', '#', '/']) {
+                        if !text.contains(['"', '#', '/']) && !text.contains("}{") {
                             let flat = format!("{{{}}}", text.replace(['{', '}'], ""));
                             problem = problem.fixed_by("Flatten the elements", true, token.range(), &flat);
                         }

@@ -1,14 +1,20 @@
 //! Files that may be too large to read: mapped into memory, and stamped so that a change can be noticed.
 
+mod map;
+mod watch;
+
 use std::fs;
 use std::io::{self, Read};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use bytes::Bytes;
-use memmap2::Mmap;
+
+use self::map::Map;
+pub(crate) use self::map::verify_source_of;
+pub(crate) use self::watch::Watch;
 
 /// Smaller files are read, which is as fast and immune to their being truncated meanwhile.
 const MAPPED_FROM: u64 = 1 << 20;
@@ -17,6 +23,23 @@ const STREAMED_CHUNK: usize = 4 << 20;
 /// The most that the system maps at once around a byte that is read.
 #[cfg(unix)]
 const LARGEST_PAGE: usize = 2 << 20;
+
+/// A file changed while it was being read, so nothing that was made of it counts.
+#[derive(Debug, thiserror::Error)]
+#[error("{} changed while it was being read; try again when the program that writes it has finished", .0.display())]
+pub(crate) struct Changed(pub PathBuf);
+
+impl From<Changed> for io::Error {
+    fn from(changed: Changed) -> io::Error {
+        io::Error::other(changed)
+    }
+}
+
+impl From<Changed> for String {
+    fn from(changed: Changed) -> String {
+        changed.to_string()
+    }
+}
 
 /// What changes when a file is written or replaced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +51,11 @@ pub(crate) struct Stamp {
 impl Stamp {
     pub fn of(path: &Path) -> io::Result<Stamp> {
         fs::metadata(path).map(|metadata| Stamp::from(&metadata))
+    }
+
+    /// Fails unless the file at `path` still has this stamp.
+    pub fn verify(self, path: &Path) -> Result<(), Changed> {
+        if Stamp::of(path).ok() == Some(self) { Ok(()) } else { Err(Changed(path.to_owned())) }
     }
 
     /// The stamp in a form that is the same in every process.
@@ -43,20 +71,19 @@ impl From<&fs::Metadata> for Stamp {
     }
 }
 
-/// The contents of a regular file.
+/// The contents of a regular file. Those of a large one change with the file: call [`Mapped::verify`] after reading.
 #[derive(Clone)]
 pub(crate) struct Mapped {
     pub bytes: Bytes,
     pub stamp: Stamp,
-    #[cfg_attr(not(unix), expect(dead_code))]
-    map: Option<Arc<Mmap>>,
+    map: Option<Arc<Map>>,
 }
 
-struct Shared(Arc<Mmap>);
+struct Shared(Arc<Map>);
 
 impl AsRef<[u8]> for Shared {
     fn as_ref(&self) -> &[u8] {
-        &self.0
+        self.0.bytes()
     }
 }
 
@@ -72,13 +99,19 @@ impl Mapped {
         if stamp.length < if cfg!(windows) { 1 << 31 } else { MAPPED_FROM } {
             let mut bytes = Vec::new();
             file.read_to_end(&mut bytes)?;
+            stamp.verify(path)?;
             return Ok(Mapped { bytes: bytes.into(), stamp, map: None });
         }
-        // SAFETY: the map is only read, and only as untrusted bytes. We replace files by renaming, which leaves a
-        // map whole, and the long-lived server keeps none between requests.
-        #[expect(unsafe_code)]
-        let map = Arc::new(unsafe { Mmap::map(&file)? });
+        let map = Arc::new(Map::new(&file, path.to_owned(), stamp)?);
         Ok(Mapped { bytes: Bytes::from_owner(Shared(map.clone())), stamp, map: Some(map) })
+    }
+
+    /// Fails if what has been read of `bytes` so far may not be what the file held when it was opened.
+    pub fn verify(&self) -> Result<(), Changed> {
+        match &self.map {
+            Some(map) => map.verify(),
+            None => Ok(()),
+        }
     }
 
     /// Where `part` lies in the file, if it is a slice of it.
@@ -103,10 +136,7 @@ impl Mapped {
         if part.len() >= 1 << 16
             && let (Some(map), Some(range)) = (&self.map, self.range_of(part))
         {
-            let start = range.start.saturating_sub(LARGEST_PAGE);
-            // SAFETY: the map is shared and read-only, so dropped pages come back from the file unchanged.
-            #[expect(unsafe_code)]
-            let _ = unsafe { map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, start, range.end - start) };
+            map.release(range.start.saturating_sub(LARGEST_PAGE)..range.end);
         }
     }
 
@@ -122,7 +152,7 @@ impl Mapped {
 }
 
 /// The first 64 bits of a BLAKE3 hash: enough to notice accidents, and short enough to read past.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Digest(pub u64);
 
 impl Digest {
