@@ -19,11 +19,6 @@ const MOST_LINKS: usize = 40;
 /// Writes the contents of a file.
 pub type Fill<'a> = dyn FnMut(&mut dyn Write) -> io::Result<()> + 'a;
 
-/// Replaces or creates the file at `path`. An existing file keeps its owner and permissions, and a link stays a link.
-pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    Staged::new(path, &mut |out| out.write_all(bytes))?.commit()
-}
-
 /// New contents that are safely on disk beside their target. Dropping them leaves the target as it was.
 ///
 /// To change several files together, stage them all and give them to [`commit_all`].
@@ -36,7 +31,8 @@ pub struct Staged {
 }
 
 impl Staged {
-    /// Stages what `fill` writes as the new contents of `path`.
+    /// Stages what `fill` writes as the new contents of `path`. An existing file keeps its owner and permissions, and a
+    /// link stays a link.
     pub fn new(path: &Path, fill: &mut Fill<'_>) -> io::Result<Staged> {
         Staged::derived(path, &[], fill)
     }
@@ -210,7 +206,7 @@ mod tests {
     fn a_failed_write_leaves_the_old_file_and_nothing_else() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("model");
-        write(&path, b"old").unwrap();
+        fs::write(&path, "old").unwrap();
         let mut fill = |out: &mut dyn Write| out.write_all(&[1; 100_000]).and(Err(io::ErrorKind::StorageFull.into()));
         assert!(Staged::new(&path, &mut fill).is_err());
         assert_eq!(fs::read(&path).unwrap(), b"old");
@@ -253,9 +249,9 @@ mod tests {
         fs::write(&target, "old").unwrap();
         fs::set_permissions(&target, fs::Permissions::from_mode(0o640)).unwrap();
         symlink("target", &link).unwrap();
-        write(&link, b"new").unwrap();
+        staged(&link).commit().unwrap();
         assert!(link.is_symlink());
-        assert_eq!(fs::read(&target).unwrap(), b"new");
+        assert_eq!(fs::read(&target).unwrap(), b"ours");
         assert_eq!(fs::metadata(&target).unwrap().permissions().mode() & 0o777, 0o640);
     }
 }

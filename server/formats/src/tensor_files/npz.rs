@@ -2,14 +2,14 @@
 
 use std::fs::File;
 use std::io::{BufReader, Cursor, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tensorlint_graph::{DType, Name, Tensor};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::npy;
-use crate::atomic;
+use crate::atomic::Staged;
 
 /// Reads every array, in the order of the archive.
 ///
@@ -31,9 +31,11 @@ pub fn read_npz(path: &Path, declared: &dyn Fn(Name) -> Option<DType>) -> Result
     Ok(arrays)
 }
 
-/// Writes the arrays, uncompressed. A dtype that NumPy lacks is widened to float32, int8 or uint8, which is exact.
-pub fn write_npz(path: &Path, arrays: &[(Name, Tensor)]) -> Result<(), String> {
-    let write = || -> std::io::Result<()> {
+/// Stages the arrays, uncompressed, as a file derived from `sources`.
+///
+/// A dtype that NumPy lacks is widened to float32, int8 or uint8, which is exact.
+pub fn stage_npz(path: &Path, arrays: &[(Name, Tensor)], sources: &[PathBuf]) -> Result<Staged, String> {
+    let write = || -> std::io::Result<Staged> {
         let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
         for (index, (name, tensor)) in arrays.iter().enumerate() {
             // A graph may list one value as two outputs.
@@ -44,7 +46,8 @@ pub fn write_npz(path: &Path, arrays: &[(Name, Tensor)]) -> Result<(), String> {
                 archive.write_all(&bytes)?;
             }
         }
-        atomic::write(path, archive.finish()?.get_ref())
+        let bytes = archive.finish()?.into_inner();
+        Staged::derived(path, sources, &mut |out| out.write_all(&bytes))
     };
     write().map_err(|error| format!("cannot write {}: {error}", path.display()))
 }

@@ -1,11 +1,11 @@
 //! `TensorProto`, `SequenceProto`, `OptionalProto` and `MapProto` as files of their own.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 use tensorlint_graph::{DType, Data, Fact, Literal, Name, Tensor, Type, Value, limits};
 
-use crate::atomic;
+use crate::atomic::Staged;
 use crate::mapped::Mapped;
 use crate::onnx_binary::tensor::{read_sparse, read_tensor};
 use crate::protobuf::schema::{container, map, tensor};
@@ -20,15 +20,15 @@ pub fn read_pb(path: &Path, declared: &Type) -> Result<(Name, Fact), String> {
     Decoder { folder: atomic::folder_of(path) }.value(file.bytes, field_for(declared), declared, 0).map_err(failed)
 }
 
-/// Writes a value whose elements are all known.
-pub fn write_pb(path: &Path, name: &str, value: &Fact) -> Result<(), String> {
+/// Stages a value whose elements are all known, as a file derived from `sources`.
+pub fn stage_pb(path: &Path, name: &str, value: &Fact, sources: &[PathBuf]) -> Result<Staged, String> {
     let failed = |reason: String| format!("cannot write {}: {reason}", path.display());
     let message = encode(name, value).map_err(failed)?;
     if message.size() > SIZE_LIMIT {
         return Err(failed("it would be larger than 2 GiB, the limit of protobuf".into()));
     }
-    let staged = atomic::Staged::new(path, &mut |out| message.write(&mut |piece| out.write_all(piece)));
-    staged.and_then(atomic::Staged::commit).map_err(|error| failed(error.to_string()))
+    let staged = Staged::derived(path, sources, &mut |out| message.write(&mut |piece| out.write_all(piece)));
+    staged.map_err(|error| failed(error.to_string()))
 }
 
 /// The field in which a sequence or an optional holds a member of this type. `elem_type` is 2 less.

@@ -10,7 +10,7 @@ use tensorlint_formats::Severity;
 use super::bindings::{Bindable, Bindings};
 use super::files::{self, Found};
 use super::report::{self, Format, Report};
-use super::{Finished, Status, counted, fail, note, print};
+use super::{Finished, Status, counted, fail, note, print, warn};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -39,7 +39,10 @@ pub struct Arguments {
 #[derive(Default)]
 struct Checked {
     reports: Vec<Report>,
+    /// The titles of the fixes that were applied.
     applied: Vec<String>,
+    /// What the user should know about the file that was written.
+    notes: Vec<String>,
     bindable: Bindable,
     has_graph: bool,
 }
@@ -68,6 +71,7 @@ pub fn run(arguments: &Arguments) -> Finished {
         match result {
             Ok(checked) => {
                 checked.applied.iter().for_each(|title| note(&format!("fixed {}: {title}", file.path.display())));
+                warn(&checked.notes);
                 graphs += usize::from(checked.has_graph);
                 all.reports.extend(checked.reports);
                 all.bindable.add(checked.bindable);
@@ -87,22 +91,23 @@ pub fn run(arguments: &Arguments) -> Finished {
 }
 
 fn analyse(arguments: &Arguments, file: &Found) -> Result<Analysis, String> {
-    Ok(Analysis::new(files::open(&file.path)?, &arguments.bindings.options(&file.config, &file.path)))
+    let loaded = tensorlint_formats::load(&file.path)?;
+    Ok(Analysis::new(loaded.document().clone(), &arguments.bindings.options(&file.config, &file.path)))
 }
 
 fn check(arguments: &Arguments, file: &Found, is_alone: bool) -> Result<Checked, String> {
-    let loaded = tensorlint_formats::load(&file.path)?;
-    let mut analysis = Analysis::new(loaded.document().clone(), &arguments.bindings.options(&file.config, &file.path));
-    let mut applied = Vec::new();
+    let options = arguments.bindings.options(&file.config, &file.path);
+    let mut loaded = tensorlint_formats::load(&file.path)?;
+    let mut analysis = Analysis::new(loaded.document().clone(), &options);
+    let (mut applied, mut notes) = (Vec::new(), Vec::new());
     if arguments.fix {
         (analysis, applied) = analysis.fix_all(arguments.unsafe_fixes);
-        if !applied.is_empty() {
-            loaded.save(analysis.document())?;
-            if loaded.is_binary() {
-                // Positions refer to the view of the file as it now is, which is laid out afresh.
-                analysis = analyse(arguments, file)?;
-            }
-        }
+    }
+    if !applied.is_empty() {
+        notes = loaded.save(analysis.document())?;
+        // Positions refer to the file as it now is, and the view of a binary is laid out afresh.
+        loaded = tensorlint_formats::load(&file.path)?;
+        analysis = Analysis::new(loaded.document().clone(), &options);
     }
     if !arguments.no_kernels {
         // Nothing else holds the flag that cancels.
@@ -110,12 +115,13 @@ fn check(arguments: &Arguments, file: &Found, is_alone: bool) -> Result<Checked,
     }
     let bindable = if arguments.bindings.is_empty() { Bindable::default() } else { Bindable::of(&analysis) };
     let reports = report::of(&file.path, &analysis, arguments.format);
+    loaded.verify()?;
     let has_graph = analysis.models().next().is_some();
     if is_alone {
         // Freeing a huge graph takes a good part of the time that reading it did, and the process is about to end.
         std::mem::forget((analysis, loaded));
     }
-    Ok(Checked { reports, applied, bindable, has_graph })
+    Ok(Checked { reports, applied, notes, bindable, has_graph })
 }
 
 fn summary(reports: &[Report], files: usize) -> String {

@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::{Finished, Status, note};
+use super::{Finished, Status, warn};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A binary model or ONNX text
     #[arg(value_name = "IN")]
     input: PathBuf,
-    /// A name that ends in .onnx or .onnxtxt. Text gets a sidecar, OUT.data, with the weights
+    /// A name that ends in .onnx or .onnxtxt. Text gets a sidecar file beside it, with the weights
     #[arg(value_name = "OUT")]
     output: PathBuf,
 }
@@ -17,9 +17,4 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Finished {
     warn(&tensorlint_formats::convert::convert(&arguments.input, &arguments.output)?);
     Ok(Status::Clean)
-}
-
-/// Shows the notes of a write that succeeded.
-pub fn warn(notes: &[String]) {
-    notes.iter().for_each(|text| note(&format!("warning: {text}")));
 }

@@ -79,8 +79,3 @@ fn starts_as_graph(path: &Path) -> bool {
     let text = encoding::decode(&head).map_or_else(|_| String::from_utf8_lossy(&head), |(text, _)| text);
     read.is_ok() && frameworks::recognises(&text)
 }
-
-/// Reads the file at `path`.
-pub fn open(path: &Path) -> Result<tensorlint_formats::Document, String> {
-    Ok(tensorlint_formats::load(path)?.document().clone())
-}

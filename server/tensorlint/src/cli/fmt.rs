@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tensorlint_formats::FormatError;
 
-use super::{Finished, Status, counted, fail, files, note, print};
+use super::{Finished, Status, counted, fail, files, note, print, printable, warn};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -23,7 +23,7 @@ pub fn run(arguments: &Arguments) -> Finished {
         match format(&file.path, arguments.check) {
             Ok(false) => {}
             Ok(true) if arguments.check => {
-                print(|out| writeln!(out, "{}", file.path.display()))?;
+                print(|out| writeln!(out, "{}", printable(&file.path.to_string_lossy())))?;
                 (status, changed) = (status.max(Status::Faulty), changed + 1);
             }
             Ok(true) => changed += 1,
@@ -48,7 +48,7 @@ fn format(path: &Path, only_check: bool) -> Result<bool, String> {
     if !edits.is_empty() && !only_check {
         let mut document = file.document().clone();
         document.apply(&edits);
-        super::convert::warn(&file.save_layout(&document)?);
+        warn(&file.save_layout(&document)?);
     }
     Ok(!edits.is_empty())
 }

@@ -9,7 +9,7 @@ use tensorlint_graph::Name;
 use tensorlint_ide::{Focus, Picture, Snapshot, VertexKind};
 
 use super::bindings::{Bindable, Bindings};
-use super::{Finished, Status, files, print, report};
+use super::{Finished, Status, print, printable, report};
 use crate::config::Config;
 
 /// How many nodes are drawn around a value, unless the user says.
@@ -31,7 +31,9 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Finished {
     let path = &arguments.file;
     let options = arguments.bindings.options(&Config::discover(path).map_err(|error| error.to_string())?, path);
-    let analysis = Analysis::new(files::open(path)?, &options);
+    let file = tensorlint_formats::load(path)?;
+    let analysis = Analysis::new(file.document().clone(), &options);
+    file.verify()?;
     arguments.bindings.verify(&Bindable::of(&analysis))?;
     let status = report::complain(path, &analysis, Severity::Error);
     if status == Status::Failed {
@@ -51,7 +53,7 @@ pub fn run(arguments: &Arguments) -> Finished {
 
 /// A label of these lines. Graphviz reads escapes and HTML entities even in a plain string.
 fn label<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
-    let escaped = |line: &str| report::printable(line).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
+    let escaped = |line: &str| printable(line).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
     format!("\"{}\"", lines.into_iter().map(escaped).collect::<Vec<_>>().join("\\n"))
 }
 

@@ -12,7 +12,7 @@ use tensorlint_formats::{File, Severity, Source, surgery};
 use tensorlint_graph::{DType, Dialect, Fact, Name, Type};
 
 use super::bindings::{Bindable, Bindings};
-use super::{Finished, Status, convert, print, report};
+use super::{Finished, Status, print, printable, report, warn};
 use crate::config::Config;
 
 #[derive(clap::Args)]
@@ -43,6 +43,7 @@ pub fn run(arguments: &Arguments) -> Finished {
     options.ignore_declared = arguments.ignore_declared;
     let file = tensorlint_formats::load(path)?;
     let analysis = Analysis::new(file.document().clone(), &options);
+    file.verify()?;
     let models: Vec<_> = analysis.models().collect();
     if models.is_empty() {
         return Err(format!("{} holds no graph", path.display()));
@@ -86,7 +87,7 @@ fn write_annotated(file: &File, analysis: &Analysis, output: &Path) -> Result<()
     });
     let mut annotated = file.document().clone();
     annotated.apply(&source.spell(&edits).ok_or_else(refusal)?);
-    convert::warn(&file.save_as(&annotated, output)?);
+    warn(&file.save_as(&annotated, output)?);
     Ok(())
 }
 
@@ -122,19 +123,19 @@ impl<'a> Inferred<'a> {
         }
         let width = self.values().map(|(name, _)| name.chars().count()).max().unwrap_or(0).min(WIDEST);
         for (name, fact) in self.values() {
-            let value = fact.excerpt(8).map_or(String::new(), |elements| format!(" = {{{elements}}}"));
+            let value = fact.excerpt(8).map_or(String::new(), |elements| printable(&format!(" = {{{elements}}}")));
             writeln!(
                 out,
                 "{:width$}  {}{value}",
-                report::printable(&name),
-                report::printable(&self.inference.solved().shown(&fact.ty).to_string())
+                printable(&name),
+                printable(&self.inference.solved().shown(&fact.ty).to_string())
             )?;
         }
         let requirements = self.inference.solved().requirements.describe();
         if !requirements.is_empty() {
             writeln!(out, "\nThe inputs must meet these requirements:")?;
         }
-        requirements.iter().try_for_each(|requirement| writeln!(out, "  {}", report::printable(&requirement.words)))
+        requirements.iter().try_for_each(|requirement| writeln!(out, "  {}", printable(&requirement.words)))
     }
 }
 

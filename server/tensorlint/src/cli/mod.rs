@@ -10,12 +10,14 @@ mod graph;
 mod infer;
 mod report;
 mod run;
+mod terminal;
 mod view;
 
-use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+
+use self::terminal::{note, print, printable, warn};
 
 /// Finds shape, dtype and value faults in tensor graphs.
 #[derive(Parser)]
@@ -102,20 +104,6 @@ pub fn main() -> ExitCode {
 fn fail(message: &str) -> Status {
     note(&format!("error: {message}"));
     Status::Failed
-}
-
-/// Writes a line to standard error. If even that is closed, there is nobody to tell.
-fn note(message: &str) {
-    let _ = writeln!(io::stderr(), "{message}");
-}
-
-/// Writes to standard output. A reader that stops early, such as `head`, is no failure.
-fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), String> {
-    let mut out = BufWriter::new(io::stdout().lock());
-    match write(&mut out).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(format!("cannot write the output: {error}")),
-        _ => Ok(()),
-    }
 }
 
 /// `count` and `noun`, in the plural if need be.

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use tensorlint_analysis::{Analysis, Control, Ran, RunError, RunRequest, Summary};
-use tensorlint_formats::tensor_files::{read_npz, read_pb, write_npz, write_pb};
+use tensorlint_formats::atomic;
+use tensorlint_formats::tensor_files::{read_npz, read_pb, stage_npz, stage_pb};
 use tensorlint_graph::{Fact, Graph, Name};
 
 use super::bindings::{Bindable, Bindings};
-use super::report::{self, printable};
-use super::{Finished, Status, files, print};
+use super::{Finished, Status, print, printable, report};
 use crate::config::Config;
 
 #[derive(clap::Args)]
@@ -34,34 +34,43 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Finished {
     let path = &arguments.file;
     let options = arguments.bindings.options(&Config::discover(path).map_err(|error| error.to_string())?, path);
-    let analysis = Analysis::new(files::open(path)?, &options);
+    let file = tensorlint_formats::load(path)?;
+    let analysis = Analysis::new(file.document().clone(), &options);
     let graph = &analysis.models().next().ok_or(format!("{} holds no graph", path.display()))?.0.model().graph;
     arguments.bindings.verify(&Bindable::of(&analysis))?;
-    let inputs = arguments.inputs.as_deref().map_or(Ok(Vec::new()), |from| read_inputs(from, graph))?;
-    let ran = match run_with_progress(&analysis, graph, &RunRequest { source: 0, inputs, seed: arguments.seed }) {
+    let mut sources = file.with_weights_files();
+    let mut inputs = Vec::new();
+    if let Some(from) = &arguments.inputs {
+        inputs = read_inputs(from, graph)?;
+        sources.extend(input_files(from));
+    }
+    if let Some(to) = &arguments.outputs {
+        refuse_overwriting(&output_files(to, graph.outputs.len()), &sources)?;
+    }
+    let ran = run_with_progress(&analysis, graph, &RunRequest { source: 0, inputs, seed: arguments.seed });
+    file.verify()?;
+    let ran = match ran {
         Ok(ran) => ran,
         Err(RunError::Faulty(diagnostics)) => return Ok(report::show(path, &analysis, &diagnostics)),
         Err(RunError::Refused(reason)) => return Err(reason),
         Err(RunError::Cancelled) => return Err("the run was stopped".into()),
     };
-    arguments.outputs.as_deref().map_or(Ok(()), |to| write_outputs(to, &ran.outputs))?;
-    print(|out| {
-        for (name, fact) in &ran.seeded {
-            writeln!(out, "seeded {}: {}", printable(name), fact.ty)?;
-        }
-        for (name, fact) in &ran.outputs {
-            writeln!(out, "{}: {}", printable(name), Summary(fact))?;
-        }
-        let Some(found) = &ran.non_finite else { return Ok(()) };
-        writeln!(
-            out,
-            "{}:{}: {}",
-            path.display(),
-            analysis.document().text().byte_to_line(found.range.start) + 1,
-            found.message
-        )
-    })?;
-    std::mem::forget(analysis);
+    if let Some(to) = &arguments.outputs {
+        write_outputs(to, &ran.outputs, &sources)?;
+    }
+    let mut lines = Vec::new();
+    for (name, fact) in &ran.seeded {
+        lines.push(format!("seeded {name}: {}", fact.ty));
+    }
+    for (name, fact) in &ran.outputs {
+        lines.push(format!("{name}: {}", Summary(fact)));
+    }
+    if let Some(found) = &ran.non_finite {
+        let line = analysis.document().text().byte_to_line(found.range.start) + 1;
+        lines.push(format!("{}:{line}: {}", path.display(), found.message));
+    }
+    print(|out| lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line))))?;
+    std::mem::forget((analysis, file));
     Ok(Status::Clean)
 }
 
@@ -96,6 +105,33 @@ fn is_npz(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz"))
 }
 
+fn input_files(from: &Path) -> Vec<PathBuf> {
+    if is_npz(from) {
+        return vec![from.to_owned()];
+    }
+    (0..).map(|index| from.join(format!("input_{index}.pb"))).take_while(|path| path.exists()).collect()
+}
+
+fn output_files(to: &Path, count: usize) -> Vec<PathBuf> {
+    if is_npz(to) {
+        return vec![to.to_owned()];
+    }
+    (0..count).map(|index| to.join(format!("output_{index}.pb"))).collect()
+}
+
+fn refuse_overwriting(outputs: &[PathBuf], sources: &[PathBuf]) -> Result<(), String> {
+    for output in outputs {
+        if let Some(source) = sources.iter().find(|source| atomic::is_same_file(source, output)) {
+            return Err(format!(
+                "cannot write {}: that would overwrite {}, which this run reads; give --outputs another name",
+                output.display(),
+                source.display()
+            ));
+        }
+    }
+    Ok(())
+}
+
 /// A tensor that carries the name of an input is bound by that name. The others go by position, as in ONNX's test data,
 /// where inputs with a default are not counted.
 fn read_inputs(from: &Path, graph: &Graph) -> Result<Vec<(Name, Fact)>, String> {
@@ -110,9 +146,7 @@ fn read_inputs(from: &Path, graph: &Graph) -> Result<Vec<(Name, Fact)>, String> 
     let has_default = |name: Name| graph.locals.iter().any(|local| local.name == name && local.data.is_some());
     let required: Vec<_> = graph.inputs.iter().filter(|decl| decl.data.is_none() && !has_default(decl.name)).collect();
     let mut inputs: Vec<(Name, Fact)> = Vec::new();
-    for (index, path) in
-        (0..).map(|index| from.join(format!("input_{index}.pb"))).take_while(|path| path.exists()).enumerate()
-    {
+    for (index, path) in input_files(from).into_iter().enumerate() {
         let (carried, fact) = read_pb(&path, &required.get(index).map(|decl| decl.ty.clone()).unwrap_or_default())?;
         let decl = input(carried).or(required.get(index).copied());
         let name = decl
@@ -129,21 +163,24 @@ fn read_inputs(from: &Path, graph: &Graph) -> Result<Vec<(Name, Fact)>, String> 
     Ok(inputs)
 }
 
-fn write_outputs(to: &Path, outputs: &[(Name, Fact)]) -> Result<(), String> {
+/// Writes all the outputs or none. Nobody may read them who may not read all of `sources`.
+fn write_outputs(to: &Path, outputs: &[(Name, Fact)], sources: &[PathBuf]) -> Result<(), String> {
+    let mut staged = Vec::new();
     if is_npz(to) {
-        let array = |(name, fact): &(Name, Fact)| match fact.constant() {
-            Some(tensor) => Ok((*name, tensor.clone())),
-            None => Err(format!(
-                "the output {} is {}, which an .npz file cannot hold; write to a folder",
-                name.quoted(),
-                fact.ty
-            )),
-        };
-        return write_npz(to, &outputs.iter().map(array).collect::<Result<Vec<_>, _>>()?);
+        let mut arrays = Vec::new();
+        for (name, fact) in outputs {
+            let Some(tensor) = fact.constant() else {
+                let (name, ty) = (name.quoted(), &fact.ty);
+                return Err(format!("the output {name} is {ty}, which an .npz file cannot hold; write to a folder"));
+            };
+            arrays.push((*name, tensor.clone()));
+        }
+        staged.push(stage_npz(to, &arrays, sources)?);
+    } else {
+        std::fs::create_dir_all(to).map_err(|error| format!("cannot make the folder {}: {error}", to.display()))?;
+        for (path, (name, fact)) in output_files(to, outputs.len()).iter().zip(outputs) {
+            staged.push(stage_pb(path, name, fact, sources)?);
+        }
     }
-    std::fs::create_dir_all(to).map_err(|error| format!("cannot make the folder {}: {error}", to.display()))?;
-    outputs
-        .iter()
-        .enumerate()
-        .try_for_each(|(index, (name, fact))| write_pb(&to.join(format!("output_{index}.pb")), name, fact))
+    atomic::commit_all(staged).map_err(|error| error.to_string())
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde_json::json;
 use tensorlint_formats::{TEXT_LIMIT, convert, encoding};
 
-use super::{Finished, Status, print};
+use super::{Finished, Status, print, warn};
 
 #[derive(clap::Args)]
 pub struct ViewArguments {
@@ -55,7 +55,7 @@ pub fn save(arguments: &SaveArguments) -> Finished {
     let (text, _) = encoding::decode(&bytes).map_err(|error| failed(&error))?;
     let SaveArguments { model, revision, output } = arguments;
     let (revision, notes) = convert::save(model, &text, revision.as_deref(), output.as_deref())?;
-    super::convert::warn(&notes);
+    warn(&notes);
     print(|out| writeln!(out, "{revision}"))?;
     Ok(Status::Clean)
 }

@@ -3,7 +3,7 @@
 use std::fs;
 
 use tensorlint_formats::parse_type;
-use tensorlint_formats::tensor_files::{read_pb, write_pb};
+use tensorlint_formats::tensor_files::{read_pb, stage_pb};
 
 #[test]
 fn a_map_is_read_and_written_as_onnx_lays_it_out() {
@@ -15,6 +15,6 @@ fn a_map_is_read_and_written_as_onnx_lays_it_out() {
     let (name, map) = read_pb(&path, &declared).unwrap();
     let parts: Vec<_> = map.items().unwrap().iter().map(|part| part.constant().unwrap().to_f64().to_vec()).collect();
     assert_eq!((&map.ty, parts), (&declared, vec![vec![5.0], vec![1.0]]));
-    write_pb(&path, &name, &map).unwrap();
+    stage_pb(&path, &name, &map, &[]).unwrap().commit().unwrap();
     assert_eq!(fs::read(&path).unwrap(), bytes);
 }

@@ -2,7 +2,7 @@
 
 use tensorlint_formats::Severity;
 
-use super::Report;
+use super::{Report, printable};
 
 /// A line break would end the command, and let a name in a model start another.
 fn escape_data(text: &str) -> String {
@@ -26,9 +26,9 @@ pub fn annotation(report: &Report) -> String {
     } else {
         String::new()
     };
-    let steps = report.related.iter().map(|step| format!("\nline {}: {}", step.span.line, step.message));
-    let message = escape_data(&[report.message.clone()].into_iter().chain(steps).collect::<String>());
-    let file = escape_property(&report.file);
+    let steps = report.related.iter().map(|step| format!("\nline {}: {}", step.span.line, printable(&step.message)));
+    let message = escape_data(&[printable(&report.message)].into_iter().chain(steps).collect::<String>());
+    let file = escape_property(&printable(&report.file));
     format!(
         "::{command} file={file},line={},endLine={}{columns},title={}::{message}",
         span.line, span.end_line, report.code

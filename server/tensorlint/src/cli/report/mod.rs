@@ -4,7 +4,6 @@ mod github;
 mod sarif;
 mod text;
 
-use std::borrow::Cow;
 use std::io::{self, IsTerminal, Write};
 use std::ops::Range;
 use std::path::Path;
@@ -14,7 +13,8 @@ use serde::Serialize;
 use tensorlint_analysis::{Analysis, Diagnostic, code};
 use tensorlint_formats::{Severity, TextEdit, TextFix};
 
-use super::{Status, note};
+use super::Status;
+use super::terminal::{note_rendered, printable, printable_excerpt};
 
 /// Each fix is tried on a copy of the graph before it is listed, so in a flood only the first reports list theirs.
 const REPORTS_WITH_FIXES: usize = 200;
@@ -193,7 +193,7 @@ pub fn show(path: &Path, analysis: &Analysis, diagnostics: &[Diagnostic]) -> Sta
     let color = Some(wants_color(&io::stderr()));
     let reports: Vec<_> =
         diagnostics.iter().map(|diagnostic| Report::new(path, analysis, diagnostic, Vec::new(), color)).collect();
-    reports.iter().for_each(|report| note(&report.rendered));
+    reports.iter().for_each(|report| note_rendered(&report.rendered));
     status(&reports, Severity::Error)
 }
 
@@ -219,14 +219,4 @@ pub fn write(out: &mut dyn Write, format: Format, reports: &[Report]) -> io::Res
         Format::Sarif => serde_json::to_writer_pretty(&mut *out, &sarif::log(reports))?,
     }
     writeln!(out)
-}
-
-/// `text` with its control characters escaped, so that a name in a model cannot drive the terminal.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(char::is_control) {
-        return text.into();
-    }
-    text.chars()
-        .map(|character| if character.is_control() { character.escape_default().to_string() } else { character.into() })
-        .collect()
 }

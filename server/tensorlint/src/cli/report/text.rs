@@ -7,7 +7,7 @@ use ropey::Rope;
 use tensorlint_analysis::Diagnostic;
 use tensorlint_formats::Severity;
 
-use super::{Offer, Span, printable};
+use super::{Offer, Span, printable, printable_excerpt};
 
 /// Places that lie within so many bytes of each other share one excerpt.
 const SHARED_BYTES: usize = 4096;
@@ -56,9 +56,10 @@ fn excerpt<'a>(
 ) -> Snippet<'a, annotate_snippets::Annotation<'a>> {
     // The renderer knows only line feeds. A lone carriage return is as long, so no offset moves.
     let source = String::from(text.byte_slice(window.clone())).replace("\r\n", " \n").replace('\r', "\n");
+    let source = printable_excerpt(&source);
     let annotations = marks.iter().map(|mark| {
         let kind = if mark.label.is_some() { AnnotationKind::Context } else { AnnotationKind::Primary };
-        kind.span(mark.range.start - window.start..mark.range.end - window.start).label(mark.label)
+        kind.span(mark.range.start - window.start..mark.range.end - window.start).label(mark.label.map(printable))
     });
     Snippet::source(source).line_start(text.byte_to_line(window.start) + 1).annotations(annotations)
 }
@@ -75,7 +76,7 @@ pub fn render(file: &str, text: &Rope, diagnostic: &Diagnostic, fixes: &[Offer],
     let windows: Vec<_> = marks.iter().map(|mark| mark.surroundings(text)).collect();
     let whole = windows.iter().cloned().reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default();
 
-    let mut group = Group::with_title(level.primary_title(&diagnostic.message).id(diagnostic.code));
+    let mut group = Group::with_title(level.primary_title(printable(&diagnostic.message)).id(diagnostic.code));
     if windows[0].start > text.line_to_byte(marks[0].line) {
         // The renderer would count the column from where the excerpt starts.
         let span = Span::of(text, &diagnostic.range);
