@@ -9,7 +9,7 @@ use tensorlint_graph::{Dialect, Fact, ItemId, Model, Name, Part};
 
 use crate::checks::{self, Report, Subject};
 use crate::execute::Probe;
-use crate::fixes::{self, Tally};
+use crate::fixes::{self, Tally, Variants};
 use crate::{Cancelled, Control, Diagnostic, Finding, Inference, ItemView, Options, Repair, code};
 
 /// One version of a document, analysed. Cloning is cheap, and gives an independent snapshot.
@@ -25,6 +25,7 @@ pub struct Analysis {
     is_probed: bool,
     /// What a fix is measured against, once one has been tried.
     tally: Arc<OnceLock<Tally>>,
+    variants: Arc<Variants>,
     /// What was last seen of each source's weights files. It is only a cache, so every version shares it.
     external: Arc<Mutex<BTreeMap<usize, external::Checker>>>,
 }
@@ -68,15 +69,15 @@ impl Analysis {
 
     /// An analysis that has yet to be given its first [`Analysis::update`].
     pub fn pending(document: Document) -> Analysis {
-        let (options, inferences, probes, tally, external) = Default::default();
-        Analysis { document, options, inferences, probes, is_probed: false, tally, external }
+        let (options, inferences, probes, tally, variants, external) = Default::default();
+        Analysis { document, options, inferences, probes, is_probed: false, tally, variants, external }
     }
 
     /// Moves on to an edited version of the document, or to other options, at the cost of what they change.
     /// If it is cancelled, read nothing until another update has finished; that one carries on from here.
     pub fn update(&mut self, document: Document, options: &Options, control: &mut Control) -> Result<(), Cancelled> {
         (self.document, self.options, self.tally) = (document, options.clone(), Arc::default());
-        self.is_probed = false;
+        (self.is_probed, self.variants) = (false, Arc::default());
         self.inferences.resize(self.document.sources().count(), Inferences::default());
         let mut models = self.inferences.iter_mut().zip(self.document.sources());
         models.try_for_each(|(inference, source)| inference.update(source.model(), options, control))
@@ -117,6 +118,11 @@ impl Analysis {
     /// Each model in the document, with its facts.
     pub fn models(&self) -> impl Iterator<Item = (&dyn Source, &Inference)> {
         self.document.sources().zip(self.inferences.iter().map(Inferences::best))
+    }
+
+    /// The facts of the model at position `source`.
+    pub(crate) fn inference(&self, source: usize) -> &Inference {
+        self.inferences[source].best()
     }
 
     pub(crate) fn subjects(&self) -> impl Iterator<Item = Subject<'_>> {
@@ -161,14 +167,14 @@ impl Analysis {
     }
 
     /// The fixes for one of [`Analysis::diagnostics`], the preferred one first. Each has been tried: it removes the
-    /// diagnostic and adds no error.
+    /// diagnostic and adds no error, at these sizes or at others.
     pub fn fixes(&self, diagnostic: &Diagnostic) -> Vec<TextFix> {
         fixes::offers(self, diagnostic)
     }
 
     /// The changes on offer for a node that need no diagnostic: for an integer Div, casting its operands to a float.
     pub fn refactorings(&self, source: usize, item: ItemId) -> Vec<TextFix> {
-        let item = self.inferences.get(source).and_then(|inference| inference.best().item(item));
+        let item = self.unbound().inferences.get(source).and_then(|inference| inference.best().item(item));
         let repair = item.and_then(|item| checks::division::cast_operands(&item, None));
         repair.and_then(|repair| self.try_repair(source, &repair)).into_iter().collect()
     }
@@ -189,6 +195,18 @@ impl Analysis {
         document.apply(edits);
         let _ = fork.update(document, &self.options, &mut Control::default());
         fork
+    }
+
+    /// The analysis of the same document under other options.
+    pub fn with_options(&self, options: &Options) -> Analysis {
+        let mut fork = self.clone();
+        // Nothing else holds the flag that cancels.
+        let _ = fork.update(self.document.clone(), options, &mut Control::default());
+        fork
+    }
+
+    pub(crate) fn variants(&self) -> &Variants {
+        &self.variants
     }
 
     pub(crate) fn tally(&self) -> &Tally {

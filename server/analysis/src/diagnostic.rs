@@ -1,9 +1,13 @@
 //! Diagnostics, as the command line and the editors get them.
 
+use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 use tensorlint_formats::{Severity, TextFix};
-use tensorlint_graph::{Edit, ItemId, Name, Opset};
+use tensorlint_graph::{Edit, Name};
+
+use crate::fixes::{Grounds, Involved};
 
 /// One report. Ranges are bytes in the document's text.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +27,7 @@ pub struct Diagnostic {
     pub source: usize,
     /// Candidates, not yet tried: see [`crate::Analysis::fixes`].
     pub repairs: Vec<Repair>,
+    pub(crate) involved: Involved,
 }
 
 /// One step of a trail.
@@ -44,14 +49,42 @@ pub enum Repair {
     Text(TextFix),
     /// Alternatives of which only the first that works is offered.
     FirstOf(Vec<Repair>),
-    /// Puts the nodes of this graph in order. It takes the whole graph to work out, so that waits until it is asked for.
-    Sort(ItemId),
-    /// Imports this later opset and rewrites the nodes for it. That too waits until it is asked for.
-    Upgrade(Opset),
+    /// One that is worked out only when it is asked for, because it takes the whole graph or other facts to do so.
+    Later(Later),
+}
+
+type WorkOut = dyn Fn(Grounds<'_>) -> Option<Repair> + Send + Sync;
+
+/// A way to work out a repair.
+#[derive(Clone)]
+pub struct Later(Arc<WorkOut>);
+
+impl Later {
+    pub(crate) fn work_out(&self, grounds: Grounds<'_>) -> Option<Repair> {
+        (self.0)(grounds)
+    }
+}
+
+impl fmt::Debug for Later {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("..")
+    }
+}
+
+/// There is nothing to compare until it is worked out, and the rest of a diagnostic decides what that will give.
+impl PartialEq for Later {
+    fn eq(&self, _: &Later) -> bool {
+        true
+    }
 }
 
 impl Repair {
-    /// A change that leaves the graph's results as they are.
+    pub(crate) fn later(work_out: impl Fn(Grounds<'_>) -> Option<Repair> + Send + Sync + 'static) -> Repair {
+        Repair::Later(Later(Arc::new(work_out)))
+    }
+
+    /// A change that leaves the graph's results as they are, for every input. If it depends on any inferred fact, work
+    /// it out later, from the facts that are guaranteed.
     pub fn safe(title: impl Into<String>, edits: Vec<Edit>) -> Repair {
         Repair::Graph { title: title.into(), safe: true, edits }
     }

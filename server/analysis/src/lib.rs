@@ -19,6 +19,6 @@ mod targets;
 
 pub use analysis::Analysis;
 pub use checks::closest;
-pub use diagnostic::{Diagnostic, Related, Repair};
+pub use diagnostic::{Diagnostic, Later, Related, Repair};
 pub use engine::{Cancelled, Control, Finding, Inference, ItemView, Options, ScopeView, Solved, ValueView};
 pub use execute::{NonFinite, Ran, RunError, RunRequest, Summary, run};

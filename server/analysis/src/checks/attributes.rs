@@ -1,6 +1,6 @@
 //! Repairs for attributes: moving one to an input or back across opsets, and correcting its name, kind or value.
 
-use tensorlint_graph::{AttrKind, AttrValue, Attribute, DType, Edit, Name, Node, Part};
+use tensorlint_graph::{AttrKind, AttrValue, Attribute, DType, Edit, ItemId, Name, Node, Part};
 use tensorlint_ops::schema::{self, Schema};
 use tensorlint_ops::{At, Fault};
 
@@ -12,21 +12,23 @@ use crate::{ItemView, Repair, code};
 pub(super) fn detail(report: &mut Report<'_>, item: &ItemView<'_>, fault: &Fault) -> Option<()> {
     let (node, schema) = (item.node()?, item.resolved()?.schema?);
     let At::Attribute(name) = fault.at else {
-        let repair = to_attributes(item, schema)?;
+        to_attributes(item)?;
         let next = schema::versions(schema.domain, schema.name)
             .iter()
             .find(|it| it.max_inputs >= node.inputs.len() && it.since > schema.since)?;
         let (extra, since) = (next.inputs.get(schema.max_inputs)?.name, next.since);
         report.message =
             format!("{} takes `{extra}` as an attribute at this opset; it is an input from opset {since}", node.op);
-        report.repairs.push(repair);
+        report.repairs.push(Repair::proven(node.id, to_attributes));
+        // An input's default may be what was meant, though a caller could have replaced it.
+        report.repairs.push(Repair::likely(node.id, to_attributes));
         return Some(());
     };
     let index = node.attribute_index(&name)?;
     if fault.code == code::INVALID_ATTRIBUTE {
         report.repairs.push(respell(node, &node.attributes[index], schema)?);
-    } else if let Some(repair) = to_inputs(item, schema) {
-        report.repairs.push(repair);
+    } else if to_inputs(item).is_some() {
+        report.repairs.push(to_inputs_later(node.id));
     } else {
         let unused = schema.attributes.iter().map(|formal| formal.name).filter(|it| node.attribute(it).is_none());
         let is_of_other_opset =
@@ -53,15 +55,25 @@ fn drop_default(node: &Node, attribute: &Attribute, schema: &Schema) -> Option<R
     is_default.then(|| Repair::risky(title, vec![Edit::RemoveAttribute(node.id, attribute.name)]))
 }
 
-fn to_inputs(item: &ItemView<'_>, schema: &Schema) -> Option<Repair> {
-    let mut plan = Plan::default();
-    let moved: Vec<_> = move_to_inputs(&mut plan, item, schema)?.iter().map(|name| name.quoted()).collect();
-    let inputs = if moved.len() == 1 { "an input" } else { "inputs" };
-    (!moved.is_empty()).then(|| Repair::safe(format!("Move {} to {inputs}", moved.join(", ")), plan.finish()))
+/// The new constants take the dtype of the first operand, so every caller must agree on that.
+fn to_inputs_later(node: ItemId) -> Repair {
+    Repair::later(move |grounds| {
+        let (title, edits) = grounds.declared().agreed(node, to_inputs)?;
+        Some(Repair::safe(title, edits))
+    })
 }
 
-fn to_attributes(item: &ItemView<'_>, schema: &Schema) -> Option<Repair> {
-    let (node, mut plan, mut moved) = (item.node()?, Plan::default(), Vec::new());
+fn to_inputs(item: &ItemView<'_>) -> Option<(String, Vec<Edit>)> {
+    let mut plan = Plan::default();
+    let moved = move_to_inputs(&mut plan, item, item.resolved()?.schema?)?;
+    let moved: Vec<_> = moved.iter().map(|name| name.quoted()).collect();
+    let inputs = if moved.len() == 1 { "an input" } else { "inputs" };
+    (!moved.is_empty()).then(|| (format!("Move {} to {inputs}", moved.join(", ")), plan.finish()))
+}
+
+fn to_attributes(item: &ItemView<'_>) -> Option<(String, Vec<Edit>)> {
+    let (node, schema) = (item.node()?, item.resolved()?.schema?);
+    let (mut plan, mut moved) = (Plan::default(), Vec::new());
     let versions = schema::versions(schema.domain, schema.name);
     let later = versions.iter().find(|it| it.since > schema.since && it.inputs.len() >= node.inputs.len())?;
     for index in schema.max_inputs..node.inputs.len() {
@@ -83,7 +95,7 @@ fn to_attributes(item: &ItemView<'_>, schema: &Schema) -> Option<Repair> {
     }
     plan.push(Edit::TruncateInputs { node: node.id, index: schema.max_inputs });
     let attributes = if moved.len() == 1 { "an attribute" } else { "attributes" };
-    (!moved.is_empty()).then(|| Repair::safe(format!("Move {} to {attributes}", moved.join(", ")), plan.finish()))
+    (!moved.is_empty()).then(|| (format!("Move {} to {attributes}", moved.join(", ")), plan.finish()))
 }
 
 /// The same value in the kind that the schema wants, or the choice that a string is a misspelling of.

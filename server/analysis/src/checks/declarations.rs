@@ -1,10 +1,10 @@
 //! `declaration-mismatch`: a declared type contradicts what the node makes.
 
-use tensorlint_dims::{Comparison, Dim, SymbolKind};
 use tensorlint_formats::Severity;
 use tensorlint_graph::{DType, Dialect, Edit, Name, Node, Part, Role, Type};
 use tensorlint_ops::{Aspect, Reach};
 
+use super::redeclare::{Corrections, corrected};
 use super::{Kind, Report, Subject, division};
 use crate::fixes::{Plan, cast_target, converted, retarget};
 use crate::trail::Lead;
@@ -44,7 +44,7 @@ fn mismatch<'a>(item: &ItemView<'a>, name: Name, declaration: &ItemView<'a>, asp
         .kind(Kind::Declaration);
     report.is_conditional = is_shape && reach == Reach::Maybe;
     Some(report.detail(move |report| {
-        report.repairs.extend(correct(report));
+        report.repairs.push(Corrections::of(report).into_repair());
         let wanted = decl.ty.dtype().filter(|_| !is_shape);
         wanted.and_then(|wanted| {
             division::explain(report, &value, wanted).or_else(|| cast_as_declared(report, &value, wanted))
@@ -106,60 +106,4 @@ fn cast_as_declared(report: &mut Report<'_>, value: &ValueView<'_>, wanted: DTyp
         report.repairs.push(Repair::risky(format!("Cast {} to {wanted}, as declared", name.quoted()), edits));
     }
     Some(())
-}
-
-/// The repair that makes true the declarations of `report` and of those merged into it.
-fn correct(report: &Report<'_>) -> Option<Repair> {
-    let (edits, changes_outputs) = corrections([report].into_iter().chain(&report.merged));
-    let title = match &edits[..] {
-        [Edit::SetType(_, ty)] => format!("Declare {} as {ty}", report.leads.first()?.value.name().quoted()),
-        _ => format!("Correct the {} declarations", edits.len()),
-    };
-    // An output's type is a promise to the model's callers, so it may be the graph that is wrong.
-    Some(Repair::Graph { title, safe: !changes_outputs, edits })
-}
-
-/// The edits that correct the declarations among `reports`, and whether one is an output of the model.
-pub(super) fn corrections<'r, 'a: 'r>(reports: impl Iterator<Item = &'r Report<'a>>) -> (Vec<Edit>, bool) {
-    let (mut edits, mut changes_outputs) = (std::collections::BTreeMap::new(), false);
-    for lead in reports.filter(|report| report.kind == Kind::Declaration).filter_map(|report| report.leads.first()) {
-        for (role, decl) in lead.value.declarations().iter().filter_map(ItemView::decl) {
-            let ty = corrected(&decl.ty, &lead.value.fact().ty);
-            if ty != decl.ty {
-                changes_outputs |= role == Role::Output && lead.value.scope().is_main();
-                edits.insert(decl.id, Edit::SetType(decl.id, ty));
-            }
-        }
-    }
-    (edits.into_values().collect(), changes_outputs)
-}
-
-/// `declared` with what contradicts `inferred` replaced. The user's own dim names stay.
-pub(crate) fn corrected(declared: &Type, inferred: &Type) -> Type {
-    let is_same_kind = std::mem::discriminant(declared) == std::mem::discriminant(inferred);
-    let mut ty = if is_same_kind || *inferred == Type::Unknown { declared.clone() } else { inferred.without_shape() };
-    let (Some(tensor), Some(truth)) = (ty.innermost_mut(), inferred.innermost()) else { return ty };
-    tensor.dtype = truth.dtype.or(tensor.dtype);
-    match (&mut tensor.shape, &truth.shape) {
-        (Some(dims), Some(truth)) if dims.len() == truth.len() => {
-            for (dim, truth) in dims.iter_mut().zip(truth) {
-                if dim.as_i64().is_some_and(|size| size >= 0) && dim.compare(truth) == Comparison::Different {
-                    *dim = spellable(truth);
-                }
-            }
-        }
-        (dims, Some(truth)) if dims.is_some() || !is_same_kind => *dims = Some(truth.iter().map(spellable).collect()),
-        _ => {}
-    }
-    ty
-}
-
-/// `inferred` as a declaration can spell it.
-pub(super) fn spelled(inferred: &Type) -> Type {
-    corrected(&Type::Unknown, inferred)
-}
-
-fn spellable(dim: &Dim) -> Dim {
-    let is_name = dim.as_symbol().is_some_and(|symbol| symbol.kind() == SymbolKind::Named);
-    if is_name || dim.as_i64().is_some() { dim.clone() } else { Dim::UNKNOWN }
 }

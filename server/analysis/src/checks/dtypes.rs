@@ -5,7 +5,7 @@ use tensorlint_graph::{DType, Part};
 use tensorlint_ops::schema::Schema;
 use tensorlint_ops::{At, Fault};
 
-use super::{Report, division, operators};
+use super::{Report, division, operators, quotients};
 use crate::fixes::{Plan, compute_all_in, compute_in, converted, is_own_constant};
 use crate::{ItemView, Repair, ValueView, code};
 
@@ -91,15 +91,25 @@ fn remove_rounding(report: &mut Report<'_>, item: &ItemView<'_>, operand: &Value
     let (op, dtype) = (item.node()?.op, operand.fact().dtype()?);
     report.message =
         format!("{op} takes only floats, and {} is {dtype}, which has nothing to round", operand.name().quoted());
-    let mut plan = Plan::default();
-    plan.bypass(item)?;
-    // Floor of an integer quotient is meant to round down, which Div alone does not do for negative numbers.
-    let safe = operand.definer().is_none_or(|definer| !definer.is("Div"));
-    report.repairs.push(Repair::Graph { title: format!("Remove the {op}"), safe, edits: plan.finish() });
-    if !safe {
-        report.repairs.splice(0..0, division::cast_operands(&operand.definer()?, None).filter(|_| op != "Floor"));
+    if let Some(division) = quotients::maker(operand).filter(|maker| maker.is("Div") && op != "Floor") {
+        report.repairs.extend(division::cast_operands(&division, None));
     }
+    let id = item.id();
+    report.repairs.push(Repair::later(move |grounds| grounds.declared().agreed(id, without_rounding)));
     let to = item.output(0).and_then(|result| declared_dtype(&result)).filter(|to| to.is_float())?;
     report.repairs.push(Repair::risky(format!("Cast {} to {to}", operand.name().quoted()), compute_in(item, 0, to)?));
     Some(())
+}
+
+/// The repair that takes out a rounding op, if its operand has nothing to round.
+fn without_rounding(item: &ItemView<'_>) -> Option<Repair> {
+    let (op, operand) = (item.node()?.op, item.input(0)?);
+    if operand.fact().dtype()?.is_float() {
+        return None;
+    }
+    let mut plan = Plan::default();
+    plan.bypass(item)?;
+    // Floor of an integer quotient is meant to round down, which Div alone does not do for negative numbers.
+    let safe = quotients::maker(&operand).is_none_or(|maker| !maker.is("Div"));
+    Some(Repair::Graph { title: format!("Remove the {op}"), safe, edits: plan.finish() })
 }

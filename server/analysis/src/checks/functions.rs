@@ -7,6 +7,7 @@ use tensorlint_ops::{conforms, schema};
 
 use super::spelling::closest;
 use super::{Kind, Report, Subject};
+use crate::fixes::upgrading;
 use crate::{ItemView, Repair, ScopeView, code};
 
 pub(super) fn check<'a>(subject: Subject<'a>, scope: &ScopeView<'a>, reports: &mut Vec<Report<'a>>) -> Option<()> {
@@ -59,7 +60,7 @@ fn opset_conflict<'a>(model: &Header, function: &Function) -> Option<Report<'a>>
         Some(
             report
                 .repair(Repair::risky(format!("Import opset {version} in the function"), vec![edit]))
-                .repair(Repair::Upgrade(Opset { domain, version: version.max(own) })),
+                .repair(upgrading(Opset { domain, version: version.max(own) })),
         )
     })
 }

@@ -4,7 +4,7 @@ use tensorlint_formats::Severity;
 use tensorlint_graph::{DType, Decl, Dialect, Edit, Header, ItemId, Name, Part, Role, TextKind, Type};
 use tensorlint_ops::schema;
 
-use super::declarations::spelled;
+use super::redeclare::spelled;
 use super::{Kind, Report, Subject};
 use crate::{ItemView, Repair, ScopeView, code};
 
@@ -123,13 +123,19 @@ pub(super) fn check_decl<'a>(subject: Subject<'a>, item: &ItemView<'a>, reports:
         let message = format!("the {side} {name} is declared without a {what}, which onnx's checker rejects");
         Report::on(item, Part::Whole, code::UNKNOWN_RANK, Severity::Hint, message)
     };
-    let options = subject.inference.options();
-    let is_known = !lacks_rank(inferred)
-        && !inferred.differs_in_kind(&decl.ty)
-        && options.dims.is_empty()
-        && options.inputs.is_empty();
-    let repair = is_known.then(|| spelled(inferred)).filter(|_| role == Role::Output);
-    let repair = repair.map(|ty| Repair::safe(format!("Declare {name} as {ty}"), vec![Edit::SetType(decl.id, ty)]));
-    reports.push(repair.into_iter().fold(report, Report::repair));
+    reports.push(if role == Role::Output { report.repair(declaring(decl)) } else { report });
     Some(())
+}
+
+/// The repair that gives an output the type that it has for every input.
+fn declaring(output: &Decl) -> Repair {
+    let (id, name, declared) = (output.id, output.name, output.ty.clone());
+    Repair::later(move |grounds| {
+        let inferred = grounds.guaranteed().type_at(id, name)?;
+        if lacks_rank(&inferred) || inferred.differs_in_kind(&declared) {
+            return None;
+        }
+        let ty = spelled(&inferred);
+        Some(Repair::safe(format!("Declare {} as {ty}", name.quoted()), vec![Edit::SetType(id, ty)]))
+    })
 }

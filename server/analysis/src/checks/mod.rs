@@ -18,7 +18,8 @@
 //!
 //! [`Report::of_fault`] makes a report from a rule's fault, and [`Kind`] says how it merges with others. A repair is a
 //! list of graph edits (`fixes::Plan` helps to build one). It need not be sure to work: each is tried on a fork before
-//! it is offered. Reports made off the keystroke path become diagnostics through [`publish`].
+//! it is offered. One that holds an inferred size or dtype is worked out later, from `fixes::Grounds`, so that it does
+//! not rest on a binding or on one caller. Reports made off the keystroke path become diagnostics through [`publish`].
 
 mod arrange;
 mod attributes;
@@ -35,13 +36,14 @@ mod functions;
 mod habits;
 mod half_literals;
 mod header;
-pub(crate) mod lengths;
+mod lengths;
 mod merge;
 mod names;
 mod operators;
 mod order;
 mod publish;
 mod quotients;
+mod redeclare;
 mod report;
 mod requirements;
 mod results;

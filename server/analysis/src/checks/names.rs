@@ -55,8 +55,9 @@ fn undefined<'a>(item: &ItemView<'a>, name: Name) -> Report<'a> {
         report.message += &format!("; did you mean {}?", meant.quoted());
         let users = item.scope().value(name).map(|value| value.users()).unwrap_or_default();
         let mut plan = Plan::default();
-        users.iter().for_each(|user| plan.rewire(user, name, meant));
-        report.repairs.push(Repair::risky(format!("Write {}", meant.quoted()), plan.finish()));
+        if users.iter().all(|user| plan.rewire(user, name, meant).is_some()) {
+            report.repairs.push(Repair::risky(format!("Write {}", meant.quoted()), plan.finish()));
+        }
     })
 }
 

@@ -6,6 +6,7 @@ use tensorlint_ops::schema::{self, Schema};
 use super::header::ir_version_for;
 use super::spelling::closest;
 use super::{Report, Subject};
+use crate::fixes::upgrading;
 use crate::{ItemView, Repair};
 
 /// The opsets of the default domain to try for a model that imports none: each starts a run with the same operands.
@@ -66,7 +67,7 @@ pub(super) fn upgrade(item: &ItemView<'_>, suits: impl Fn(&Schema) -> bool) -> O
     let domain = node.canonical_domain();
     let mut later = schema::versions(&domain, &node.op).iter().filter(|it| it.since > now);
     let version = later.find(|it| !it.runtime_only && !it.deprecated && suits(it))?.since;
-    Some(Repair::Upgrade(Opset { domain, version }))
+    Some(upgrading(Opset { domain, version }))
 }
 
 pub(super) fn add_import(subject: Subject<'_>, report: &mut Report<'_>, item: &ItemView<'_>) -> Option<()> {
@@ -76,6 +77,11 @@ pub(super) fn add_import(subject: Subject<'_>, report: &mut Report<'_>, item: &I
         && std::iter::successors(Some(item), |it| it.scope().parent()).last()?.scope().is_main();
     let imported = model.functions.iter().map(|function| &function.header).chain([&*model.header]);
     let mut versions: Vec<_> = imported.rev().filter_map(|header| header.opset(domain)).take(1).collect();
+    // Softmax and others changed their meaning at opset 13, so in a model from before then any choice is a guess.
+    let is_guess = domain.is_empty() && versions.is_empty() && header.ir_version.is_some_and(|version| version < 7);
+    if is_guess {
+        versions.extend([11, 9]);
+    }
     if domain.is_empty() {
         versions.extend(USUAL_OPSETS);
     } else {
@@ -88,7 +94,7 @@ pub(super) fn add_import(subject: Subject<'_>, report: &mut Report<'_>, item: &I
             edits.insert(0, Edit::SetIrVersion { header: header.id, version: ir_version_for(version).max(8) });
         }
         let what = if domain.is_empty() { "opset".into() } else { format!("{} at version", domain.quoted()) };
-        Repair::safe(format!("Import {what} {version}"), edits)
+        Repair::Graph { title: format!("Import {what} {version}"), safe: !is_guess, edits }
     };
     if header.id == ItemId::NONE && is_main {
         report.message = "the model has no header, so it imports no opset".into();

@@ -6,7 +6,8 @@ use tensorlint_graph::{Name, Part};
 
 use super::names::read_at;
 use super::{Report, Subject};
-use crate::{Finding, ItemView, Repair, ScopeView, code};
+use crate::fixes::sorting;
+use crate::{Finding, ItemView, ScopeView, code};
 
 /// The most nodes visited in looking for cycles in one graph.
 const MOST_VISITS: usize = 10_000;
@@ -42,7 +43,7 @@ pub(super) fn check<'a>(subject: Subject<'a>, scope: &ScopeView<'a>, reports: &m
     for (_, name) in early.iter().filter(|(_, name)| seen.insert(*name)).take(6) {
         report = report.note(scope.own_value(*name)?.place()?, format!("{} is made here", name.quoted()));
     }
-    reports.push(report.repair(Repair::Sort(scope.graph().id)));
+    reports.push(report.repair(sorting(scope.graph().id)));
     Some(())
 }
 

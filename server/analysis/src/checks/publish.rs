@@ -6,6 +6,7 @@ use tensorlint_graph::Part;
 
 use super::directives::Directives;
 use super::{Kind, Report, Subject, branches, merge};
+use crate::fixes::Involved;
 use crate::trail::{self, MOST_NOTES, Note};
 use crate::{Diagnostic, Related, Repair, code};
 
@@ -84,6 +85,7 @@ fn of_problem(subject: Subject<'_>, problem: Problem) -> Diagnostic {
         is_unnecessary: false,
         source: subject.index,
         repairs: problem.fixes.into_iter().map(Repair::Text).collect(),
+        involved: Involved::default(),
     }
 }
 
@@ -91,6 +93,7 @@ fn of_problem(subject: Subject<'_>, problem: Problem) -> Diagnostic {
 fn complete(subject: Subject<'_>, mut report: Report<'_>) -> Diagnostic {
     report.run_detail();
     adopt_cause(&mut report);
+    let involved = involved_calls(&report);
     let mut notes = std::mem::take(&mut report.related);
     notes.extend(call_notes(&report));
     notes.truncate(MOST_NOTES);
@@ -114,7 +117,17 @@ fn complete(subject: Subject<'_>, mut report: Report<'_>) -> Diagnostic {
         is_unnecessary: report.is_unnecessary,
         source: subject.index,
         repairs: report.repairs,
+        involved,
     }
+}
+
+fn involved_calls(report: &Report<'_>) -> Involved {
+    let mut involved = Involved::default();
+    for report in [report].into_iter().chain(&report.merged) {
+        let on_trails = report.trails.iter().flatten().map(|step| &step.item);
+        report.item.iter().chain(on_trails).for_each(|item| involved.add(item));
+    }
+    involved
 }
 
 /// Leads a failure with the warning that explains it, and prefers that warning's repairs.

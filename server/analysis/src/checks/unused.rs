@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BinaryHeap};
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tensorlint_formats::Severity;
-use tensorlint_graph::{Dialect, Edit, Name, Node, Part, Role, TextKind};
+use tensorlint_formats::{HiddenNames, Severity};
+use tensorlint_graph::{AttrValue, DType, Dialect, Edit, Name, Node, Part, Role, TextKind};
 
 use super::{Report, Subject};
 use crate::fixes::Plan;
@@ -15,6 +15,8 @@ use crate::{ItemView, Repair, ScopeView, ValueView, code};
 const MOST_ROOTS: usize = 210;
 /// The most items that are faded for feeding only those.
 const MOST_FEEDERS: usize = 400;
+/// The longest list of integers that is taken for sizes, axes or pads rather than for a table.
+const LONGEST_PARAMETER: usize = 16;
 
 pub(super) fn check<'a>(subject: Subject<'a>, scope: &ScopeView<'a>, reports: &mut Vec<Report<'a>>) -> Option<()> {
     let (model, graph) = (subject.source.model(), scope.graph());
@@ -22,6 +24,7 @@ pub(super) fn check<'a>(subject: Subject<'a>, scope: &ScopeView<'a>, reports: &m
         return None;
     }
     let mut first = BinaryHeap::new();
+    let hidden = subject.document.hidden_names();
     // A node is looked at once, by its first result, however many it has.
     let by_first_result = |value: ValueView<'a>| {
         let is_first = |node: &Arc<Node>| node.outputs.iter().find(|name| !name.is_empty()) == Some(&value.name());
@@ -29,7 +32,7 @@ pub(super) fn check<'a>(subject: Subject<'a>, scope: &ScopeView<'a>, reports: &m
     };
     for item in scope.unused().filter_map(by_first_result) {
         let is_early = first.len() < MOST_ROOTS || first.peek().is_some_and(|&(last, _)| item.order() < last);
-        if is_early && is_removable(&item) && item.outputs().iter().all(|value| value.use_count() == 0) {
+        if is_early && is_removable(&item, &hidden) && item.outputs().iter().all(|value| value.use_count() == 0) {
             first.push((item.order(), item.id()));
             if first.len() > MOST_ROOTS {
                 first.pop();
@@ -45,7 +48,7 @@ pub(super) fn check<'a>(subject: Subject<'a>, scope: &ScopeView<'a>, reports: &m
         .take_while(|_| reports.len() < super::MOST_REPORTS)
         .collect::<Vec<_>>()
     {
-        let dead = with_feeders(root, &mut dead_reads, &mut budget);
+        let dead = with_feeders(root, &hidden, &mut dead_reads, &mut budget);
         for (position, item) in
             dead.iter().enumerate().filter(|(position, item)| *position == 0 || item.node().is_some())
         {
@@ -58,8 +61,12 @@ pub(super) fn check<'a>(subject: Subject<'a>, scope: &ScopeView<'a>, reports: &m
     Some(())
 }
 
-/// A node that checks nothing by running, or an initializer that is not also an input.
-fn is_removable(item: &ItemView<'_>) -> bool {
+/// A node that checks nothing by running, or an initializer that is not also an input, unless a part of the model that
+/// the text cannot show names it.
+fn is_removable(item: &ItemView<'_>, hidden: &HiddenNames) -> bool {
+    if !hidden.is_empty() && item.outputs().iter().any(|value| hidden.contains(value.name())) {
+        return false;
+    }
     match (item.node(), item.decl()) {
         (Some(node), _) => !node.broken && item.findings().iter().all(|it| !matches!(it, crate::Finding::Duplicate(_))),
         (_, decl) => matches!(decl, Some((Role::Local, _))),
@@ -69,6 +76,7 @@ fn is_removable(item: &ItemView<'_>) -> bool {
 /// `root`, and what is dead once it is gone. `dead_reads` counts how often dead nodes read each value.
 fn with_feeders<'a>(
     root: ItemView<'a>,
+    hidden: &HiddenNames,
     dead_reads: &mut FxHashMap<Name, usize>,
     budget: &mut usize,
 ) -> Vec<ItemView<'a>> {
@@ -80,7 +88,7 @@ fn with_feeders<'a>(
             let is_dead =
                 |value: &ValueView<'_>| value.use_count() == dead_reads.get(&value.name()).copied().unwrap_or(0);
             let feeder =
-                value.definer().filter(|it| *budget > 0 && is_removable(it) && it.outputs().iter().all(is_dead));
+                value.definer().filter(|it| *budget > 0 && is_removable(it, hidden) && it.outputs().iter().all(is_dead));
             if let Some(feeder) = feeder.filter(|feeder| seen.insert(feeder.id())) {
                 *budget -= 1;
                 waiting.insert(feeder.order(), feeder);
@@ -107,5 +115,28 @@ fn removal(dead: &[ItemView<'_>], safe: bool) -> Option<Repair> {
     dead.iter().for_each(|item| plan.remove(item));
     let edits: Vec<Edit> = plan.finish();
     let title = if dead.len() == 1 { format!("Remove {name}") } else { format!("Remove {name} and what only it uses") };
-    Some(Repair::Graph { title, safe, edits })
+    Some(Repair::Graph { title, safe: safe && !dead.iter().any(holds_something_of_value), edits })
+}
+
+/// Whether removing `item` may lose weights, or an effect that only an unknown op's own runtime knows of.
+fn holds_something_of_value(item: &ItemView<'_>) -> bool {
+    let Some(node) = item.node() else { return true };
+    let is_unknown = item.resolved().is_none_or(|resolved| resolved.schema.is_none()) && item.bodies().next().is_none();
+    is_unknown || has_weights(node)
+}
+
+fn has_weights(node: &Node) -> bool {
+    let is_weights = |value: &AttrValue| match value {
+        AttrValue::Tensor(literal) if literal.ty().dtype().is_some_and(DType::is_float) => literal.count() > 1,
+        AttrValue::Tensor(literal) => literal.count() > LONGEST_PARAMETER,
+        AttrValue::Floats(values) => values.len() > 1,
+        AttrValue::Ints(values) => values.len() > LONGEST_PARAMETER,
+        AttrValue::Strings(values) => values.len() > LONGEST_PARAMETER,
+        AttrValue::Graph(graph) => {
+            graph.locals.iter().any(|decl| decl.data.is_some()) || graph.nodes.iter().any(|inner| has_weights(inner))
+        }
+        AttrValue::Int(_) | AttrValue::Float(_) | AttrValue::String(_) | AttrValue::Type(_) | AttrValue::Reference(..) => false,
+        _ => true,
+    };
+    node.attributes.iter().any(|attribute| is_weights(&attribute.value))
 }

@@ -21,6 +21,8 @@ pub struct Options {
     pub inputs: Arc<FxHashMap<Name, Fact>>,
     /// Drops every declared type but the inputs'.
     pub ignore_declared: bool,
+    /// Takes no input's default for a constant, since a caller may give another value.
+    pub ignore_defaults: bool,
     /// Frameworks to report divergences for. They never change an inferred type.
     pub targets: Vec<Target>,
     /// Severities by code, in place of the usual ones. `None` turns a code off.
@@ -31,7 +33,18 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Options {
         let (dims, inputs, targets, severities) = Default::default();
-        Options { dims, inputs, ignore_declared: false, targets, severities, settings: Settings::INFER }
+        Options { dims, inputs, ignore_declared: false, ignore_defaults: false, targets, severities, settings: Settings::INFER }
+    }
+}
+
+impl Options {
+    /// Whether any dim or input is bound.
+    pub fn has_bindings(&self) -> bool {
+        !self.dims.is_empty() || !self.inputs.is_empty()
+    }
+
+    pub fn without_bindings(&self) -> Options {
+        Options { dims: BTreeMap::new(), inputs: Arc::default(), ..self.clone() }
     }
 }
 
@@ -79,6 +92,7 @@ pub(super) struct Common {
     pub(super) dialect: Dialect,
     pub(super) kind: TextKind,
     pub(super) ignore_declared: bool,
+    pub(super) ignore_defaults: bool,
     pub(super) targets: Vec<Target>,
     /// What each dim name of the main graph's inputs stands for: itself, or the size that the user gave.
     pub(super) dims: FxHashMap<Symbol, Dim>,

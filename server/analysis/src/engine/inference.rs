@@ -114,6 +114,7 @@ impl Inference {
             || !same_inputs
             || (model.dialect, model.kind) != (self.model.dialect, self.model.kind)
             || self.options != *options
+            || (options.ignore_defaults && model.header.ir_version != self.model.header.ir_version)
         {
             self.common = Arc::new(common(model, options));
         }
@@ -249,6 +250,8 @@ fn common(model: &Model, options: &Options) -> Common {
         dialect: model.dialect,
         kind: model.kind,
         ignore_declared: options.ignore_declared,
+        // Up to IR version 3 every initializer has to be listed as an input, and runtimes take them all for constants.
+        ignore_defaults: options.ignore_defaults && model.header.ir_version.is_none_or(|version| version > 3),
         targets: options.targets.clone(),
         dims,
         functions: model.functions.iter().map(|function| Library::key(function)).collect(),

@@ -62,6 +62,11 @@ impl<'a> ScopeView<'a> {
         self.scope.context.is_main
     }
 
+    /// Whether it is the main graph, or one that the main graph holds or calls at any depth.
+    pub fn is_under_main(&self) -> bool {
+        self.parent().map_or(self.is_main(), |parent| parent.scope().is_under_main())
+    }
+
     /// The node that holds this subgraph or makes this call.
     pub fn parent(&self) -> Option<&ItemView<'a>> {
         self.parent.as_deref()

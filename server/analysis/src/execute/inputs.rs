@@ -48,6 +48,23 @@ pub(super) fn choose_sizes(inference: &Inference, types: &[(Name, &Type)], near:
     Some(())
 }
 
+/// The type of each dynamic input at sizes close to `near` that the graph's requirements allow.
+pub(crate) fn sample_types(inference: &Inference, near: i64) -> Option<Vec<(Name, Type)>> {
+    let (inputs, mut sizes) = (open_inputs(inference), Sizes::default());
+    choose_sizes(inference, &inputs, near, &mut sizes)?;
+    let mut sampled = Vec::new();
+    for (name, declared) in inputs {
+        let mut ty = declared.clone();
+        for dim in ty.innermost_mut().and_then(|tensor| tensor.shape.as_mut()).into_iter().flatten() {
+            *dim = dim.substitute(&|symbol| sizes.get(symbol).map(|&size| size.into()));
+        }
+        if ty != *declared {
+            sampled.push((name, ty));
+        }
+    }
+    Some(sampled)
+}
+
 /// Makes up values for inputs.
 pub(super) struct Maker<'a> {
     pub(super) sizes: &'a Sizes,

@@ -11,6 +11,7 @@ mod run;
 mod spread;
 mod summary;
 
+pub(crate) use inputs::sample_types;
 pub(crate) use non_finite::first_non_finite;
 pub(crate) use origin::Origin;
 pub(crate) use probe::{Probe, Said, Spot};

@@ -4,8 +4,9 @@
 
 use tensorlint_formats::{TextEdit, TextFix};
 
-use super::trial::{attempt, spell};
-use crate::{Analysis, Diagnostic};
+use super::candidates::candidates;
+use super::trial::{attempt, holds_at_other_sizes};
+use crate::{Analysis, Diagnostic, code};
 
 /// The most rounds that leave neither fewer reports nor less text than any before. This is why fixing always ends.
 const MOST_IDLE_ROUNDS: usize = 100;
@@ -28,12 +29,12 @@ pub(crate) fn fix_all(analysis: &Analysis, allow_unsafe: bool) -> (Analysis, Vec
     while idle < MOST_IDLE_ROUNDS {
         let mut diagnostics = fixed.diagnostics();
         diagnostics.sort_by_key(|diagnostic| diagnostic.severity);
-        let candidates = |diagnostic: &Diagnostic| {
-            let spelled = diagnostic.repairs.iter().flat_map(|repair| spell(&fixed, diagnostic.source, repair));
-            spelled.filter(|fix| fix.safe || allow_unsafe).collect::<Vec<_>>()
+        let allowed = |diagnostic: &Diagnostic| {
+            let mut fixes = candidates(&fixed, diagnostic).concat();
+            fixes.retain(|fix| (fix.safe || allow_unsafe) && holds_at_other_sizes(&fixed, diagnostic, fix));
+            fixes
         };
-        let mut work: Vec<Work<'_>> =
-            diagnostics.iter().map(|diagnostic| (diagnostic, candidates(diagnostic))).collect();
+        let mut work: Vec<Work<'_>> = diagnostics.iter().map(|diagnostic| (diagnostic, allowed(diagnostic))).collect();
         work.retain(|(_, fixes)| !fixes.is_empty());
         let mut round = Round { base: &fixed, accepted: Vec::new(), result: None, failures: 0 };
         // What is unused can change with any other fix, so it goes once nothing else is left.
@@ -49,7 +50,18 @@ pub(crate) fn fix_all(analysis: &Analysis, allow_unsafe: bool) -> (Analysis, Vec
         idle += usize::from(reports >= fewest && length >= shortest);
         (fewest, shortest) = (fewest.min(reports), shortest.min(length));
     }
+    // A file that is not named as ONNX, and does not read as ONNX even now, is something else that quotes a model.
+    if !titles.is_empty() && !fixed.document().context().is_named_onnx() && has_syntax_errors(&fixed) {
+        return (analysis.clone(), Vec::new());
+    }
     (fixed, titles)
+}
+
+/// Whether a model that is the whole file has one. A model within a source file is a matter for its own fixes.
+fn has_syntax_errors(analysis: &Analysis) -> bool {
+    let whole = 0..analysis.document().text().len_bytes();
+    let mut sources = analysis.document().sources().filter(|source| source.extent() == whole);
+    sources.any(|source| source.problems().iter().any(|problem| problem.code == code::SYNTAX_ERROR))
 }
 
 impl<'a> Round<'a> {

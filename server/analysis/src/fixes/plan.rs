@@ -45,12 +45,14 @@ impl Plan {
         name
     }
 
-    /// Makes `user` read `new` wherever it or one of its subgraphs reads `old`.
-    pub fn rewire(&mut self, user: &ItemView<'_>, old: Name, new: Name) {
+    /// Makes `user` read `new` wherever it or one of its subgraphs reads `old`. `None` if it cannot: see [`can_rewire`].
+    pub fn rewire(&mut self, user: &ItemView<'_>, old: Name, new: Name) -> Option<()> {
         match user.node() {
+            Some(node) if !can_rewire(node, old, new) => return None,
             Some(node) => self.rewire_node(node, old, new),
             None => self.push(Edit::Rename(user.id().at(Part::Name), new)),
         }
+        Some(())
     }
 
     fn rewire_node(&mut self, node: &Node, old: Name, new: Name) {
@@ -121,8 +123,11 @@ impl Plan {
     pub fn bypass(&mut self, item: &ItemView<'_>) -> Option<()> {
         let (node, operand, result) = (item.node()?, item.input(0)?, item.output(0)?);
         let users = result.users();
-        if users.iter().all(|user| user.node().is_some()) {
-            users.iter().for_each(|user| self.rewire(user, result.name(), operand.name()));
+        let (old, new) = (result.name(), operand.name());
+        if users.iter().all(|user| user.node().is_some_and(|node| can_rewire(node, old, new))) {
+            for user in &users {
+                self.rewire(user, old, new)?;
+            }
             self.remove(item);
         } else if is_only_read_by(item, &operand) && operand.definer()?.node().is_some() {
             self.push(Edit::Rename(operand.place()?, result.name()));
@@ -135,6 +140,18 @@ impl Plan {
         }
         Some(())
     }
+}
+
+/// Whether `new` means the same as outside in each subgraph of `node` that reads `old`. One may have its own `new`.
+fn can_rewire(node: &Node, old: Name, new: Name) -> bool {
+    for graph in node.subgraphs().filter(|graph| graph.captures().contains(&old)) {
+        let is_declared = graph.inputs.iter().chain(graph.locals.iter()).any(|decl| decl.name == new);
+        let is_made = graph.nodes.iter().any(|inner| inner.outputs.contains(&new));
+        if is_declared || is_made || !graph.nodes.iter().all(|inner| can_rewire(inner, old, new)) {
+            return false;
+        }
+    }
+    true
 }
 
 /// Whether `user` is the one reader of `value`, and in the same graph.

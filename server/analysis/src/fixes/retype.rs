@@ -218,7 +218,7 @@ impl<'a> Retyping<'a> {
                 ));
                 self.copies.insert(name, copy);
             }
-            self.plan.rewire(user, name, *self.copies.get(&name)?);
+            self.plan.rewire(user, name, *self.copies.get(&name)?)?;
         }
         Some(())
     }

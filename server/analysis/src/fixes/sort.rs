@@ -5,6 +5,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use tensorlint_graph::{Edit, Graph, ItemId, Model, Name, Node};
 
+use crate::Repair;
+
 #[derive(Clone, Copy, PartialEq)]
 enum State {
     Waiting,
@@ -13,8 +15,16 @@ enum State {
     Placed,
 }
 
+/// The repair that puts the nodes of the graph `id` in order.
+pub(crate) fn sorting(id: ItemId) -> Repair {
+    Repair::later(move |grounds| {
+        let source = grounds.analysis.document().sources().nth(grounds.source)?;
+        Some(Repair::safe("Sort the nodes", edits(source.model(), id)?))
+    })
+}
+
 /// The moves that sort the graph `id`. `None` if it has a cycle.
-pub(super) fn edits(model: &Model, id: ItemId) -> Option<Vec<Edit>> {
+fn edits(model: &Model, id: ItemId) -> Option<Vec<Edit>> {
     let mut found: Option<&Graph> = None;
     model.walk(&mut |graph| found = found.or((graph.id == id).then_some(graph)));
     let moved = |(node, before): (&Arc<Node>, ItemId)| {

@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 use tensorlint_formats::{Severity, TextEdit, TextFix};
 use tensorlint_graph::Name;
 
-use super::{sort, upgrade};
+use super::candidates::{candidates, refactorings};
+use super::sizes::break_other_sizes;
 use crate::{Analysis, Diagnostic, Repair, checks, code};
 
 /// What a report is known by across an edit: its model, its code and its node's name.
@@ -55,6 +56,22 @@ impl Tally {
         self.counts.values().map(|count| count.all).sum()
     }
 
+    /// Whether there is an error at the node of `diagnostic`.
+    pub(super) fn has_error_like(&self, diagnostic: &Diagnostic) -> bool {
+        let is_there = |(source, _, node): &Key| *source == diagnostic.source && *node == diagnostic.node;
+        self.counts.iter().any(|(key, count)| count.errors > 0 && is_there(key))
+    }
+
+    /// Whether some node has an error that it does not have in `before`.
+    pub(super) fn has_more_errors_than(&self, before: &Tally) -> bool {
+        !before.is_flooded && self.counts.iter().any(|(key, count)| count.errors > before.count(key).errors)
+    }
+
+    /// How many dynamic dims are narrowed to one size, or to a few.
+    pub(super) fn pins(&self) -> usize {
+        self.counts.iter().filter(|(key, _)| key.1 == code::PINNED_DIM).map(|(_, count)| count.all).sum()
+    }
+
     fn count(&self, key: &Key) -> Count {
         self.counts.get(key).copied().unwrap_or_default()
     }
@@ -77,31 +94,20 @@ pub(super) fn attempt(analysis: &Analysis, edits: &[TextEdit], mended: &[&Diagno
     works.then_some(fork)
 }
 
-/// The alternatives that `repair` stands for, as text.
-pub(super) fn spell(analysis: &Analysis, source: usize, repair: &Repair) -> Vec<TextFix> {
-    let Some((source_text, inference)) = analysis.models().nth(source) else { return Vec::new() };
-    let spelled =
-        |title: &str, safe, edits: &[_]| Some(TextFix { title: title.into(), safe, edits: source_text.spell(edits)? });
-    let fix = match repair {
-        Repair::Text(fix) => Some(fix.clone()),
-        Repair::Graph { title, safe, edits } => spelled(title, *safe, edits),
-        Repair::Sort(graph) => {
-            sort::edits(source_text.model(), *graph).and_then(|edits| spelled("Sort the nodes", true, &edits))
-        }
-        Repair::Upgrade(opset) => upgrade::edits(inference, *opset)
-            .and_then(|edits| spelled(&format!("Import opset {}", opset.version), false, &edits)),
-        Repair::FirstOf(repairs) => return repairs.iter().flat_map(|repair| spell(analysis, source, repair)).collect(),
-    };
-    fix.into_iter().collect()
+/// Whether `fix` keeps the promise of its kind at other sizes. A safe fix was worked out for all of them.
+pub(super) fn holds_at_other_sizes(analysis: &Analysis, diagnostic: &Diagnostic, fix: &TextFix) -> bool {
+    fix.safe || !break_other_sizes(analysis, diagnostic, &fix.edits)
 }
 
 /// The repairs of `diagnostic` that work.
 pub(crate) fn offers(analysis: &Analysis, diagnostic: &Diagnostic) -> Vec<TextFix> {
     let mut offered: Vec<TextFix> = Vec::new();
-    for repair in &diagnostic.repairs {
+    for alternatives in candidates(analysis, diagnostic) {
         let is_new = |fix: &TextFix| offered.iter().all(|other| other.edits != fix.edits);
-        let works = |fix: &TextFix| attempt(analysis, &fix.edits, &[diagnostic]).is_some();
-        let found = spell(analysis, diagnostic.source, repair).into_iter().filter(is_new).find(works);
+        let works = |fix: &TextFix| {
+            attempt(analysis, &fix.edits, &[diagnostic]).is_some() && holds_at_other_sizes(analysis, diagnostic, fix)
+        };
+        let found = alternatives.into_iter().filter(is_new).find(works);
         offered.extend(found);
     }
     offered
@@ -109,5 +115,5 @@ pub(crate) fn offers(analysis: &Analysis, diagnostic: &Diagnostic) -> Vec<TextFi
 
 /// A repair that answers no diagnostic, if it adds no error.
 pub(crate) fn try_repair(analysis: &Analysis, source: usize, repair: &Repair) -> Option<TextFix> {
-    spell(analysis, source, repair).into_iter().find(|fix| attempt(analysis, &fix.edits, &[]).is_some())
+    refactorings(analysis, source, repair).into_iter().find(|fix| attempt(analysis, &fix.edits, &[]).is_some())
 }

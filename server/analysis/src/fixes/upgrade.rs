@@ -5,7 +5,7 @@ use tensorlint_graph::{AttrValue, Attribute, DType, Edit, Name, Opset, Tensor};
 use tensorlint_ops::schema::{self, Schema};
 
 use super::Plan;
-use crate::{Inference, ItemView};
+use crate::{Inference, ItemView, Repair};
 
 /// Attributes that took another name as they became inputs.
 const RENAMED: &[(&str, &str)] = &[("value", "constant_value"), ("k", "K"), ("paddings", "pads")];
@@ -14,8 +14,16 @@ pub(crate) fn is_same_operand(attribute: &str, input: &str) -> bool {
     attribute == input || RENAMED.contains(&(attribute, input))
 }
 
+/// The repair that imports a later opset.
+pub(crate) fn upgrading(opset: Opset) -> Repair {
+    Repair::later(move |grounds| {
+        let edits = edits(grounds.declared().inference, opset)?;
+        Some(Repair::risky(format!("Import opset {}", opset.version), edits))
+    })
+}
+
 /// The edits that take the model and its functions to `opset`. `None` if some node could not keep its meaning.
-pub(super) fn edits(inference: &Inference, opset: Opset) -> Option<Vec<Edit>> {
+fn edits(inference: &Inference, opset: Opset) -> Option<Vec<Edit>> {
     let (mut plan, mut headers) = (Plan::default(), FxHashSet::default());
     for scope in inference.scopes().iter().filter(|scope| scope.call().is_none()) {
         let Some(now) = scope.header().opset(opset.domain).filter(|&now| now < opset.version) else { continue };

@@ -8,13 +8,13 @@ mod repair;
 
 use rustc_hash::FxHashMap;
 use tensorlint_formats::Severity;
-use tensorlint_graph::{Dialect, Fact, Name};
+use tensorlint_graph::{Dialect, Fact, ItemId, Name};
 use tensorlint_ops::targets::{Divergence, divergences};
 use tensorlint_ops::{Outcome, Reach, Site, Target};
 
 pub(crate) use self::model::check_model;
 use crate::checks::{Kind, Report, Subject};
-use crate::{Finding, ItemView, code};
+use crate::{Finding, ItemView, Repair, code};
 
 /// Whether any of `targets` may depart from ONNX at a node.
 pub(crate) fn watches(site: &Site<'_>, outcome: &Outcome, targets: &[Target]) -> bool {
@@ -34,25 +34,39 @@ pub(crate) fn check<'a>(subject: Subject<'a>, item: &ItemView<'a>, reports: &mut
     if targets.is_empty() || item.scope().reach() == Reach::Never || item.findings().iter().any(is_error) {
         return None;
     }
-    let fact = |result| item.output(result).map_or(Fact::UNKNOWN, |value| value.fact().clone());
-    let outputs: Vec<Fact> = (0..node.outputs.len()).map(fact).collect();
-    let counts = |divergence: &Divergence| divergence.provisos.iter().all(|&proviso| provisos::holds(item, proviso));
-    let gravest = |&target| item.with_site(|site| divergences(&site, &outputs, target))?.into_iter().find(counts);
-    let mut found: Vec<Divergence> = targets.iter().filter_map(gravest).collect();
-    found.sort_by_key(|divergence| divergence.fault.level);
+    let mut found: Vec<(Target, Divergence)> =
+        targets.iter().filter_map(|&target| Some((target, gravest(item, target)?))).collect();
+    found.sort_by_key(|(_, divergence)| divergence.fault.level);
+    let first = found.first()?.1.clone();
     // A remark is not worth adding to a warning.
-    let is_remark = found.first()?.topic.is_some();
-    found.retain(|divergence| divergence.topic.is_some() == is_remark);
+    let is_remark = first.topic.is_some();
+    found.retain(|(_, divergence)| divergence.topic.is_some() == is_remark);
 
-    let mut report = Report::of_fault(item, &found[0].fault)?;
-    report.message = found.iter().map(|divergence| &*divergence.fault.message).collect::<Vec<_>>().join("; ");
-    report.kind = found[0].topic.as_deref().map_or(Kind::Alone, |topic| Kind::Once(Name::new(topic)));
-    let item = item.clone();
-    reports.push(report.detail(move |report| {
-        let rewrites = found.iter().filter(|_| !is_remark).filter_map(|divergence| divergence.rewrite.as_ref());
-        report.repairs.extend(rewrites.filter_map(|rewrite| repair::of(&item, rewrite)));
-    }));
+    let mut report = Report::of_fault(item, &first.fault)?;
+    report.message = found.iter().map(|(_, divergence)| &*divergence.fault.message).collect::<Vec<_>>().join("; ");
+    report.kind = first.topic.as_deref().map_or(Kind::Alone, |topic| Kind::Once(Name::new(topic)));
+    for (target, divergence) in found {
+        if !is_remark && divergence.rewrite.is_some() {
+            report.repairs.push(rewriting(node.id, target));
+        }
+    }
+    reports.push(report);
     Some(())
+}
+
+/// The gravest way in which `target` departs from ONNX at a node.
+fn gravest(item: &ItemView<'_>, target: Target) -> Option<Divergence> {
+    let fact = |result| item.output(result).map_or(Fact::UNKNOWN, |value| value.fact().clone());
+    let outputs: Vec<Fact> = (0..item.node()?.outputs.len()).map(fact).collect();
+    let counts = |divergence: &Divergence| divergence.provisos.iter().all(|&proviso| provisos::holds(item, proviso));
+    item.with_site(|site| divergences(&site, &outputs, target))?.into_iter().find(counts)
+}
+
+/// The portable form of a node. It may hold sizes, so it is offered only if it is the same for every input.
+fn rewriting(node: ItemId, target: Target) -> Repair {
+    Repair::later(move |grounds| {
+        grounds.guaranteed().agreed(node, |item| repair::of(item, &gravest(item, target)?.rewrite?))
+    })
 }
 
 /// Where ONNX's own behaviour at a node already has a warning, leaves one report: the target's if it is an error, and

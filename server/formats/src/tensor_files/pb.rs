@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 use tensorlint_graph::{DType, Data, Fact, Literal, Name, Tensor, Type, Value, limits};
 
-use crate::atomic::Staged;
+use crate::atomic::{self, Staged};
 use crate::mapped::Mapped;
 use crate::onnx_binary::tensor::{read_sparse, read_tensor};
 use crate::protobuf::schema::{container, map, tensor};
