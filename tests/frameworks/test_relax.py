@@ -100,15 +100,16 @@ DIVISIONS = {
     "then split": lambda x: (x / 2).split(2)[1] * x[:1],
     "then chosen": lambda x: torch.where(x / 2 > 2, x / 4, x),
     "then summed": lambda x: (x / 2).sum() / 3,
+    "then summed alone": lambda x: (x / 2).sum(),
+    "then accumulated": lambda x: (x / 2).cumsum(0),
+    "then multiplied out": lambda x: (x / 2).prod(),
     "then cast": lambda x: (x / 2).float().sqrt(),
 }
 
 
 @pytest.mark.parametrize("dtype", [torch.int64, torch.int32], ids=str)
 @pytest.mark.parametrize("name", DIVISIONS)
-def test_a_fixed_division_loads_and_gives_the_result_of_pytorch(name, dtype, tmp_path, request):
-    if (name, dtype) == ("then summed", torch.int32):
-        request.applymarker(pytest.mark.xfail(strict=True, reason="the fix keeps TVM's cast to int64 before the sum"))
+def test_a_fixed_division_loads_and_gives_the_result_of_pytorch(name, dtype, tmp_path):
     x, path = torch.tensor([3, -7, 5], dtype=dtype), tmp_path / "division.relax.py"
     path.write_text(from_exported_program(torch.export.export(Applied(DIVISIONS[name]), (x,))).script())
     expected = [tensor.numpy() for tensor in torch.utils._pytree.tree_leaves(DIVISIONS[name](x))]

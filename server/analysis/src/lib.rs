@@ -10,6 +10,8 @@ pub mod explain;
 pub mod trail;
 
 mod analysis;
+mod annotate;
+mod carrier;
 mod checks;
 mod diagnostic;
 mod engine;
@@ -18,6 +20,7 @@ mod fixes;
 mod targets;
 
 pub use analysis::Analysis;
+pub use carrier::{Carrier, carrier};
 pub use checks::closest;
 pub use diagnostic::{Diagnostic, Later, Related, Repair};
 pub use engine::{Cancelled, Control, Finding, Inference, ItemView, Options, ScopeView, Solved, ValueView};

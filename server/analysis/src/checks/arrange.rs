@@ -35,6 +35,9 @@ pub(super) fn rearrange(report: &mut Report<'_>, item: &ItemView<'_>) -> Option<
         report.repairs.push(other_axis(item, highest)?);
         return Some(());
     }
+    if report.code != code::RANK_MISMATCH {
+        report.repairs.extend(groups(item));
+    }
     let mut choices = Vec::new();
     if report.code == code::RANK_MISMATCH {
         choices.extend(operands.iter().flat_map(|&(operand, shape)| other_ranks(operand, shape)));
@@ -51,7 +54,7 @@ pub(super) fn rearrange(report: &mut Report<'_>, item: &ItemView<'_>) -> Option<
             choices.extend(spread(operand, shape, highest));
         }
     }
-    choices.retain(|choice| fits(item, choice));
+    choices.retain(|choice| fits(item, choice) && is_plausible(item, choice));
     // Two neighbours in the wrong order are a likelier slip than an axis that is further off.
     let is_far = |choice: &Choice| match &choice.change {
         Change::Transpose(permutation) => permutation.iter().enumerate().any(|(to, from)| to.abs_diff(*from) > 1),
@@ -66,12 +69,68 @@ pub(super) fn rearrange(report: &mut Report<'_>, item: &ItemView<'_>) -> Option<
 }
 
 /// Whether the result has the shape that the operands broadcast to.
-fn is_broadcasting(item: &ItemView<'_>) -> bool {
+pub(super) fn is_broadcasting(item: &ItemView<'_>) -> bool {
     const OPS: &[&str] = &[
         "Add", "And", "Div", "Equal", "Greater", "Less", "Max", "Min", "Mul", "Or", "PRelu", "Pow", "Sub", "Sum",
         "Where",
     ];
     OPS.iter().any(|op| item.is(op))
+}
+
+/// Whether `small` broadcasts to `large` without making it any larger.
+pub(super) fn fits_within(small: &[Dim], large: &[Dim]) -> bool {
+    let mut sizes = large.iter().rev().chain(std::iter::repeat(&Dim::ONE));
+    small.iter().rev().all(|dim| sizes.next().is_some_and(|size| *dim == Dim::ONE || *size != Dim::ONE))
+}
+
+/// Which operand of a convolution holds its weights.
+fn weights_operand(item: &ItemView<'_>) -> Option<usize> {
+    match item.node()?.op.as_str() {
+        "Conv" | "ConvInteger" | "ConvTranspose" => Some(1),
+        "QLinearConv" => Some(3),
+        _ => None,
+    }
+}
+
+/// Whether a change is one that a person might have meant. Many shapes merely happen to fit.
+fn is_plausible(item: &ItemView<'_>, choice: &Choice) -> bool {
+    if is_broadcasting(item) {
+        // If each operand stretches the other, the fault has become a much larger result.
+        let others = (0..3).filter(|&operand| operand != choice.operand);
+        let mut others = others.filter_map(|operand| item.input(operand)?.fact().shape());
+        return others.any(|other| fits_within(&choice.shape, other) || fits_within(other, &choice.shape));
+    }
+    let (Some(weights), Change::Transpose(permutation)) = (weights_operand(item), &choice.change) else { return true };
+    let maker = item.input(choice.operand).and_then(|value| own_maker(item, &value));
+    if choice.operand != weights && maker.is_some_and(|maker| maker.is("Transpose")) {
+        return true;
+    }
+    let rank = permutation.len();
+    let is_from_channels_last = rank > 2 && permutation[..2] == [0, rank - 1] && permutation[2..].is_sorted();
+    if choice.operand != weights || rank < 3 {
+        return is_from_channels_last;
+    }
+    let (channels, kernel) = choice.shape.split_at(2);
+    if permutation[..2] == [1, 0] {
+        // A 1 there is the mark of a depthwise convolution, whose fault is its `group`.
+        return !channels.contains(&Dim::ONE);
+    }
+    let has_kernel_shape = item.node().is_some_and(|node| node.attribute("kernel_shape").is_some());
+    is_from_channels_last && (has_kernel_shape || (rank > 3 && kernel.iter().all(|size| *size == kernel[0])))
+}
+
+/// The `group` with which a convolution's weights fit its channels.
+fn groups(item: &ItemView<'_>) -> Option<Repair> {
+    let channels_of = |operand| item.input(operand)?.fact().shape()?.get(1)?.as_i64();
+    let (channels, per_group) = (channels_of(0)?, channels_of(weights_operand(item)?)?);
+    if item.is("ConvTranspose") || channels.checked_rem(per_group)? != 0 {
+        return None;
+    }
+    let group = channels / per_group;
+    Some(Repair::risky(
+        format!("Write `group = {group}`"),
+        vec![Edit::SetAttribute(item.id(), Attribute::new("group", group))],
+    ))
 }
 
 /// Each other shape that moving one axis gives, as from NHWC to NCHW. In a `perm`, a slip swaps two instead.

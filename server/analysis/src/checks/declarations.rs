@@ -1,11 +1,12 @@
 //! `declaration-mismatch`: a declared type contradicts what the node makes.
 
+use tensorlint_dims::Dim;
 use tensorlint_formats::Severity;
 use tensorlint_graph::{DType, Dialect, Edit, Name, Node, Part, Role, Type};
 use tensorlint_ops::{Aspect, Reach};
 
 use super::redeclare::{Corrections, corrected};
-use super::{Kind, Report, Subject, division};
+use super::{Kind, Report, Subject, division, layouts, squeezes};
 use crate::fixes::{Plan, cast_target, converted, retarget};
 use crate::trail::Lead;
 use crate::{Finding, ItemView, Repair, ValueView, code};
@@ -44,12 +45,34 @@ fn mismatch<'a>(item: &ItemView<'a>, name: Name, declaration: &ItemView<'a>, asp
         .kind(Kind::Declaration);
     report.is_conditional = is_shape && reach == Reach::Maybe;
     Some(report.detail(move |report| {
-        report.repairs.push(Corrections::of(report).into_repair());
+        add_repairs(report, decl.ty.shape().filter(|_| is_shape));
         let wanted = decl.ty.dtype().filter(|_| !is_shape);
         wanted.and_then(|wanted| {
             division::explain(report, &value, wanted).or_else(|| cast_as_declared(report, &value, wanted))
         });
     }))
+}
+
+/// Either the declaration or the graph is wrong. `declared` is the declared shape, if that is what is contradicted.
+fn add_repairs(report: &mut Report<'_>, declared: Option<&[Dim]>) {
+    let corrections = Corrections::of(report);
+    let is_safe = corrections.are_safe();
+    let Some(declared) = declared else {
+        report.repairs.push(corrections.into_repair(is_safe));
+        return;
+    };
+    let mut realignments = layouts::realignments(report);
+    if realignments.is_empty() {
+        report.repairs.extend(report.item.as_ref().and_then(|item| layouts::other_attribute(item, declared)));
+        // A value info is often just stale, while an output says what the author wanted.
+        let position = if is_safe { 0 } else { report.repairs.len() };
+        report.repairs.insert(position, corrections.into_repair(is_safe));
+    } else {
+        // A new declaration would hide a broadcast that went wrong.
+        realignments.push(corrections.into_repair(false));
+        report.repairs.push(Repair::FirstOf(realignments));
+    }
+    squeezes::offer_axes(report);
 }
 
 /// An input whose initializer has another type than it is declared with.

@@ -5,6 +5,7 @@ use tensorlint_ops::{Aspect, Fault};
 
 use super::{
     Kind, Report, Subject, arrange, attributes, casts, dtypes, frameworks, frozen, habits, lengths, operators, results,
+    squeezes,
 };
 use crate::trail::Lead;
 use crate::{Finding, ItemView, code};
@@ -49,6 +50,9 @@ fn report<'a>(subject: Subject<'a>, item: &ItemView<'a>, fault: &'a Fault) -> Op
         if node.dialect() == Dialect::Onnx {
             habits::detail(report, &item, fault);
             casts::explain_rounding(report);
+            if matches!(fault.code, code::SHAPE_MISMATCH | code::RANK_MISMATCH | code::INVALID_AXIS) {
+                squeezes::offer_axes(report);
+            }
         }
     }))
 }

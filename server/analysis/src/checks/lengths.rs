@@ -16,9 +16,8 @@ fn agreeing_pool_edits(facts: Facts<'_>, node: &Node) -> Option<Vec<Edit>> {
     // Where the size is not always the same, the pads are those that suit every size.
     let any_size = vec![Dim::UNKNOWN; kernel.len() + 2];
     let shape = operand.shape().unwrap_or(&any_size);
-    let attributes = facts.agreed(node.id, |item| {
-        item.with_site(|site| agreeing_pool(site.node, site.resolved, shape))?
-    })?;
+    let attributes =
+        facts.agreed(node.id, |item| item.with_site(|site| agreeing_pool(site.node, site.resolved, shape))?)?;
     let changed = attributes.into_iter().filter(|attribute| node.attribute(&attribute.name) != Some(&attribute.value));
     Some(changed.map(|attribute| Edit::SetAttribute(node.id, attribute)).collect())
 }

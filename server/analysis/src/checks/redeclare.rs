@@ -7,7 +7,7 @@ use tensorlint_graph::{Edit, ItemId, Name, Role, Type};
 
 use super::{Kind, Report};
 use crate::fixes::Grounds;
-use crate::{ItemView, Repair};
+use crate::{ItemView, Repair, ScopeView};
 
 /// A declaration that is false.
 #[derive(Clone)]
@@ -61,14 +61,14 @@ impl Corrections {
     }
 
     /// The repair that makes the declarations true.
-    pub fn into_repair(self) -> Repair {
+    pub fn into_repair(self, safe: bool) -> Repair {
         Repair::later(move |grounds| {
             let edits = self.edits(grounds)?;
             let title = match &edits[..] {
                 [Edit::SetType(id, ty)] => format!("Declare {} as {ty}", self.0.get(id)?.name.quoted()),
                 _ => format!("Correct the {} declarations", edits.len()),
             };
-            Some(Repair::Graph { title, safe: self.are_safe(), edits })
+            Some(Repair::Graph { title, safe, edits })
         })
     }
 }
@@ -89,6 +89,41 @@ impl Stale {
         }
         ty
     }
+}
+
+/// The edits that free each declared number which `edits` turn into a size that follows the inputs.
+pub(super) fn following_sizes(grounds: Grounds<'_>, edits: &[Edit]) -> Option<Vec<Edit>> {
+    let unbound = grounds.analysis.unbound();
+    let (source, before) = unbound.models().nth(grounds.source)?;
+    let edited = unbound.edited(&source.spell(edits)?);
+    let after = edited.inference(grounds.source);
+    let mut freed = BTreeMap::new();
+    for (old, new) in before.scopes().iter().zip(after.scopes()).filter(|(old, _)| old.is_under_main()) {
+        let graph = old.graph();
+        for decl in graph.outputs.iter().chain(graph.locals.iter()).filter(|decl| decl.data.is_none()) {
+            let found = |scope: &ScopeView<'_>| Some(scope.value(decl.name)?.fact().ty.clone());
+            let (Some(was), Some(now)) = (found(old), found(&new)) else { continue };
+            let ty = with_freed_sizes(&decl.ty, &was, &after.solved().shown(&now));
+            if ty != decl.ty {
+                freed.insert(decl.id, Edit::SetType(decl.id, ty));
+            }
+        }
+    }
+    Some(freed.into_values().collect())
+}
+
+fn with_freed_sizes(declared: &Type, was: &Type, now: &Type) -> Type {
+    let mut ty = declared.clone();
+    if let Some(dims) = ty.innermost_mut().and_then(|tensor| tensor.shape.as_mut())
+        && let (Some(was), Some(now)) = (dims_of(was), dims_of(now))
+    {
+        for ((dim, was), now) in dims.iter_mut().zip(was).zip(now) {
+            if dim.as_i64().is_some() && now.as_i64().is_none() && now != was {
+                *dim = spellable(now);
+            }
+        }
+    }
+    ty
 }
 
 fn dims_of(ty: &Type) -> Option<&[Dim]> {

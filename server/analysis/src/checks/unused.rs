@@ -87,8 +87,9 @@ fn with_feeders<'a>(
             *dead_reads.entry(value.name()).or_default() += 1;
             let is_dead =
                 |value: &ValueView<'_>| value.use_count() == dead_reads.get(&value.name()).copied().unwrap_or(0);
-            let feeder =
-                value.definer().filter(|it| *budget > 0 && is_removable(it, hidden) && it.outputs().iter().all(is_dead));
+            let feeder = value
+                .definer()
+                .filter(|it| *budget > 0 && is_removable(it, hidden) && it.outputs().iter().all(is_dead));
             if let Some(feeder) = feeder.filter(|feeder| seen.insert(feeder.id())) {
                 *budget -= 1;
                 waiting.insert(feeder.order(), feeder);
@@ -135,7 +136,11 @@ fn has_weights(node: &Node) -> bool {
         AttrValue::Graph(graph) => {
             graph.locals.iter().any(|decl| decl.data.is_some()) || graph.nodes.iter().any(|inner| has_weights(inner))
         }
-        AttrValue::Int(_) | AttrValue::Float(_) | AttrValue::String(_) | AttrValue::Type(_) | AttrValue::Reference(..) => false,
+        AttrValue::Int(_)
+        | AttrValue::Float(_)
+        | AttrValue::String(_)
+        | AttrValue::Type(_)
+        | AttrValue::Reference(..) => false,
         _ => true,
     };
     node.attributes.iter().any(|attribute| is_weights(&attribute.value))

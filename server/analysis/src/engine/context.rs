@@ -33,7 +33,15 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Options {
         let (dims, inputs, targets, severities) = Default::default();
-        Options { dims, inputs, ignore_declared: false, ignore_defaults: false, targets, severities, settings: Settings::INFER }
+        Options {
+            dims,
+            inputs,
+            ignore_declared: false,
+            ignore_defaults: false,
+            targets,
+            severities,
+            settings: Settings::INFER,
+        }
     }
 }
 

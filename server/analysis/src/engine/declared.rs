@@ -135,7 +135,10 @@ impl Scope {
         let default = decl.data.as_ref().or_else(|| self.initializer_of(value)?.data.as_ref());
         // As in onnx's own inference, a default counts as a constant, unless the input is declared to take other sizes.
         let is_fixed = decl.ty.shape().is_none() || decl.ty.sizes().is_some();
-        let is_taken = given.is_none() && is_fixed && !self.context.common.ignore_defaults && self.unfit_default(decl, value).is_none();
+        let is_taken = given.is_none()
+            && is_fixed
+            && !self.context.common.ignore_defaults
+            && self.unfit_default(decl, value).is_none();
         if let Some(literal) = default.filter(|_| is_taken) {
             return Fact::of_literal(literal);
         }

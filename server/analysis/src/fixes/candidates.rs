@@ -45,7 +45,8 @@ impl Speller<'_> {
                 Speller { involved: None, rests_on_bindings: false, ..self }.spell(&repair)
             }
             Repair::Graph { title, safe, edits } => {
-                if guards::override_a_reference(self.grounds, edits) || guards::touch_a_hidden_name(self.grounds, edits) {
+                if guards::override_a_reference(self.grounds, edits) || guards::touch_a_hidden_name(self.grounds, edits)
+                {
                     return Vec::new();
                 }
                 if let Some(involved) = self.involved

@@ -87,7 +87,9 @@ pub(super) fn touch_a_hidden_name(grounds: Grounds<'_>, edits: &[Edit]) -> bool 
                 lost.extend(defined_by(place.item));
                 defined_again.insert(*name);
             }
-            Edit::InsertBefore(_, node) | Edit::InsertAfter(_, node) => defined_again.extend(node.outputs.iter().copied()),
+            Edit::InsertBefore(_, node) | Edit::InsertAfter(_, node) => {
+                defined_again.extend(node.outputs.iter().copied())
+            }
             _ => {}
         }
     }

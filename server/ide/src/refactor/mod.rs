@@ -1,9 +1,11 @@
 //! Refactorings and model surgery. Listing them is cheap; the work is done when one is picked.
 
+mod reach;
 mod reshape;
 mod resize;
+mod rows;
 
-use tensorlint_analysis::{ItemView, ValueView};
+use tensorlint_analysis::{ItemView, Options, ValueView};
 use tensorlint_formats::{TextEdit, TextFix, print, surgery};
 use tensorlint_graph::{Decl, Dialect, Edit, Name, Part, Role, TextKind, Type};
 
@@ -42,6 +44,11 @@ pub enum Change {
 }
 
 impl Refactoring {
+    /// Whether it may run the model, and may end in a refusal that the user should read.
+    pub fn must_be_proved(&self) -> bool {
+        matches!(&self.plan, Plan::Resize(resize) if resize.new_dim().is_some())
+    }
+
     /// Whether it gives a [`Change::NewFile`].
     pub fn makes_file(&self) -> bool {
         matches!(self.plan, Plan::Extract(_))
@@ -89,7 +96,9 @@ impl Snapshot<'_> {
                 view.spell(&[Edit::AddDecl { graph: view.source.model().graph.id, role: Role::Output, decl }])?
             }
             Plan::Extract(name) => return extract(&view, *name),
-            Plan::Annotate => annotate(&view)?,
+            Plan::Annotate => {
+                self.analysis.annotation(view.index, &Options::default()).ok_or("the types cannot be written here")?
+            }
         };
         if edits.is_empty() { Err("there is nothing to change".into()) } else { Ok(Change::Edits(edits)) }
     }
@@ -122,20 +131,10 @@ fn of_value(value: &ValueView<'_>) -> Vec<(String, Plan)> {
     plans
 }
 
-/// The inference of the model as written: sizes that the user has bound for now must not end up in the file.
-fn unbound(view: &View<'_>) -> tensorlint_analysis::Inference {
-    let options = view.inference.options();
-    let options =
-        tensorlint_analysis::Options { dims: Default::default(), inputs: Default::default(), ..options.clone() };
-    let mut inference = view.inference.clone();
-    // Nothing else holds the flag that cancels.
-    let _ = inference.update(view.source.model(), &options, &mut Default::default());
-    inference
-}
-
 /// The type to give a value of the main graph as an output.
 fn declarable(view: &View<'_>, name: Name) -> Result<Type, String> {
-    let inference = unbound(view);
+    // Sizes that the user has bound for now must not end up in the file.
+    let (_, inference) = view.snapshot.analysis.unbound().models().nth(view.index).ok_or("the model is gone")?;
     let ty = inference.main().value(name).map(|value| inference.solved().shown(&value.fact().ty).into_owned());
     let ty = ty.filter(|ty| ty.innermost().is_some_and(|tensor| tensor.dtype.is_some()));
     ty.ok_or_else(|| format!("an output needs a type, and that of {} is not known", name.quoted()))
@@ -152,12 +151,4 @@ fn extract(view: &View<'_>, name: Name) -> Result<Change, String> {
     let tag = words.join("_");
     let tag = if tag.is_empty() { "part" } else { &tag[tag.len().saturating_sub(48)..] };
     Ok(Change::NewFile { tag: tag.into(), text: print::model(&model) })
-}
-
-fn annotate(view: &View<'_>) -> Result<Vec<TextEdit>, String> {
-    let inference = unbound(view);
-    let scopes: rustc_hash::FxHashMap<_, _> = inference.scopes().into_iter().map(|it| (it.graph().id, it)).collect();
-    view.spell(&surgery::annotate(view.source.model(), &|graph, name| {
-        Some(inference.solved().shown(&scopes.get(&graph.id)?.value(name)?.fact().ty).into_owned())
-    }))
 }

@@ -1,9 +1,9 @@
 //! Making the constant targets of Reshape nodes follow a change in the size of their operands.
 
 use rustc_hash::FxHashMap;
-use tensorlint_analysis::{Inference, ItemView, ScopeView};
+use tensorlint_analysis::{Inference, ItemView, ScopeView, carrier};
 use tensorlint_dims::Dim;
-use tensorlint_graph::{AttrValue, Attribute, Edit, Name, Node, Role, Tensor};
+use tensorlint_graph::{AttrValue, Attribute, Edit, Name, Node, Role, Tensor, show_shape};
 
 use super::resize::{Fork, own_scopes};
 
@@ -40,27 +40,44 @@ impl Reshapes {
     }
 
     /// Goes in rounds, since the new size reaches a Reshape only once those above it have followed.
-    pub fn follow(mut self, fork: &mut Fork) -> Result<(), String> {
+    ///
+    /// `old_size` is that of the axis which has become dynamic, if one has. Gives the result of the first Reshape
+    /// whose new target is a guess.
+    pub fn follow(mut self, fork: &mut Fork, old_size: Option<i64>) -> Result<Option<Name>, String> {
+        let mut guessed = None;
         loop {
             let view = fork.view()?;
             let scopes = own_scopes(view.inference);
             let mut changes = Vec::new();
-            self.0.retain(|reshape| {
+            for reshape in std::mem::take(&mut self.0) {
                 let Some(item) = scopes.get(reshape.scope).and_then(|it| it.value(reshape.result)?.definer()) else {
-                    return false;
+                    continue;
                 };
                 let now = item.input(0).and_then(|operand| operand.fact().shape());
                 let Some(now) = now.filter(|&now| now.len() == reshape.from.len() && now != reshape.from) else {
-                    return true;
+                    self.0.push(reshape);
+                    continue;
                 };
                 // A target that was computed from the size has followed by itself.
-                let target = reshape.retargeted(now).filter(|_| target_of(&item) == Some(&reshape.target));
+                if target_of(&item) != Some(&reshape.target) {
+                    continue;
+                }
+                let target = match old_size {
+                    None => reshape.made_static(now),
+                    Some(old_size) => {
+                        let (target, is_guess) =
+                            reshape.made_dynamic(now, old_size).ok_or_else(|| reshape.refusal())?;
+                        if is_guess {
+                            guessed.get_or_insert(reshape.result);
+                        }
+                        Some(target)
+                    }
+                };
                 changes.extend(target.filter(|target| *target != reshape.target).map(|target| (item, target)));
-                false
-            });
+            }
             let edits = edits(&changes, &scopes);
             if edits.is_empty() {
-                return Ok(());
+                return Ok(guessed);
             }
             drop((changes, scopes));
             drop(view);
@@ -74,18 +91,20 @@ fn target_of<'a>(item: &ItemView<'a>) -> Option<&'a [i64]> {
 }
 
 impl Reshape {
-    /// The target for an operand whose dims have become `now`. `None` if no constant will do.
-    fn retargeted(&self, now: &[Dim]) -> Option<Vec<i64>> {
+    fn refusal(&self) -> String {
+        let (from, to) = (show_shape(&self.from), show_shape(&self.to));
+        format!("no constant target lets it pass through the Reshape {}, from {from} to {to}", self.result.quoted())
+    }
+
+    /// The target for an operand whose dims have become `now`, and whether it is a guess. `None` if no constant will do.
+    fn made_dynamic(&self, now: &[Dim], old_size: i64) -> Option<(Vec<i64>, bool)> {
         let mut target = Some(self.target.clone()).filter(|target| target.len() == self.to.len())?;
-        let changed: Vec<_> = (0..now.len()).filter(|&axis| now[axis] != self.from[axis]).collect();
-        if changed.iter().all(|&axis| now[axis].as_i64().is_some()) {
-            return self.made_static(now);
-        }
-        let mut moved = Vec::new();
-        for axis in changed {
-            let carrier = self.carrier(axis)?;
-            let is_copy = self.copies && carrier == axis && self.to[carrier] == self.from[axis];
-            moved.push((carrier, is_copy));
+        let (mut moved, mut is_guess) = (Vec::new(), false);
+        for axis in (0..now.len()).filter(|&axis| now[axis] != self.from[axis]) {
+            let found = carrier(&self.from, axis, old_size, &self.to)?;
+            let is_copy = self.copies && found.axis == axis && self.to[axis] == self.from[axis];
+            moved.push((found.axis, is_copy));
+            is_guess |= found.is_guess;
         }
         // The one -1 is free to move if the size that it stood for is a number, and stays one.
         if let Some(rest) =
@@ -103,7 +122,7 @@ impl Reshape {
                 _ => return None,
             };
         }
-        Some(target)
+        Some((target, is_guess))
     }
 
     /// The target with its -1 spelled out, if that is now a number.
@@ -115,21 +134,6 @@ impl Reshape {
         let count = Dim::product(now).as_i64().filter(|&count| count > 0 && known > 0 && count % known == 0)?;
         target.iter_mut().filter(|size| **size == -1).for_each(|size| *size = count / known);
         Some(target)
-    }
-
-    /// The axis of the result along which the elements of the operand's `axis` lie.
-    fn carrier(&self, axis: usize) -> Option<usize> {
-        let (start, end) = (Dim::product(&self.from[..axis]), Dim::product(&self.from[..=axis]));
-        let before = |count: usize| Dim::product(&self.to[..count]);
-        let axes = || 0..self.to.len();
-        let aligned = || axes().filter(|&at| before(at) == start);
-        let is_same = |at: &usize| self.to[*at] == self.from[axis];
-        // Axes of size 1 leave it open; then the one in the same position is the likeliest.
-        let alone = aligned().filter(is_same).min_by_key(|at| at.abs_diff(axis));
-        let leading = || aligned().find(|&at| self.to[at] != Dim::ONE);
-        let inside =
-            || axes().find(|&at| before(at + 1) == end || before(at + 1).as_i64() >= end.as_i64().or(Some(i64::MAX)));
-        alone.or_else(leading).or_else(inside)
     }
 }
 

@@ -1,7 +1,8 @@
 //! Making an input's dim static or dynamic, with Reshape targets and declarations following.
 //!
 //! The change is made on a fork of the analysis. What must follow is found by comparing that with the model as it was,
-//! both inferred without their declarations, which still tell of the old size.
+//! both inferred without their declarations, which still tell of the old size. Declarations follow last, once the
+//! change is shown to be right, so that they never cover up a fault.
 
 use rustc_hash::FxHashSet;
 use tensorlint_analysis::{Analysis, Control, Inference, ItemView, Options, ScopeView};
@@ -10,6 +11,7 @@ use tensorlint_formats::TextEdit;
 use tensorlint_graph::{Decl, Edit, Name, Role};
 
 use super::reshape::Reshapes;
+use super::{reach, rows};
 use crate::mentions::expression;
 use crate::snapshot::View;
 use crate::subject::{declared_dims, dim_name};
@@ -72,6 +74,31 @@ fn fresh_name<'a>(decls: impl Iterator<Item = &'a Decl>, axis: usize) -> String 
     names.find(|name| !taken.contains(name.as_str())).unwrap_or(stem)
 }
 
+/// An axis of some inputs that had a fixed size, and now has a name.
+pub(super) struct FreedAxis {
+    pub inputs: Vec<Name>,
+    pub axis: usize,
+    pub old_size: i64,
+    pub dim: Symbol,
+}
+
+impl FreedAxis {
+    /// Lets the Reshapes of `fork` follow the new dim. The error says why it may not reach the outputs intact.
+    fn pass_through(&self, original: &Analysis, fork: &mut Fork) -> Result<(), String> {
+        let source = fork.source;
+        let (_, before) = original.models().nth(source).ok_or("the model is gone")?;
+        let guessed = Reshapes::of(before).follow(fork, Some(self.old_size))?;
+        reach::refuse_new_faults(original, &fork.analysis, source)?;
+        reach::refuse_other_sizes_failing(original, &fork.analysis, source, self)?;
+        reach::refuse_lost_dim(fork.view()?.inference, self)?;
+        // A size of 1 leaves no trace in the shapes, so only running the model shows where it went.
+        if self.old_size == 1 || guessed.is_some() {
+            rows::compare(original, &fork.analysis, source, self, guessed)?;
+        }
+        Ok(())
+    }
+}
+
 /// An analysis of one model that edits are tried on.
 pub(super) struct Fork {
     analysis: Analysis,
@@ -105,16 +132,41 @@ impl Resize {
     pub fn apply(&self, view: &View<'_>) -> Result<Vec<TextEdit>, String> {
         let options = Options { ignore_declared: true, ..Options::default() };
         let mut fork = Fork { analysis: Analysis::new(view.snapshot.document.clone(), &options), source: view.index };
+        let original = fork.analysis.clone();
         let before = fork.view()?.inference.clone();
         let edits = self.first_edits(&before);
         if let (Resize::Named(name, _), true) = (self, edits.is_empty()) {
             return Err(format!("no dim is called {}", name.quoted()));
         }
         fork.apply(&edits)?;
-        Reshapes::of(&before).follow(&mut fork)?;
+        match self.freed_axis(&before) {
+            Some(freed) => freed.pass_through(&original, &mut fork).map_err(|reason| {
+                format!("cannot make axis {} dynamic, so nothing is changed: {reason}", freed.axis)
+            })?,
+            None => {
+                Reshapes::of(&before).follow(&mut fork, None)?;
+                reach::refuse_new_faults(&original, &fork.analysis, view.index)
+                    .map_err(|reason| format!("the model does not work at that size: {reason}"))?;
+            }
+        }
         let edits = declarations(&before, fork.view()?.inference);
         fork.apply(&edits)?;
         Ok(diff::differences(view.text(), fork.analysis.document().text()))
+    }
+
+    /// The name of the dim that it brings in, if it makes an axis dynamic.
+    pub fn new_dim(&self) -> Option<&Symbol> {
+        match self {
+            Resize::Axis { to, .. } => to.as_symbol(),
+            Resize::Named(..) => None,
+        }
+    }
+
+    fn freed_axis(&self, before: &Inference) -> Option<FreedAxis> {
+        let Resize::Axis { inputs, axis, .. } = self else { return None };
+        let input = before.model().graph.inputs.iter().find(|decl| inputs.contains(&decl.name))?;
+        let old_size = declared_dims(input).get(*axis)?.as_i64()?;
+        Some(FreedAxis { inputs: inputs.clone(), axis: *axis, old_size, dim: self.new_dim()?.clone() })
     }
 
     fn first_edits(&self, inference: &Inference) -> Vec<Edit> {

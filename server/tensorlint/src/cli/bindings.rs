@@ -70,7 +70,10 @@ impl Bindable {
 impl Bindings {
     /// The options for the file at `path`: its `tensorlint.toml`, with these bindings on top.
     pub fn options(&self, config: &Config, path: &Path) -> Options {
-        let mut options = config.options_for(path);
+        self.on_top_of(config.options_for(path))
+    }
+
+    pub fn on_top_of(&self, mut options: Options) -> Options {
         options.dims.extend(self.dims.iter().cloned());
         Arc::make_mut(&mut options.inputs).extend(self.inputs.iter().map(|(name, ty)| (*name, ty.clone().into())));
         if !self.targets.is_empty() {

@@ -1,14 +1,13 @@
 //! `tensorlint infer`.
 
-use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Value as Json, json};
-use tensorlint_analysis::{Analysis, Inference};
+use tensorlint_analysis::{Analysis, Inference, Options};
 use tensorlint_dims::Dim;
-use tensorlint_formats::{File, Severity, Source, surgery};
+use tensorlint_formats::{File, Severity, Source};
 use tensorlint_graph::{DType, Dialect, Fact, Name, Type};
 
 use super::bindings::{Bindable, Bindings};
@@ -54,7 +53,7 @@ pub fn run(arguments: &Arguments) -> Finished {
         return Ok(status);
     }
     if let Some(output) = &arguments.output {
-        write_annotated(&file, &analysis, output)?;
+        write_annotated(&file, &analysis, &arguments.bindings, output)?;
     }
     let line = |source: &dyn Source| analysis.document().text().byte_to_line(source.extent().start) + 1;
     let inferred =
@@ -72,21 +71,16 @@ pub fn run(arguments: &Arguments) -> Finished {
     Ok(status)
 }
 
-fn write_annotated(file: &File, analysis: &Analysis, output: &Path) -> Result<(), String> {
+fn write_annotated(file: &File, analysis: &Analysis, flags: &Bindings, output: &Path) -> Result<(), String> {
     let refusal = || format!("cannot write {}: only a file that is one ONNX model can be annotated", output.display());
     let is_whole = |source: &dyn Source| source.extent() == (0..file.document().text().len_bytes());
-    let only =
-        analysis.models().next().filter(|(source, _)| is_whole(*source) && source.model().dialect == Dialect::Onnx);
-    let (source, inference) = only.ok_or_else(refusal)?;
-    // A subgraph is inferred once for each use. What is declared must hold for all of them.
-    let mut scopes = HashMap::<_, Vec<_>>::new();
-    inference.scopes().into_iter().for_each(|scope| scopes.entry(scope.graph().id).or_default().push(scope));
-    let edits = surgery::annotate(source.model(), &|graph, name| {
-        let types = scopes.get(&graph.id)?.iter().filter_map(|scope| Some(scope.value(name)?.fact().ty.clone()));
-        types.reduce(|a, b| a.join(&b))
-    });
+    if !analysis.models().any(|(source, _)| is_whole(source) && source.model().dialect == Dialect::Onnx) {
+        return Err(refusal());
+    }
+    // A flag on this command line asks for its size to be written. A size in `tensorlint.toml` does not.
+    let edits = analysis.annotation(0, &flags.on_top_of(Options::default())).ok_or_else(refusal)?;
     let mut annotated = file.document().clone();
-    annotated.apply(&source.spell(&edits).ok_or_else(refusal)?);
+    annotated.apply(&edits);
     warn(&file.save_as(&annotated, output)?);
     Ok(())
 }

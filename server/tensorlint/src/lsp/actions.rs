@@ -63,12 +63,13 @@ pub(super) fn list(query: &Query, facts: &Facts<'_>, params: &CodeActionParams) 
     }
 
     let (uri, version, offset) = (&query.file.uri, query.revision.version, range.start);
+    let is_eager = !query.abilities().resolves_edits && query.revision.text.len_bytes() <= SMALL_BYTES;
     let ticket = |title| Ticket { uri: uri.clone(), version, offset, title };
     if is_wanted(FIX_ALL) && !facts.diagnostics.is_empty() && (has_safe_fix || only.is_some()) {
         let action =
             CodeAction { title: "Apply every safe fix".into(), kind: Some(FIX_ALL.into()), ..Default::default() };
         // Asked for by kind, as on saving, it is about to be applied.
-        actions.extend(complete(query, snapshot, action, &ticket(None), only.is_some()));
+        actions.extend(complete(query, snapshot, action, &ticket(None), only.is_some() || is_eager));
     }
     if is_wanted(REWRITE) || is_wanted(EXTRACT) {
         for refactoring in snapshot.refactorings(offset) {
@@ -77,7 +78,14 @@ pub(super) fn list(query: &Query, facts: &Facts<'_>, params: &CodeActionParams) 
             if is_wanted(kind) && (can_create || kind != EXTRACT) {
                 let action =
                     CodeAction { title: refactoring.title.clone(), kind: Some(kind.into()), ..Default::default() };
-                actions.extend(complete(query, snapshot, action, &ticket(Some(refactoring.title)), false));
+                let is_cheap = !refactoring.must_be_proved();
+                actions.extend(complete(
+                    query,
+                    snapshot,
+                    action,
+                    &ticket(Some(refactoring.title)),
+                    is_cheap && is_eager,
+                ));
             }
         }
     }
@@ -93,7 +101,7 @@ fn complete(
     now: bool,
 ) -> Option<CodeAction> {
     let resolves = query.abilities().resolves_edits;
-    if now || (!resolves && query.revision.text.len_bytes() <= SMALL_BYTES) {
+    if now {
         return Some(with_edit(&query.session, action, redeem(query, snapshot, ticket).ok()?));
     }
     let data = serde_json::to_value(ticket).ok()?;

@@ -34,6 +34,8 @@ const PAIRED: &[&str] = &[
 ];
 /// Ops whose result's dtype does not follow their operand's.
 const RETYPING: &[&str] = &["R.astype", "R.argmax", "R.argmin", "R.argsort", "R.nonzero", "R.shape_of", "R.size"];
+/// Ops that PyTorch computes in int64 for any integer.
+const ACCUMULATING: &[&str] = &["R.sum", "R.prod", "R.cumsum", "R.cumprod"];
 /// Ops whose integer results are sizes.
 const SIZING: &[&str] = &["R.shape_to_tensor", "R.shape_of", "R.size"];
 
@@ -68,7 +70,8 @@ fn check<'a>(subject: Subject<'a>, item: &ItemView<'a>, reports: &mut Vec<Report
     let report = Report::on(item, Part::Op, code::TRUNCATING_DIVISION, Severity::Warning, message);
     let item = item.clone();
     reports.push(report.detail(move |report| {
-        let edits = Floating { subject, dtype, edits: Vec::new(), floats: FxHashMap::default() }.plan(item);
+        let edits =
+            Floating { subject, dtypes: vec![dtype], edits: Vec::new(), floats: FxHashMap::default() }.plan(item);
         report.repairs.extend(edits.map(|edits| Repair::risky("Cast to float32 with R.astype before dividing", edits)));
     }));
     Some(())
@@ -123,7 +126,8 @@ type Path = Vec<usize>;
 /// The edits that make a division, and all that follows from it in its dtype, compute in float32.
 struct Floating<'a> {
     subject: Subject<'a>,
-    dtype: DType,
+    /// The dtypes that become float32: that of the division, and any that its quotient is widened to.
+    dtypes: Vec<DType>,
     edits: Vec<Edit>,
     floats: FxHashMap<Name, Vec<Path>>,
 }
@@ -167,11 +171,14 @@ impl<'a> Floating<'a> {
             "R.split" if result.items().is_some() => {
                 return Some((0..result.items()?.len()).map(|at| vec![at]).collect());
             }
+            "R.astype" if self.is_widening(item) => return self.follow_widening(item),
             other if RETYPING.contains(&other) => return Some(Vec::new()),
             other if PAIRED.contains(&other) => vec![0, 1],
             "R.where" => vec![1, 2],
             "R.concat" | "R.stack" | "R.einsum" => under("tensors").collect(),
-            _ if paths(0).next().is_some() && result.dtype() == Some(self.dtype) => Vec::new(),
+            _ if paths(0).next().is_some() && result.dtype().is_some_and(|dtype| self.dtypes.contains(&dtype)) => {
+                Vec::new()
+            }
             _ => return Some(Vec::new()),
         };
         let whole: Vec<_> = partners.into_iter().filter(|&operand| paths(operand).next().is_none()).collect();
@@ -180,6 +187,28 @@ impl<'a> Floating<'a> {
             self.respell(node.id.at(Part::Input(operand)))?;
         }
         Some(vec![Path::new()])
+    }
+
+    /// Whether `item` casts the quotient to a wider integer, as TVM does where PyTorch would promote one.
+    fn is_widening(&self, item: &ItemView<'a>) -> bool {
+        let dtypes =
+            item.input(0).zip(item.output(0)).and_then(|(from, to)| from.fact().dtype().zip(to.fact().dtype()));
+        dtypes.is_some_and(|(from, to)| to.is_integer() && to.bits() > from.bits())
+    }
+
+    /// PyTorch sums integers in int64, but floats as they are, so before a sum the cast goes to float32 too. Before
+    /// arithmetic it may be a promotion or the author's own `.long()`, and then no fix can be trusted.
+    fn follow_widening(&mut self, item: &ItemView<'a>) -> Option<Vec<Path>> {
+        let users = item.output(0)?.users();
+        if users.iter().all(|user| ACCUMULATING.contains(&op(user))) {
+            let node = item.node()?;
+            let dtype = (1..node.inputs.len()).find(|&operand| node.keyword(operand) == "dtype")?;
+            self.dtypes.push(item.output(0)?.fact().dtype()?);
+            self.respell(node.id.at(Part::Input(dtype)))?;
+            return Some(vec![Path::new()]);
+        }
+        let is_unclear = |user: &ItemView<'_>| PAIRED.contains(&op(user)) || ACCUMULATING.contains(&op(user));
+        if users.iter().any(is_unclear) { None } else { Some(Vec::new()) }
     }
 
     fn cast(&mut self, item: &ItemView<'a>, operand: usize) -> Option<()> {
@@ -198,10 +227,12 @@ impl<'a> Floating<'a> {
 
     /// Changes the dtype that is named at `place`.
     fn respell(&mut self, place: Place) -> Option<()> {
-        let (text, name) = (written(self.subject, place)?, Dialect::Relax.dtype_name(self.dtype));
-        let respelled =
-            ['"', '\''].iter().fold(text, |text, quote| text.replace(&format!("{quote}{name}{quote}"), "\"float32\""));
-        self.edits.push(Edit::Replace(place, respelled));
+        let mut text = written(self.subject, place)?;
+        for &dtype in &self.dtypes {
+            let name = Dialect::Relax.dtype_name(dtype);
+            text = text.replace(&format!("\"{name}\""), "\"float32\"").replace(&format!("'{name}'"), "\"float32\"");
+        }
+        self.edits.push(Edit::Replace(place, text));
         Some(())
     }
 }
