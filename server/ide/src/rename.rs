@@ -29,6 +29,10 @@ impl Snapshot<'_> {
             _ if new.is_empty() => Err("a name cannot be empty".into()),
             _ if new == named.name() => Ok(Vec::new()),
             Named::Value(value) if is_taken(value, new) => Err(format!("{} already names a value here", new.quoted())),
+            Named::Value(value) if self.document.hidden_names().is_read(value.name()) => Err(format!(
+                "{} is also read by the model's training_info or by a list of graphs, which the text cannot show",
+                value.name().quoted()
+            )),
             Named::Value(_) => Ok(view.places(&named).into_iter().map(|(place, _)| Edit::Rename(place, new)).collect()),
             Named::Dim(old) => of_dim(&view, *old, new),
             Named::Function(function) => of_function(&view, &named, function, new),

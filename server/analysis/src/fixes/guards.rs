@@ -1,7 +1,7 @@
 //! What no fix may do, whichever check thought of it.
 
 use rustc_hash::FxHashSet;
-use tensorlint_graph::{Edit, ItemId, Name, Part};
+use tensorlint_graph::{AttrValue, Edit, ItemId, Name, Part};
 
 use super::Grounds;
 use super::functions::Involved;
@@ -35,6 +35,7 @@ pub(super) fn reach_other_callers(grounds: Grounds<'_>, edits: &[Edit], involved
 pub(super) fn override_a_reference(grounds: Grounds<'_>, edits: &[Edit]) -> bool {
     let functions = grounds.analysis.function_index(grounds.source);
     edits.iter().any(|edit| match edit {
+        Edit::SetAttribute(_, attribute) if matches!(attribute.value, AttrValue::Reference(..)) => false,
         Edit::SetAttribute(node, attribute) => functions.is_reference(*node, attribute.name),
         Edit::RemoveAttribute(node, name) => functions.is_reference(*node, *name),
         _ => false,

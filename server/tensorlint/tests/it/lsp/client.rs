@@ -280,7 +280,13 @@ impl Client {
 
     pub fn act(&mut self, cursor: &str, title: &str) {
         let action = self.action(cursor, title);
-        self.apply(&action["edit"]);
+        if action["edit"].is_null() {
+            self.result("workspace/executeCommand", action["command"].clone());
+            let request = self.expect("workspace/applyEdit");
+            self.apply(&request["edit"]);
+        } else {
+            self.apply(&action["edit"]);
+        }
     }
 
     /// The status with which the server ends by itself.

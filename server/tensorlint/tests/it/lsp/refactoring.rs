@@ -48,6 +48,56 @@ fn a_second_dynamic_dim_is_copied() {
     assert_has(&after(graph, "B,|6,8", "Make axis 1"), &["[B,dim1,8] x", "[-1, 0, 2, 4]", "[B,dim1,2,4] y"]);
 }
 
+/// Why an action is refused.
+fn refusal(graph: &str, cursor: &str, title: &str) -> String {
+    let mut client = Client::with(&model(graph));
+    let action = client.action(cursor, title);
+    client.error("workspace/executeCommand", action["command"].clone()).to_string()
+}
+
+#[test]
+fn an_axis_is_not_made_dynamic_if_the_samples_would_mix() {
+    // The batch is 1, so the shapes allow it to join either neighbour. Only joining the heads is right.
+    let graph = "g (float[1,3,4] x) => (float[2,3,2] y) <int64[3] heads = {3, 2, 2}> {
+  t = Transpose<perm = [1, 0, 2]>(x)
+  r = Reshape(t, heads)
+  s = Softmax<axis = 0>(r)
+  y = Transpose<perm = [1, 0, 2]>(s)
+}";
+    assert_has(&refusal(graph, "[|1,3,4] x", "Make axis 0"), &["not what its rows give", "Reshape `r`"]);
+}
+
+#[test]
+fn an_axis_is_not_made_dynamic_if_a_node_holds_it_to_the_old_size() {
+    let concat = "g (float[1,2,2] x) => (float[1,3,2] y) <float[1,1,2] token = {1, 2}> {
+  y = Concat<axis = 1>(token, x)
+}";
+    assert_has(&refusal(concat, "[|1,2,2] x", "Make axis 0"), &["at `y`", "only 1 works"]);
+    let resize = "g (float[2,1,2,2] x) => (float[2,1,4,4] y) <int64[4] sizes = {2, 1, 4, 4}> {
+  y = Resize(x, , , sizes)
+}";
+    assert_has(&refusal(resize, "[|2,1,2,2] x", "Make axis 0"), &["does not reach the result of the Resize `y`"]);
+    let slice = "g (float[2,3] x) => (float[2,3] y) <int64[1] start = {0}, int64[1] end = {2}> {
+  y = Slice(x, start, end)
+}";
+    assert_has(&refusal(slice, "[|2,3] x", "Make axis 0"), &["the Slice `y` cuts it"]);
+}
+
+#[test]
+fn an_axis_that_is_split_is_not_made_dynamic() {
+    let graph = "g (float[6,4] x) => (float[2,3,4] y) <int64[3] s = {2, 3, 4}> {\n y = Reshape(x, s)\n}";
+    assert_has(&refusal(graph, "[|6,4] x", "Make axis 0"), &["the Reshape `y`"]);
+}
+
+#[test]
+fn a_dim_is_not_made_a_size_at_which_the_model_fails() {
+    let graph = "g (float[N] x) => (float[?,3] y) <int64[2] s = {-1, 3}> {\n y = Reshape(x, s)\n}";
+    let mut client = Client::with(&model(graph));
+    let arguments = json!([{"uri": super::client::URI, "dim": "N", "size": 4}]);
+    let command = json!({"command": "tensorlint.makeDimStatic", "arguments": arguments});
+    assert_has(&client.error("workspace/executeCommand", command).to_string(), &["does not work at that size", "`y`"]);
+}
+
 const DYNAMIC: &str = "g (float[N,6] x) => (float[rows,3] y, float[\"N + N\",6] c) <int64[2] s = {-1, 3}> {
   y = Reshape(x, s)
   c = Concat<axis = 0>(x, x)
