@@ -1,6 +1,5 @@
 //! A file on disk, text or binary, as the command line reads it and writes it back.
 
-use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,10 +7,10 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use tensorlint_graph::Literal;
 
-use crate::atomic::{Staged, folder_of};
+use crate::atomic::Staged;
 use crate::convert::{self, Notes, undo};
 use crate::encoding::{self, Encoding};
-use crate::external::{self, Reference};
+use crate::external;
 use crate::mapped::{Digest, Mapped, Stamp, Watch};
 use crate::onnx_binary::{Binary, BinarySource, recognize};
 use crate::{Context, Document, TEXT_LIMIT};
@@ -62,20 +61,8 @@ pub fn load(path: &Path) -> Result<File, LoadError> {
             (Document::open(&text, &Context::of(path)), Form::Text(encoding, stamp))
         }
     };
-    let weights = Watch::of_weights(folder_of(path), weights_locations(&document));
+    let weights = Watch::of_document(&document);
     Ok(File { path: path.to_owned(), document, form, weights })
-}
-
-fn weights_locations(document: &Document) -> BTreeSet<&str> {
-    let mut locations = BTreeSet::new();
-    for used in document.sources().flat_map(|source| external::uses(source.model())) {
-        if let Some(entries) = used.literal.payload.external()
-            && let Ok(reference) = Reference::parse(entries)
-        {
-            locations.insert(reference.location);
-        }
-    }
-    locations
 }
 
 impl File {

@@ -23,6 +23,7 @@ mod unreadable;
 pub use document::{Context, Document, format};
 pub use file::{File, LoadError, load};
 pub use hidden_names::HiddenNames;
+pub use mapped::Watch;
 pub use onnx_text::{Effort, FormatError, parse_type};
 pub use source::{Problem, Severity, Source, TextEdit, TextFix, Token, TokenKind};
 pub use unreadable::TEXT_LIMIT;

@@ -3,12 +3,14 @@
 //! Each error is a whole message that names the file. On an error, no file has changed.
 
 mod assemble;
+mod bases;
 mod cache;
 mod editing;
 mod merge;
 mod output;
 mod pairing;
 mod rebuild;
+mod revision;
 pub(crate) mod sidecar;
 pub(crate) mod undo;
 
@@ -18,7 +20,7 @@ use std::path::Path;
 use tensorlint_graph::Name;
 
 pub(crate) use editing::save_view;
-pub use editing::{Viewed, save, view};
+pub use editing::{Viewed, is_current, keep, release, save, view};
 pub(crate) use sidecar::MAGIC as SIDECAR_MAGIC;
 
 use self::output::{Origin, Output, cannot_write, digest_of};

@@ -14,7 +14,7 @@ use bytes::Bytes;
 
 use self::map::Map;
 pub(crate) use self::map::verify_source_of;
-pub(crate) use self::watch::Watch;
+pub use self::watch::Watch;
 
 /// Smaller files are read, which is as fast and immune to their being truncated meanwhile.
 const MAPPED_FROM: u64 = 1 << 20;

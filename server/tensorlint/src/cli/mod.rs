@@ -45,6 +45,8 @@ enum Command {
     View(view::ViewArguments),
     /// Write an edited view, from standard input, back to its binary model
     Save(view::SaveArguments),
+    /// Look after the version of a binary model that an editor has unsaved changes to
+    Revision(view::RevisionArguments),
     /// Draw a graph, or the part around one value, in Graphviz's DOT language
     Graph(graph::Arguments),
     /// Describe a diagnostic code or an operator
@@ -88,6 +90,7 @@ pub fn main() -> ExitCode {
         Command::Convert(arguments) => convert::run(&arguments),
         Command::View(arguments) => view::view(&arguments),
         Command::Save(arguments) => view::save(&arguments),
+        Command::Revision(arguments) => view::revision(&arguments),
         Command::Graph(arguments) => graph::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Server { stdio: _ } => return crate::lsp::serve(),

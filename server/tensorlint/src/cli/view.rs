@@ -1,4 +1,4 @@
-//! `tensorlint view` and `tensorlint save`, with which editors show a binary model as text.
+//! `tensorlint view`, `save` and `revision`, with which editors show a binary model as text.
 
 use std::io::{self, Read};
 use std::path::PathBuf;
@@ -34,6 +34,39 @@ pub struct SaveArguments {
     /// Write here, and leave the model as it is
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct RevisionArguments {
+    #[arg(value_enum)]
+    action: Action,
+    /// The binary model that is being edited
+    model: PathBuf,
+    /// The token from `view` or the last `save`
+    token: String,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Action {
+    /// Print `current` if the model is still as it was, and else `changed`
+    Status,
+    /// Keep a copy, so that the edit can be saved under another name even if the model is overwritten
+    Keep,
+    /// Remove that copy
+    Release,
+}
+
+pub fn revision(arguments: &RevisionArguments) -> Finished {
+    let RevisionArguments { action, model, token } = arguments;
+    match action {
+        Action::Status => {
+            let status = if convert::is_current(model, token)? { "current" } else { "changed" };
+            print(|out| writeln!(out, "{status}"))?;
+        }
+        Action::Keep => convert::keep(model, token)?,
+        Action::Release => convert::release(token)?,
+    }
+    Ok(Status::Clean)
 }
 
 pub fn view(arguments: &ViewArguments) -> Finished {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use ropey::Rope;
 use tensorlint_analysis::{Analysis, Diagnostic};
-use tensorlint_formats::{Context, Document};
+use tensorlint_formats::{Context, Document, Watch};
 use tokio::sync::watch;
 use tower_lsp::lsp_types::{self as lsp, DidChangeTextDocumentParams, TextDocumentItem, Url};
 
@@ -26,6 +26,8 @@ pub(super) struct Revision {
     pub(super) generation: u64,
     /// The last edit after which the text was read afresh. Item ids mean nothing across it.
     pub(super) read_afresh_at: u64,
+    /// Counts the times that a file of weights has changed. What was read of the old one must not be used again.
+    pub(super) weights_changes: u64,
     pub(super) text: Rope,
     /// The text as read, or the message of a panic.
     pub(super) document: Result<Document, String>,
@@ -72,6 +74,8 @@ pub(super) struct OpenFile {
     /// Whether the client holds hints from an outdated analysis.
     pub(super) has_stale_hints: AtomicBool,
     pub(super) attention: Mutex<Attention>,
+    /// The files that the text refers to. Holding this lock also keeps an edit and a reload apart.
+    weights: Mutex<Watch>,
     current: Mutex<Current>,
     revised: Condvar,
     outcome: watch::Sender<Option<Arc<Outcome>>>,
@@ -85,10 +89,19 @@ impl OpenFile {
         let context = Context { path, language: Some(if is_view { "onnx".into() } else { item.language_id }) };
         let document = panics::catch(|| Document::open(&item.text, &context));
         let text = document.as_ref().map_or_else(|_| Rope::from_str(&item.text), |document| document.text().clone());
-        let revision = Revision { version: item.version, edits: 0, generation: 1, read_afresh_at: 0, text, document };
+        let weights = Mutex::new(document.as_ref().map(Watch::of_document).unwrap_or_default());
+        let revision = Revision {
+            version: item.version,
+            edits: 0,
+            generation: 1,
+            read_afresh_at: 0,
+            weights_changes: 0,
+            text,
+            document,
+        };
         let (cancel, has_stale_hints, attention, revised) = Default::default();
         let (current, outcome) = (Mutex::new(Current { revision, is_closed: false }), watch::Sender::new(None));
-        OpenFile { uri: item.uri, context, cancel, has_stale_hints, attention, current, revised, outcome }
+        OpenFile { uri: item.uri, context, cancel, has_stale_hints, attention, weights, current, revised, outcome }
     }
 
     pub(super) fn revision(&self) -> Revision {
@@ -102,6 +115,7 @@ impl OpenFile {
 
     /// Applies the changes in order, each to the result of the last. Gives the offset of the last.
     pub(super) fn edit(&self, params: DidChangeTextDocumentParams, encoding: Encoding) -> Option<usize> {
+        let _no_reload = lock(&self.weights);
         // The worker stops while we read, and is told of the new revision when that is ready.
         self.cancel.store(true, Ordering::Relaxed);
         let (mut next, mut last) = (self.revision(), None);
@@ -148,6 +162,33 @@ impl OpenFile {
             revision.read_afresh_at = revision.edits;
         }
         revision
+    }
+
+    /// Reads the text afresh if a file of weights has changed. A new export often has the very same text.
+    pub(super) fn reload_if_weights_changed(&self) {
+        let mut weights = lock(&self.weights);
+        if !weights.has_changed() {
+            return;
+        }
+        let text = String::from(&self.revision().text);
+        let document = panics::catch(|| Document::open(&text, &self.context));
+        *weights = document.as_ref().map(Watch::of_document).unwrap_or_default();
+        self.revise(|revision| {
+            revision.document = document;
+            revision.edits += 1;
+            revision.read_afresh_at = revision.edits;
+            revision.weights_changes += 1;
+        });
+    }
+
+    /// Watches the files that `document` refers to from now on. Finding them takes too long to do at every edit.
+    pub(super) fn watch_weights_of(&self, document: &Document) {
+        let now = Watch::of_document(document);
+        let mut weights = lock(&self.weights);
+        // A change must not be forgotten before it has been acted on.
+        if !weights.has_changed() {
+            *weights = now;
+        }
     }
 
     /// Has the same text analysed again, under new settings.

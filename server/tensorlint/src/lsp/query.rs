@@ -46,6 +46,7 @@ impl Query {
     /// `None` if the file is not open.
     pub(super) fn new(session: &Arc<Session>, uri: &Url) -> Option<Query> {
         let file = session.file(uri)?;
+        file.reload_if_weights_changed();
         Some(Query { session: session.clone(), revision: file.revision(), file })
     }
 

@@ -16,7 +16,7 @@ use crate::STACK_BYTES;
 
 /// How long edits must pause before spot-checks start.
 const PAUSE: Duration = Duration::from_millis(200);
-/// How often an idle worker looks at the configuration file. Not every client can watch it for us.
+/// How often an idle worker looks at the configuration file and the weights. Not every client can watch them for us.
 const POLL: Duration = Duration::from_secs(1);
 
 struct Worker {
@@ -26,7 +26,7 @@ struct Worker {
     plan: Plan,
     /// Perhaps half-way through an update, which the next one carries on.
     analysis: Option<Analysis>,
-    /// Whether the plan has changed since the last outcome.
+    /// Whether the plan or the weights have changed since the last outcome.
     is_replanned: bool,
     /// The last outcome, if it is of the revision last taken.
     finished: Option<Arc<Outcome>>,
@@ -44,21 +44,31 @@ pub(super) fn start(session: Arc<Session>, file: Arc<OpenFile>) -> std::io::Resu
 
 impl Worker {
     fn run(mut self) {
-        let mut seen = 0;
+        let (mut seen, mut weights_changes, mut is_watching) = (0, 0, true);
         loop {
             let unprobed = self.finished.take().filter(|outcome| outcome.awaits_probe);
             match (self.file.wait(seen, if unprobed.is_some() { PAUSE } else { POLL }), unprobed) {
                 (Wake::Closed, _) => return,
                 (Wake::Revised(revision), _) => {
-                    seen = revision.generation;
+                    (seen, is_watching) = (revision.generation, false);
+                    if revision.weights_changes != weights_changes {
+                        weights_changes = revision.weights_changes;
+                        (self.analysis, self.is_replanned) = (None, true);
+                    }
                     if !Arc::ptr_eq(&self.settings, &self.session.settings()) {
                         self.replan();
                     }
                     self.analyse(revision);
                 }
-                (Wake::Quiet, Some(outcome)) => self.probe(&outcome),
-                (Wake::Quiet, None) => {
-                    if self.has_models() && self.replan() {
+                (Wake::Quiet, unprobed) => {
+                    if !is_watching && let Some(analysis) = &self.analysis {
+                        self.file.watch_weights_of(analysis.document());
+                        is_watching = true;
+                    }
+                    self.file.reload_if_weights_changed();
+                    if let Some(outcome) = unprobed {
+                        self.probe(&outcome);
+                    } else if self.has_models() && self.replan() {
                         self.file.reconsider();
                     }
                 }
