@@ -1,5 +1,6 @@
 """What the tests ask of either editor."""
 
+import json
 import shutil
 import time
 from abc import ABC, abstractmethod
@@ -7,6 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
+
+from tool import call
 
 # Only a hang takes this long.
 HANG_SECONDS = 90
@@ -44,9 +47,15 @@ class Editor(ABC):
 
     #: The open file's text, as it was opened.
     opened: str
+    #: The folder that holds its settings and its cache.
+    home: Path
 
     @abstractmethod
     def open(self, path: Path) -> None: ...
+
+    @abstractmethod
+    def focus(self) -> None:
+        """Comes back to the text, from a panel or another program."""
 
     @abstractmethod
     def go(self, line: int, column: int) -> None: ...
@@ -115,6 +124,12 @@ class Editor(ABC):
         """Moves to the `|` in `cursor`, which is otherwise a piece of the text as it was opened."""
         offset = self.opened.index(cursor.replace("|", "")) + cursor.index("|")
         self.go(self.opened.count("\n", 0, offset) + 1, offset - self.opened.rfind("\n", 0, offset))
+
+    def await_copy_of(self, model: Path) -> None:
+        """Waits until the model is copied, which happens in the background after its first edit."""
+        copies = self.home / "cache" / "tensorlint" / "bases"
+        revision = json.loads(call("view", model, "--format", "json").stdout)["revision"]
+        until((copies / revision).exists)
 
     def expect(self, *codes: str) -> list[Problem]:
         """Waits until the problems have just these codes."""

@@ -41,6 +41,23 @@ def write_binary(path: Path) -> Path:
     return path
 
 
+def export(path: Path, weight: float, op: str = "Add", external: bool = True) -> Path:
+    """Writes over `path` in place, as exporters do. The model gives `weight op 2`, whatever its input."""
+    model = onnx.parser.parse_model(f"""{HEADER}exported (int64[3] X) => (float Y) <float two = {{2}}> {{
+      top = ReduceMax <keepdims = 0> (weights)
+      Y = {op} (top, two)
+    }}""")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.full(1000, weight, np.float32), "weights"))
+    data = path.with_name(f"{path.name}.data")
+    data.unlink(missing_ok=True)
+    onnx.save(model, path, save_as_external_data=external, location=data.name)
+    return path
+
+
+def result_of(path: Path) -> float:
+    return float(onnxruntime.InferenceSession(path).run(None, {"X": np.array([3, 4, 5])})[0])
+
+
 def run_on_3_4_5(model: onnx.ModelProto) -> np.ndarray:
     return onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"X": np.array([3, 4, 5])})[0]
 

@@ -35,6 +35,7 @@ return table.concat(texts, "\\n")
 
 class Neovim(Editor):
     def __init__(self, home: Path, program: Path = BINARY, setup: str = "") -> None:
+        self.home = home
         home.mkdir(exist_ok=True)
         setup = (
             setup or f"vim.opt.runtimepath:append([[{PLUGIN}]]) require('tensorlint').setup({{path = [[{program}]]}})"
@@ -81,6 +82,9 @@ class Neovim(Editor):
     def open(self, path: Path) -> None:
         self.edit(path)
         until(self.servers)
+
+    def focus(self) -> None:
+        self.nvim.command("doautocmd <nomodeline> FocusGained")
 
     def go(self, line: int, column: int) -> None:
         self.nvim.funcs.setcursorcharpos(line, column)
@@ -167,6 +171,7 @@ class Neovim(Editor):
         return "\n".join(until(lambda: self.nvim.funcs.getbufline(f"tensorlint://{name}", 1, "$")))
 
     def run_graph(self) -> str:
+        self.nvim.command("silent! bwipeout tensorlint://run | let v:errmsg = ''")
         return self.panel("run")
 
     def restart(self) -> None:

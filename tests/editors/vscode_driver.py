@@ -83,7 +83,7 @@ def launch(
             page.set_default_timeout(HANG_SECONDS * 1000)
             page.goto(f"{address[1]}?folder={folder}")
             page.locator(".explorer-folders-view").wait_for()
-            yield VSCode(page, folder)
+            yield VSCode(page, folder, home)
     finally:
         # The extension host and the language server outlive the browser.
         os.killpg(server.pid, signal.SIGKILL)
@@ -95,8 +95,8 @@ def plain(texts: list[str]) -> str:
 
 
 class VSCode(Editor):
-    def __init__(self, page: Page, folder: Path) -> None:
-        self.page, self.folder = page, folder
+    def __init__(self, page: Page, folder: Path, home: Path) -> None:
+        self.page, self.folder, self.home = page, folder, home
         self.press, self.find = page.keyboard.press, page.locator
 
     def shown(self, selector: str) -> str:
@@ -117,6 +117,24 @@ class VSCode(Editor):
     def notes(self) -> str:
         return until(lambda: self.shown(".notification-list-item-message"))
 
+    def answer(self, button: str) -> None:
+        """Clicks a button of a notification."""
+        self.find(".notification-list-item .monaco-button:visible", has_text=button).last.click()
+
+    def save_dialog(self, path: Path) -> None:
+        box = self.find(".quick-input-box input:visible")
+        until(lambda: box.count() and ".onnx" in box.input_value())
+        box.fill(str(path))
+        self.page.wait_for_timeout(500)
+        self.press("Enter")
+
+    def reload_window(self) -> None:
+        # VS Code backs unsaved text up a second after the last change.
+        self.page.wait_for_timeout(3000)
+        self.page.once("dialog", lambda dialog: dialog.accept())
+        self.page.reload()
+        self.find(".editor-instance .view-line").first.wait_for()
+
     def is_dirty(self) -> bool:
         return self.find(".tab.dirty").count() > 0
 
@@ -135,6 +153,21 @@ class VSCode(Editor):
         self.pick(str(path), path.name)
         self.find(f'.monaco-editor[data-uri$="{path.name}{".onnxtxt" * is_binary}"] .view-line').first.wait_for()
         until(lambda: self.find(".tabs-container .tab").count() == 1)
+
+    def focus(self) -> None:
+        self.command("View: Focus Active Editor Group")
+
+    def rename_in_explorer(self, path: Path, name: str) -> None:
+        self.command("File: Refresh Explorer")
+        rows = self.find(".explorer-folders-view .monaco-list-row")
+        parent = rows.filter(has_text=path.parent.name)
+        if parent.get_attribute("aria-expanded") != "true":
+            parent.click()
+        rows.filter(has_text=path.name).click(button="right")
+        self.press("Escape")
+        self.press("F2")
+        self.find(".explorer-item-edited input").fill(name)
+        self.press("Enter")
 
     def go(self, line: int, column: int) -> None:
         # VS Code counts columns on the screen.

@@ -61,6 +61,10 @@ function commands.trail()
   vim.cmd("lopen " .. math.min(#items, 10))
 end
 
+function commands.compare()
+  require("tensorlint.models").compare()
+end
+
 --- The server logs to standard error, which Neovim keeps in one file for all servers.
 function commands.log()
   local path, trouble = program.find()

@@ -1,0 +1,76 @@
+/** Binary models as editable text. */
+import * as vscode from "vscode";
+import { isEditableView, modelOf, openView, SCHEME, viewTabs } from "./addresses";
+import { Conflicts } from "./conflicts";
+import { showDrafts } from "./drafts";
+import { ModelFiles } from "./files";
+import { Models } from "./models";
+import { followRenames } from "./renames";
+import { saveModelAs } from "./saveAs";
+
+/** Makes a plain click on a model land in the text editor. */
+const redirect: vscode.CustomReadonlyEditorProvider = {
+  openCustomDocument: (uri) => ({ uri, dispose: () => undefined }),
+  async resolveCustomEditor({ uri }, panel) {
+    if (uri.scheme !== "file") {
+      throw new Error("tensorlint can open only models that are files on a disk.");
+    }
+    await openView(uri, panel.viewColumn);
+    panel.dispose();
+  },
+};
+
+/** A model that was opened before VS Code knew of the extension shows only "the file is not displayed". */
+async function adoptOpenModels(): Promise<void> {
+  for (const { activeTab, viewColumn } of vscode.window.tabGroups.all) {
+    const uri = activeTab?.input instanceof vscode.TabInputText && !activeTab.isDirty ? activeTab.input.uri : undefined;
+    if (activeTab && uri?.scheme === "file" && /\.onnx$/i.test(uri.path)) {
+      await vscode.window.tabGroups.close(activeTab);
+      await openView(uri, viewColumn);
+    }
+  }
+}
+
+async function saveActiveModelAs(models: Models): Promise<void> {
+  const document = vscode.window.activeTextEditor?.document;
+  if (!document || !isEditableView(document.uri)) {
+    return;
+  }
+  const model = modelOf(document.uri);
+  const target = await saveModelAs(models, model, document.getText(), model);
+  if (target) {
+    await vscode.commands.executeCommand("vscode.open", target);
+  }
+}
+
+/** A closed model needs no revision, unless a draft of it is waiting. */
+function forget(models: Models, document: vscode.TextDocument): void {
+  const model = modelOf(document.uri);
+  const editing = models.store.get(model);
+  const isInATab = viewTabs().some(({ view }) => view.toString() === document.uri.toString());
+  if (isEditableView(document.uri) && editing && !editing.draft && !isInATab) {
+    models.store.delete(model);
+    void models.releaseCopy(model, editing.revision);
+  }
+}
+
+export function registerModels(context: vscode.ExtensionContext): vscode.Disposable {
+  const models = new Models(context);
+  const conflicts = new Conflicts(models);
+  const files = new ModelFiles(models, conflicts);
+  const registered = vscode.Disposable.from(
+    conflicts,
+    showDrafts(models),
+    vscode.workspace.registerFileSystemProvider(SCHEME, files, { isCaseSensitive: true }),
+    vscode.workspace.onDidOpenTextDocument((document) => files.follow(document)),
+    vscode.workspace.onDidChangeTextDocument(({ document }) => files.follow(document)),
+    vscode.workspace.onWillSaveTextDocument((event) => files.willSave(event)),
+    vscode.workspace.onDidSaveTextDocument((document) => files.didSave(document)),
+    vscode.workspace.onDidCloseTextDocument((document) => forget(models, document)),
+    vscode.workspace.onDidRenameFiles((event) => followRenames(models, event)),
+    vscode.commands.registerCommand("tensorlint.saveModelAs", () => saveActiveModelAs(models)),
+    vscode.window.registerCustomEditorProvider("tensorlint.model", redirect),
+  );
+  void adoptOpenModels();
+  return registered;
+}
