@@ -1,6 +1,5 @@
 """`view` and `save`, as an editor uses them, and `check --fix` on a binary model."""
 
-import os
 import re
 from pathlib import Path
 
@@ -98,7 +97,7 @@ def test_external_weights_that_changed_on_disk_are_noticed():
     save_with_external_data(runnable(), "m.onnx")
     editor = Editor("m.onnx")
     editor.save(replaced(editor.text, "axis = 1", "axis = -1"))
-    os.utime("weights.bin", (1, 1))
+    Path("weights.bin").write_bytes(Path("weights.bin").read_bytes()[::-1])
     assert "changed on disk" in editor.refusal(editor.text)
 
 

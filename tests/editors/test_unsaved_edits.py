@@ -60,7 +60,7 @@ def test_neovim_follows_a_rename(neovim, folder):
     path.rename(renamed)
     neovim.nvim.current.buffer.name = str(renamed)
     assert '"renamed.onnx"' in neovim.text()
-    neovim.nvim.command("write")
+    neovim.nvim.command("write!")
     assert result_of(renamed) == 13
     assert not path.exists()
 
@@ -153,7 +153,7 @@ def test_vscode_follows_a_rename_in_the_explorer(vscode, folder):
     change_two_to_three(vscode)
     vscode.rename_in_explorer(path, "after.onnx")
     until(lambda: vscode.shown(".tab .label-name"), lambda names: names == "after.onnx.onnxtxt")
-    vscode.focus()
+    until(lambda: "float {13}" in vscode.visible_hints())
     vscode.expect()
     vscode.save()
     assert result_of(folder / "after.onnx") == 13
@@ -166,7 +166,7 @@ def test_vscode_goes_on_saving_by_itself_after_a_half_typed_line(vscode, folder)
     vscode.command("File: Toggle Auto Save")
     try:
         vscode.point("{|2")
-        vscode.overtype(1, "(")
+        vscode.page.keyboard.type("(")
         vscode.find(".statusbar-item", has_text="Model not written yet").wait_for()
         assert vscode.shown(".notification-list-item-message") == ""
         assert result_of(path) == 12
@@ -176,7 +176,10 @@ def test_vscode_goes_on_saving_by_itself_after_a_half_typed_line(vscode, folder)
         vscode.answer("Open")
         until(lambda: "{(" in vscode.shown(".editor-instance .view-line"))
         vscode.focus()
-        change_two_to_three(vscode)
+        vscode.point("{|2")
+        vscode.press("Delete")
+        vscode.press("Delete")
+        vscode.page.keyboard.type("3")
         until(lambda: result_of(path) == 13)
         until(lambda: "Model not written yet" not in vscode.shown(".statusbar-item"))
     finally:

@@ -158,7 +158,7 @@ class VSCode(Editor):
         self.command("View: Focus Active Editor Group")
 
     def rename_in_explorer(self, path: Path, name: str) -> None:
-        self.command("File: Refresh Explorer")
+        self.command("Explorer: Focus on Folders View")
         rows = self.find(".explorer-folders-view .monaco-list-row")
         parent = rows.filter(has_text=path.parent.name)
         if parent.get_attribute("aria-expanded") != "true":

@@ -34,7 +34,11 @@ class Maker:
         self.numbers = itertools.count()
         self.functions = Lines()
         self.callable = []
-        self.bindings = {"N": self.random.choice([1, 2]), "H": self.random.randint(4, 8), "W": self.random.randint(4, 8)}
+        self.bindings = {
+            "N": self.random.choice([1, 2]),
+            "H": self.random.randint(4, 8),
+            "W": self.random.randint(4, 8),
+        }
 
     def name(self, stem="v"):
         return f"{stem}{next(self.numbers)}"
@@ -51,7 +55,9 @@ class Maker:
         y, padded = self.name(), self.name()
         # Repeated pooling would leave less than one window.
         lines.add(f"{padded} = Pad ({x}, {self.ints(lines, [0, 0, 1, 0, 0, 0, 0, 1])})")
-        lines.add(f"{y} = {op} <kernel_shape = {[kernel] * 2}, strides = {[stride] * 2}, {pads}, ceil_mode = 1> ({padded})")
+        lines.add(
+            f"{y} = {op} <kernel_shape = {[kernel] * 2}, strides = {[stride] * 2}, {pads}, ceil_mode = 1> ({padded})"
+        )
         return y
 
     def flatten_and_back(self, lines, x):
