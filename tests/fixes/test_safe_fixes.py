@@ -7,8 +7,8 @@ import numpy as np
 import onnx
 import onnxruntime as ort
 import pytest
+from faulty_graphs import Maker
 from onnxruntime.capi import onnxruntime_pybind11_state as state
-from random_graphs import Maker
 from test_fixes import BINARY
 
 GRAPHS = int(os.environ.get("SAFE_FIX_GRAPHS", "240"))
