@@ -147,7 +147,10 @@ def test_vscode_does_not_overwrite_a_new_export_after_a_reload_and_a_comparison(
     assert result_of(path) == 100
 
 
-def test_vscode_follows_a_rename_in_the_explorer(vscode, folder):
+def test_vscode_follows_a_rename_in_the_explorer(vscode, workspace):
+    # The Explorer draws only the rows that fit, so this folder must sort first.
+    folder = workspace / "0-renaming"
+    folder.mkdir()
     path = export(folder / "before.onnx", 10, external=False)
     vscode.open(path)
     change_two_to_three(vscode)

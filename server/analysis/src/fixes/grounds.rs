@@ -137,10 +137,13 @@ impl<'a> Facts<'a> {
     }
 }
 
+/// Gives the title and the edits of a repair of one node.
+type Builder = fn(&ItemView<'_>) -> Option<(String, Vec<Edit>)>;
+
 impl Repair {
     /// A safe repair of a node, for one that is worked out from the node's operands. It is offered only if `build`
     /// gives the same for every input of the model, and in every call.
-    pub(crate) fn proven(node: ItemId, build: fn(&ItemView<'_>) -> Option<(String, Vec<Edit>)>) -> Repair {
+    pub(crate) fn proven(node: ItemId, build: Builder) -> Repair {
         Repair::later(move |grounds| {
             let (title, edits) = grounds.guaranteed().agreed(node, build)?;
             Some(Repair::safe(title, edits))
@@ -148,7 +151,7 @@ impl Repair {
     }
 
     /// Like [`Repair::proven`] for an unsafe repair, which may trust the model's declarations and defaults.
-    pub(crate) fn likely(node: ItemId, build: fn(&ItemView<'_>) -> Option<(String, Vec<Edit>)>) -> Repair {
+    pub(crate) fn likely(node: ItemId, build: Builder) -> Repair {
         Repair::later(move |grounds| {
             let (title, edits) = grounds.declared().agreed(node, build)?;
             Some(Repair::risky(title, edits))
