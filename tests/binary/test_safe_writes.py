@@ -220,7 +220,7 @@ def test_ctrl_c_leaves_no_temporary_file():
     assert os.listdir() == ["m.onnx"]
 
 
-@pytest.mark.parametrize("command", ["run", "view"])
+@pytest.mark.parametrize("command", ["check", "run", "view"])
 def test_a_model_that_is_rewritten_while_it_is_mapped_is_reported(command):
     onnx.save(large_model(), "m.onnx")
     process = subprocess.Popen([BINARY, command, "m.onnx"], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)

@@ -149,3 +149,23 @@ fn formatting_folds_and_tokens_are_offered_for_onnx_text_alone_if_the_client_all
     assert!(registrations.iter().all(|it| it["registerOptions"]["documentSelector"][0]["language"] == "onnx"));
     assert_eq!(registrations[2]["registerOptions"]["legend"], plain.capabilities["semanticTokensProvider"]["legend"]);
 }
+
+#[test]
+fn the_server_outlives_weights_that_are_rewritten_as_it_reads_them() {
+    const COUNT: usize = 4_000_000;
+    let folder = tempfile::tempdir().unwrap();
+    let weights = folder.path().join("w.bin");
+    let export = |value: f32| std::fs::write(&weights, value.to_le_bytes().repeat(COUNT)).unwrap();
+    export(1.0);
+    let graph =
+        format!("g () => (float[1] y) <float[{COUNT}] w = [\"location\": \"w.bin\"]> {{\n  y = ReduceMax(w)\n}}");
+    let mut client = Client::able(json!({}));
+    client.open(&super::client::file_uri(&folder.path().join("m.onnxtxt")), "onnx", &super::model(&graph));
+    let run = json!({"command": "tensorlint.runGraph", "arguments": [{"uri": client.uri}]});
+    for value in 2..8 {
+        let id = client.ask("workspace/executeCommand", run.clone());
+        export(value as f32);
+        client.response(id);
+    }
+    assert_eq!(client.result("workspace/executeCommand", run)["text"], "y: float[1] {7}\n");
+}

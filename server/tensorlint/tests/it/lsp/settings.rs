@@ -63,3 +63,16 @@ fn the_model_request_lists_what_can_be_bound() {
     assert_eq!(model["inputs"], json!([{"name": "x", "type": "float[N,4]"}]));
     assert_eq!(model["knownTargets"][0], "onnxruntime");
 }
+
+#[test]
+fn fix_all_does_not_write_a_bound_size() {
+    let options = json!({"dims": {"S": 4}, "targets": ["mxnet"]});
+    let graph = "g (float[S,2] x) => (float[2] y) <int64 last = {-1}> {\n  y = Gather(x, last)\n  dead = Neg(x)\n}";
+    let mut client =
+        Client::start(json!({"capabilities": {}, "initializationOptions": options})).opened(&super::model(graph));
+    assert_eq!(client.faults(), ["differs-on-target"]);
+    let context = json!({"diagnostics": [], "only": ["source.fixAll"]});
+    let actions = client.about("codeAction", json!({"range": client.range(0..0), "context": context}));
+    client.apply(&actions[0]["edit"]);
+    assert_eq!(client.text, super::model(&graph.replace("  dead = Neg(x)\n", "")));
+}
