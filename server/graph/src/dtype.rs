@@ -146,7 +146,7 @@ impl DType {
         }
     }
 
-    /// `value` wrapped to this integer type's width, as [`crate::Data::Int`] stores it. For bool, non-zero is 1.
+    /// `value` wrapped to this integer type's width, as [`crate::Tensor::ints`] gives it. For bool, non-zero is 1.
     #[inline]
     pub fn wrap(self, value: i128) -> i64 {
         if self == DType::Bool {
@@ -157,7 +157,7 @@ impl DType {
         if self.is_signed() { shifted >> spare } else { ((shifted as u64) >> spare) as i64 }
     }
 
-    /// The number that an element of [`crate::Data::Int`] stands for. Only uint64 differs from its storage.
+    /// The number that an element of [`crate::Tensor::ints`] stands for. Only that of a uint64 differs.
     #[inline]
     pub fn widen(self, stored: i64) -> i128 {
         if self == DType::Uint64 { i128::from(stored as u64) } else { i128::from(stored) }

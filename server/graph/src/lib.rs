@@ -5,6 +5,7 @@
 //! This crate knows no file format, no offsets and no I/O: a position is a [`Place`], which a reader turns into a range.
 
 mod attribute;
+mod data;
 mod dialect;
 mod dtype;
 mod edit;
@@ -31,7 +32,8 @@ pub use model::{Decl, Function, Graph, Header, Model, Opset, Role, TextKind};
 pub use name::Name;
 pub use node::{Names, Node};
 pub use place::{ItemId, Part, Place};
-pub use tensor::{Data, Scalar, Tensor};
+pub use data::Data;
+pub use tensor::{Scalar, Tensor};
 pub use types::{Shape, TensorType, Type, show_shape};
 
 /// The limits on what a file may ask of us. Each is refused with a message that names it.

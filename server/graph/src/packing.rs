@@ -34,7 +34,8 @@ impl Tensor {
                 Data::Complex(parts.as_chunks().0.to_vec())
             }
             _ if dtype.is_float() => Data::F32(patterns(bytes, bits, count).map(|x| dtype.decode(x) as f32).collect()),
-            _ => Data::Int(patterns(bytes, bits, count).map(|x| dtype.wrap(x.into())).collect()),
+            DType::Int8 | DType::Uint8 => Data::I8(bytes.iter().map(|&byte| byte as i8).collect()),
+            _ => Data::of_integers(dtype, patterns(bytes, bits, count).map(|x| dtype.wrap(x.into()))),
         };
         Some(Tensor::new(dtype, shape, data))
     }
@@ -57,7 +58,10 @@ impl Tensor {
             Data::F32(items) if dtype == DType::Float => items.iter().for_each(|x| push(x.to_bits().into())),
             Data::F32(items) => items.iter().for_each(|&x| push(dtype.encode(x.into()))),
             Data::F64(items) => items.iter().for_each(|x| push(x.to_bits())),
-            Data::Int(items) => items.iter().for_each(|&x| push(x as u64)),
+            Data::I8(items) => items.iter().for_each(|&x| push(x as u64)),
+            Data::I16(items) => items.iter().for_each(|&x| push(x as u64)),
+            Data::I32(items) => items.iter().for_each(|&x| push(x as u64)),
+            Data::I64(items) => items.iter().for_each(|&x| push(x as u64)),
             Data::Complex(items) => items.iter().flatten().for_each(|&x| push(part(dtype).encode(x))),
             Data::Str(_) => return None,
         }
@@ -80,7 +84,7 @@ mod tests {
     #[test]
     fn narrow_integers_are_packed_low_bits_first() {
         let tensor = Tensor::from_raw(DType::Int4, &[3], &[0x21, 0x0f]).unwrap();
-        assert_eq!(tensor.ints(), Some(&[1, 2, -1][..]));
+        assert_eq!(tensor.ints().as_deref(), Some(&[1, 2, -1][..]));
         assert_eq!(tensor.to_raw().unwrap(), [0x21, 0x0f]);
     }
 

@@ -1,7 +1,7 @@
 //! Tensors of known elements.
 //!
-//! All dtypes share five kinds of storage, so that a kernel is written once: it computes in the storage type, and the
-//! constructors here round or wrap the result to the dtype's true width.
+//! A kernel is written once for all dtypes: it computes in `f32`, `f64` or `i64`, and the constructors here round or wrap
+//! the result to the dtype's true width.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -9,62 +9,7 @@ use std::sync::Arc;
 
 use tensorlint_dims::Dim;
 
-use crate::{DType, Type};
-
-/// Elements in row-major order. Every element is exactly representable in the tensor's dtype.
-#[derive(Clone, Debug)]
-pub enum Data {
-    /// float and every narrower float type.
-    F32(Vec<f32>),
-    F64(Vec<f64>),
-    /// Every integer type, and bool as 0 or 1. uint64 keeps its bits: see [`DType::widen`].
-    Int(Vec<i64>),
-    Str(Vec<Arc<str>>),
-    /// Real and imaginary parts.
-    Complex(Vec<[f64; 2]>),
-}
-
-/// Evaluates `$body` with `$items` bound to the elements and `$wrap` to the constructor of the same kind of [`Data`].
-#[macro_export]
-macro_rules! with_data {
-    ($data:expr, |$items:ident, $wrap:pat_param| $body:expr) => {
-        match $data {
-            $crate::Data::F32($items) => {
-                let $wrap = $crate::Data::F32;
-                $body
-            }
-            $crate::Data::F64($items) => {
-                let $wrap = $crate::Data::F64;
-                $body
-            }
-            $crate::Data::Int($items) => {
-                let $wrap = $crate::Data::Int;
-                $body
-            }
-            $crate::Data::Str($items) => {
-                let $wrap = $crate::Data::Str;
-                $body
-            }
-            $crate::Data::Complex($items) => {
-                let $wrap = $crate::Data::Complex;
-                $body
-            }
-        }
-    };
-}
-
-impl Data {
-    /// `count` zeros (or empty strings) in the storage that `dtype` uses.
-    pub fn zeros(dtype: DType, count: usize) -> Data {
-        match dtype {
-            DType::Double => Data::F64(vec![0.0; count]),
-            DType::String => Data::Str(vec![Arc::from(""); count]),
-            _ if dtype.is_complex() => Data::Complex(vec![[0.0; 2]; count]),
-            _ if dtype.is_float() => Data::F32(vec![0.0; count]),
-            _ => Data::Int(vec![0; count]),
-        }
-    }
-}
+use crate::{DType, Data, Type, with_data};
 
 /// One element, in its true meaning.
 #[derive(Clone, Debug, PartialEq)]
@@ -86,8 +31,13 @@ pub struct Tensor {
 }
 
 impl Tensor {
-    /// A tensor over `data`, which must be `dtype`'s storage, already rounded, and as long as `shape` says.
+    /// A tensor over `data`, which must be already rounded or wrapped, and as long as `shape` says. It must be `dtype`'s
+    /// storage, or [`Data::I64`] for any integers.
     pub fn new(dtype: DType, shape: &[usize], data: Data) -> Tensor {
+        let data = match data {
+            Data::I64(wide) if dtype.bits() < 64 => Data::of_integers(dtype, wide.into_iter()),
+            data => data,
+        };
         let tensor = Tensor { dtype, shape: shape.to_vec(), data: Arc::new(data) };
         debug_assert_eq!(Some(tensor.len()), Tensor::count(shape), "the elements do not fill {shape:?}");
         tensor
@@ -103,11 +53,11 @@ impl Tensor {
         let values_iter = values.iter().copied();
         let data = match dtype {
             DType::Double => Data::F64(values),
-            DType::Bool => Data::Int(values_iter.map(|x| i64::from(x != 0.0)).collect()),
+            DType::Bool => Data::of_integers(dtype, values_iter.map(|x| i64::from(x != 0.0))),
             DType::String => Data::Str(values_iter.map(|x| x.to_string().into()).collect()),
             _ if dtype.is_complex() => Data::Complex(values_iter.map(|x| [x, 0.0]).collect()),
             _ if dtype.is_float() => Data::F32(values_iter.map(|x| dtype.round(x) as f32).collect()),
-            _ => Data::Int(values_iter.map(|x| dtype.wrap(x as i128)).collect()),
+            _ => Data::of_integers(dtype, values_iter.map(|x| dtype.wrap(x as i128))),
         };
         Tensor::new(dtype, shape, data)
     }
@@ -128,12 +78,12 @@ impl Tensor {
         if dtype.bits() < 64 {
             values.iter_mut().for_each(|x| *x = dtype.wrap((*x).into()));
         }
-        Tensor::new(dtype, shape, Data::Int(values))
+        Tensor::new(dtype, shape, Data::I64(values))
     }
 
     /// An int64 vector.
     pub fn int64s(values: &[i64]) -> Tensor {
-        Tensor::new(DType::Int64, &[values.len()], Data::Int(values.to_vec()))
+        Tensor::new(DType::Int64, &[values.len()], Data::I64(values.to_vec()))
     }
 
     /// A tensor of rank 0.
@@ -184,9 +134,19 @@ impl Tensor {
         Tensor::new(self.dtype, shape, data)
     }
 
-    /// The stored integers, for an integer or bool tensor.
-    pub fn ints(&self) -> Option<&[i64]> {
-        if let Data::Int(items) = self.data() { Some(items) } else { None }
+    /// The elements of an integer or bool tensor. Those of a uint64 keep their bits: see [`DType::widen`].
+    pub fn ints(&self) -> Option<Cow<'_, [i64]>> {
+        self.data.integers(self.dtype)
+    }
+
+    /// The bits of each element of a tensor of 8-bit integers, without a copy.
+    pub fn bytes(&self) -> Option<&[i8]> {
+        if let Data::I8(items) = self.data() { Some(items) } else { None }
+    }
+
+    /// The element of an integer or bool tensor at a flat position.
+    pub fn int(&self, at: usize) -> Option<i128> {
+        self.data.integer(self.dtype, at)
     }
 
     /// The strings of a string tensor.
@@ -199,8 +159,11 @@ impl Tensor {
         match self.data() {
             Data::F64(items) => Cow::Borrowed(items),
             Data::F32(items) => items.iter().map(|&x| f64::from(x)).collect(),
-            Data::Int(items) if self.dtype == DType::Uint64 => items.iter().map(|&x| x as u64 as f64).collect(),
-            Data::Int(items) => items.iter().map(|&x| x as f64).collect(),
+            Data::I8(items) => items.iter().map(|&bits| self.dtype.wrap(bits.into()) as f64).collect(),
+            Data::I16(items) => items.iter().map(|&bits| self.dtype.wrap(bits.into()) as f64).collect(),
+            Data::I32(items) => items.iter().map(|&bits| self.dtype.wrap(bits.into()) as f64).collect(),
+            Data::I64(items) if self.dtype == DType::Uint64 => items.iter().map(|&x| x as u64 as f64).collect(),
+            Data::I64(items) => items.iter().map(|&x| x as f64).collect(),
             Data::Str(items) => items.iter().map(|_| f64::NAN).collect(),
             Data::Complex(items) => items.iter().map(|x| x[0]).collect(),
         }
@@ -219,10 +182,10 @@ impl Tensor {
         Some(match self.data() {
             Data::F32(items) => Scalar::Float((*items.get(at)?).into(), self.dtype),
             Data::F64(items) => Scalar::Float(*items.get(at)?, self.dtype),
-            Data::Int(items) if self.dtype == DType::Bool => Scalar::Bool(*items.get(at)? != 0),
-            Data::Int(items) => Scalar::Int(self.dtype.widen(*items.get(at)?)),
             Data::Str(items) => Scalar::Str(items.get(at)?.clone()),
             Data::Complex(items) => Scalar::Complex(*items.get(at)?),
+            _ if self.dtype == DType::Bool => Scalar::Bool(self.int(at)? != 0),
+            _ => Scalar::Int(self.int(at)?),
         })
     }
 
@@ -243,7 +206,10 @@ impl PartialEq for Tensor {
         let same_data = || match (self.data(), other.data()) {
             (Data::F32(a), Data::F32(b)) => a.iter().map(|x| x.to_bits()).eq(b.iter().map(|x| x.to_bits())),
             (Data::F64(a), Data::F64(b)) => same_bits(a, b),
-            (Data::Int(a), Data::Int(b)) => a == b,
+            (Data::I8(a), Data::I8(b)) => a == b,
+            (Data::I16(a), Data::I16(b)) => a == b,
+            (Data::I32(a), Data::I32(b)) => a == b,
+            (Data::I64(a), Data::I64(b)) => a == b,
             (Data::Str(a), Data::Str(b)) => a == b,
             (Data::Complex(a), Data::Complex(b)) => same_bits(a.as_flattened(), b.as_flattened()),
             _ => false,
@@ -280,7 +246,7 @@ mod tests {
 
     #[test]
     fn constructors_round_and_wrap_to_the_dtype() {
-        assert_eq!(Tensor::from_f64(DType::Int8, &[3], vec![127.9, 128.0, -2.7]).ints(), Some(&[127, -128, -2][..]));
+        assert_eq!(Tensor::from_f64(DType::Int8, &[3], vec![127.9, 128.0, -2.7]).ints().as_deref(), Some(&[127, -128, -2][..]));
         assert_eq!(*Tensor::from_f32(DType::Float16, &[2], vec![2049.0, 1e5]).to_f32(), [2048.0, f32::INFINITY]);
     }
 

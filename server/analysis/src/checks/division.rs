@@ -101,7 +101,7 @@ pub(super) fn witness(item: &ItemView<'_>) -> String {
     if let Some(event) = item.events().iter().find(|event| event.code == code::TRUNCATING_DIVISION) {
         return event.witness.clone();
     }
-    if divisor.is_none() && dividend.is_some_and(|tensor| tensor.ints() == Some(&[1])) {
+    if divisor.is_none() && dividend.is_some_and(|tensor| tensor.ints().as_deref() == Some(&[1])) {
         return "1 / 2 is 0, not 0.5".into();
     }
     let y = divisor.and_then(|tensor| tensor.ints()?.first().copied()).filter(|y| (2..10_000).contains(y)).unwrap_or(2);

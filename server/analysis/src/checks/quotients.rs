@@ -95,7 +95,7 @@ pub(super) fn gives_scales(cast: &ItemView<'_>) -> bool {
 
 /// Whether the dividend is raised first, so that the quotient is rounded up or to the nearest on purpose.
 pub(super) fn is_rounded(dividend: &ValueView<'_>, divisor: &ValueView<'_>) -> bool {
-    let only = |value: &ValueView<'_>| if let [only] = value.fact().constant()?.ints()? { Some(*only) } else { None };
+    let only = |value: &ValueView<'_>| if let [only] = *value.fact().constant()?.ints()? { Some(only) } else { None };
     let Some((sum, by)) = dividend.definer().filter(|it| it.is("Add")).zip(only(divisor)) else { return false };
     by > 2 && sum.reads().iter().filter_map(only).any(|term| term == by - 1 || term == by / 2)
 }
@@ -121,7 +121,7 @@ pub(super) fn is_counted(value: &ValueView<'_>) -> bool {
         let fact = value.fact();
         let is_ramp = |ints: &[i64]| ints.len() >= 4 && ints.iter().copied().eq(0..ints.len() as i64);
         if matches!(fact.value, Value::Sizes(_) | Value::Ratios(_) | Value::Span { .. })
-            || fact.constant().and_then(|tensor| tensor.ints()).is_some_and(is_ramp)
+            || fact.constant().and_then(|tensor| tensor.ints()).is_some_and(|ints| is_ramp(&ints))
         {
             return true;
         }

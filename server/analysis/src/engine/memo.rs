@@ -142,9 +142,8 @@ fn hash_fact(fact: &Fact) -> Option<u64> {
 fn hash_tensor(tensor: &Tensor, state: &mut FxHasher) -> Option<()> {
     (tensor.dtype(), tensor.shape()).hash(state);
     match tensor.data() {
-        Data::Int(values) => values.hash(state),
         Data::F32(values) => values.iter().for_each(|value| value.to_bits().hash(state)),
-        _ => return None,
+        _ => tensor.ints()?.hash(state),
     }
     Some(())
 }

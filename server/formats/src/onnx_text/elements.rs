@@ -108,7 +108,7 @@ fn decode(text: &str, dtype: DType, shape: &[usize]) -> Option<Tensor> {
                 let mask = (1 << dtype.bits()) - 1;
                 Data::F32(numbers.map(|bits| Some(dtype.decode(bits? as u64 & mask) as f32)).collect::<Option<_>>()?)
             } else {
-                Data::Int(numbers.map(|number| Some(dtype.wrap(number?))).collect::<Option<_>>()?)
+                Data::I64(numbers.map(|number| Some(dtype.wrap(number?))).collect::<Option<_>>()?)
             }
         }
     };

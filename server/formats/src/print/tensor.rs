@@ -50,7 +50,9 @@ impl Printer<'_> {
             }
             Data::F32(items) => self.separated(items.iter().copied(), ", ", Self::float),
             Data::F64(items) => self.separated(items.iter().copied(), ", ", Self::double),
-            Data::Int(items) => self.separated(items, ", ", |printer, &value| printer.show(dtype.widen(value))),
+            Data::I8(_) | Data::I16(_) | Data::I32(_) | Data::I64(_) => {
+                self.separated((0..tensor.len()).filter_map(|at| tensor.int(at)), ", ", Self::show);
+            }
             Data::Str(items) => self.separated(items, ", ", |printer, text| printer.string(text)),
             Data::Complex(items) if dtype == DType::Complex64 => {
                 self.separated(items.as_flattened(), ", ", |printer, &part| printer.float(part as f32));

@@ -114,13 +114,8 @@ impl Decoder<'_> {
 fn stack(dtype: DType, members: &[Fact]) -> Option<Tensor> {
     let mut stacked = Data::zeros(dtype, 0);
     for member in members {
-        match (&mut stacked, member.constant().filter(|each| each.len() == 1 && each.dtype() == dtype)?.data()) {
-            (Data::F32(all), Data::F32(one)) => all.extend_from_slice(one),
-            (Data::F64(all), Data::F64(one)) => all.extend_from_slice(one),
-            (Data::Int(all), Data::Int(one)) => all.extend_from_slice(one),
-            (Data::Str(all), Data::Str(one)) => all.extend_from_slice(one),
-            _ => return None,
-        }
+        let member = member.constant().filter(|each| each.len() == 1 && each.dtype() == dtype)?;
+        stacked.append(member.data(), 0..1)?;
     }
     Some(Tensor::new(dtype, &[members.len()], stacked))
 }
@@ -135,7 +130,7 @@ fn encode(name: &str, value: &Fact) -> Result<Message, String> {
     if let (Type::Map(..), [keys, values]) = (&value.ty, members) {
         let (keys, values) = keys.load().zip(values.load()).ok_or_else(unknown)?;
         message.push(map::KEY_TYPE, keys.dtype().code());
-        keys.ints().into_iter().flatten().for_each(|&key| message.push(map::KEYS, key));
+        keys.ints().unwrap_or_default().iter().for_each(|&key| message.push(map::KEYS, key));
         keys.strings().into_iter().flatten().for_each(|key| message.push(map::STRING_KEYS, &**key));
         let scalars = (0..values.len()).map(|at| values.pick(&[], &[at]).into()).collect();
         let sequence = Fact { ty: Type::Sequence(Box::default()), value: Value::Items(scalars) };

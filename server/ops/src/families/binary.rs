@@ -146,7 +146,7 @@ fn variadic_kernel(run: &mut Run) -> Computed {
 pub(crate) fn combine(run: &mut Run, op: &str, a: &Tensor, b: &Tensor) -> Result<Tensor, Refusal> {
     let (dtype, shape) = (a.dtype(), walk::broadcast_shape(a.shape(), b.shape()));
     run.allow(&shape)?;
-    if a.ints().is_some() && b.ints().is_some() {
+    if a.dtype().integer_range().is_some() && b.dtype().integer_range().is_some() {
         return integer::combine(run, op, a, b, &shape);
     }
     if let Data::F32(items) = a.data() {
@@ -199,16 +199,14 @@ fn comparison_kernel(run: &mut Run) -> Computed {
     let holds = |order: Option<Ordering>| {
         i64::from(order.is_some_and(|order| [less, equal, greater][(order as i8 + 1) as usize]))
     };
-    let results = match (a.data(), b.data()) {
-        (Data::Int(x), Data::Int(y)) => {
-            let dtype = a.dtype();
-            walk::zip(&shape, (x, a.shape()), (y, b.shape()), |x, y| holds(Some(dtype.widen(x).cmp(&dtype.widen(y)))))
-        }
-        (Data::Str(x), Data::Str(y)) => {
-            let (x, y) = (walk::expand(x, a.shape(), &shape), walk::expand(y, b.shape(), &shape));
-            x.iter().zip(y.iter()).map(|(x, y)| holds(x.partial_cmp(y))).collect()
-        }
-        _ => walk::zip(&shape, (&a.to_f64(), a.shape()), (&b.to_f64(), b.shape()), |x, y| holds(x.partial_cmp(&y))),
+    let results = if let (Some(x), Some(y)) = (a.ints(), b.ints()) {
+        let dtype = a.dtype();
+        walk::zip(&shape, (&x, a.shape()), (&y, b.shape()), |x, y| holds(Some(dtype.widen(x).cmp(&dtype.widen(y)))))
+    } else if let (Some(x), Some(y)) = (a.strings(), b.strings()) {
+        let (x, y) = (walk::expand(x, a.shape(), &shape), walk::expand(y, b.shape(), &shape));
+        x.iter().zip(y.iter()).map(|(x, y)| holds(x.partial_cmp(y))).collect()
+    } else {
+        walk::zip(&shape, (&a.to_f64(), a.shape()), (&b.to_f64(), b.shape()), |x, y| holds(x.partial_cmp(&y)))
     };
-    Ok(vec![Tensor::new(DType::Bool, &shape, Data::Int(results))])
+    Ok(vec![Tensor::new(DType::Bool, &shape, Data::I64(results))])
 }

@@ -77,7 +77,9 @@ fn cast_kernel(run: &mut Run) -> Computed {
             Tensor::new(to, x.shape(), Data::Str((0..x.len()).filter_map(|at| x.get(at)).map(spell).collect()))
         }
         Data::Str(texts) => parse(run, texts, x.shape(), to)?,
-        Data::Int(items) if to.integer_range().is_some() => Tensor::from_i64(to, x.shape(), items.clone()),
+        _ if to.integer_range().is_some() && x.dtype().integer_range().is_some() => {
+            Tensor::from_i64(to, x.shape(), x.ints().unwrap_or_default().into_owned())
+        }
         _ => from_reals(run, &x.to_f64(), x.shape(), to),
     };
     if let Some(at) = first_loss(x, &result) {
@@ -148,7 +150,7 @@ fn first_loss(before: &Tensor, after: &Tensor) -> Option<usize> {
         return None;
     }
     if let Some((before, after)) = before.ints().zip(after.ints()) {
-        return before.iter().zip(after).position(|(&x, &y)| from.widen(x) != to.widen(y));
+        return before.iter().zip(after.iter()).position(|(&x, &y)| from.widen(x) != to.widen(y));
     }
     let (before, after) = (before.to_f64(), after.to_f64());
     let pairs = || before.iter().zip(after.iter());

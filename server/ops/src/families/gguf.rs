@@ -132,7 +132,7 @@ fn dequantize_kernel(run: &mut Run) -> Computed {
     let Some((_, weights, bytes, Some(decode))) = format(run) else {
         return Err(Refusal::unsupported("formats that need a code book are not decoded"));
     };
-    let packed: Vec<u8> = run.input(0)?.ints().unwrap_or_default().iter().map(|&byte| byte as u8).collect();
+    let packed: Vec<u8> = run.input(0)?.bytes().unwrap_or_default().iter().map(|&byte| byte as u8).collect();
     let values = packed.chunks_exact(bytes).flat_map(|block| (0..weights).map(|at| decode(&Block(block), at)));
     Ok(vec![Tensor::from_f32(run.dtype(0)?, &run.shape(0)?, values.collect())])
 }

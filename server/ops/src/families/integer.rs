@@ -10,8 +10,9 @@ pub(super) fn combine(run: &mut Run, op: &str, a: &Tensor, b: &Tensor, shape: &[
     let dtype = a.dtype();
     let undefined = || Refusal::unsupported(format!("it is not defined on {dtype}"));
     let (sign, function) = exact_function(run, op).ok_or_else(undefined)?;
-    let left = walk::expand(a.ints().ok_or_else(undefined)?, a.shape(), shape);
-    let right = walk::expand(b.ints().ok_or_else(undefined)?, b.shape(), shape);
+    let (x, y) = a.ints().zip(b.ints()).ok_or_else(undefined)?;
+    let left = walk::expand(&x, a.shape(), shape);
+    let right = walk::expand(&y, b.shape(), shape);
     let (divides, is_quotient) = (matches!(op, "Div" | "Mod"), op == "Div");
     // Bits that are shifted out are meant to go, and a sum of bools is their disjunction.
     let may_wrap = op == "BitShift" || dtype == DType::Bool;
@@ -37,7 +38,7 @@ pub(super) fn combine(run: &mut Run, op: &str, a: &Tensor, b: &Tensor, shape: &[
         }
         results.push(stored);
     }
-    Ok(Tensor::new(dtype, shape, Data::Int(results)))
+    Ok(Tensor::new(dtype, shape, Data::I64(results)))
 }
 
 /// The true quotient, in few digits but not so few that it looks whole.

@@ -15,8 +15,10 @@ pub(super) enum Key<'a> {
 
 /// A tensor's elements as keys.
 pub(super) fn keys(tensor: &Tensor) -> Vec<Key<'_>> {
+    if let Some(items) = tensor.ints() {
+        return items.iter().map(|&item| Key::Int(item)).collect();
+    }
     match tensor.data() {
-        Data::Int(items) => items.iter().map(|&item| Key::Int(item)).collect(),
         Data::Str(items) => items.iter().map(|item| Key::Str(item)).collect(),
         _ => {
             tensor.to_f64().iter().map(|x| Key::Float(if x.is_nan() { f64::NAN } else { x + 0.0 }.to_bits())).collect()

@@ -46,11 +46,13 @@ pub(crate) fn product(run: &mut Run, a: &Tensor, b: &Tensor, shape: &[usize]) ->
     Ok(match (a.data(), b.data()) {
         (Data::F32(x), Data::F32(y)) => Tensor::from_f32(dtype, shape, gemm::matmul((x, p), (y, q), count)),
         (Data::F64(x), Data::F64(y)) => Tensor::from_f64(dtype, shape, gemm::matmul((x, p), (y, q), count)),
-        (Data::Int(x), Data::Int(y)) => {
-            let sums = gemm::matmul((x, p), (y, q), count);
+        _ => {
+            let (Some(x), Some(y)) = (a.ints(), b.ints()) else {
+                return Err(Refusal::unsupported(format!("it is not defined on {dtype}")));
+            };
+            let sums = gemm::matmul((&x, p), (&y, q), count);
             wrapped(run, dtype, shape, &sums.into_iter().map(|sum| dtype.widen(sum)).collect::<Vec<_>>())
         }
-        _ => return Err(Refusal::unsupported(format!("it is not defined on {dtype}"))),
     })
 }
 
@@ -100,16 +102,18 @@ fn general_kernel(run: &mut Run) -> Computed {
     let [alpha, beta] = ["alpha", "beta"].map(|name| run.float(name).map_or(1.0, f64::from));
     let zero = Tensor::scalar(dtype, 0.0);
     let c = run.optional(2).filter(|_| beta != 0.0).unwrap_or(&zero);
-    let sums: Vec<f64> = match (a.data(), b.data(), c.data()) {
-        (Data::F32(x), Data::F32(y), _) => turned_product(run, [x, y], count)?.into_iter().map(f64::from).collect(),
-        (Data::Int(x), Data::Int(y), Data::Int(z)) if alpha.fract() == 0.0 && beta.fract() == 0.0 => {
-            let sums = turned_product(run, [x, y], count)?;
-            let scaled = |factor: f64, term: i64| (factor as i128).wrapping_mul(dtype.widen(term));
-            let exact = walk::zip(&shape, (&sums, &shape), (z, c.shape()), |sum, z| {
-                scaled(alpha, sum).wrapping_add(scaled(beta, z))
-            });
-            return Ok(vec![wrapped(run, dtype, &shape, &exact)]);
-        }
+    if alpha.fract() == 0.0
+        && beta.fract() == 0.0
+        && let (Some(x), Some(y), Some(z)) = (a.ints(), b.ints(), c.ints())
+    {
+        let sums = turned_product(run, [&x, &y], count)?;
+        let scaled = |factor: f64, term: i64| (factor as i128).wrapping_mul(dtype.widen(term));
+        let add = |sum, z| scaled(alpha, sum).wrapping_add(scaled(beta, z));
+        let exact = walk::zip(&shape, (&sums, &shape), (&z, c.shape()), add);
+        return Ok(vec![wrapped(run, dtype, &shape, &exact)]);
+    }
+    let sums: Vec<f64> = match (a.data(), b.data()) {
+        (Data::F32(x), Data::F32(y)) => turned_product(run, [x, y], count)?.into_iter().map(f64::from).collect(),
         _ => turned_product(run, [&a.to_f64(), &b.to_f64()], count)?,
     };
     let results = walk::zip(&shape, (&sums, &shape), (&c.to_f64(), c.shape()), |sum, c| alpha * sum + beta * c);

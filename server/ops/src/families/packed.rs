@@ -74,7 +74,8 @@ fn convert_lanes(run: &Run, convert: &dyn Fn(&Layout, &[i64]) -> Vec<i64>) -> Co
     let (from, to, inner) = (x.shape()[axis], shape[axis], walk::strides(&shape)[axis]);
     let mut results = vec![0; run.allow(&shape)?];
     if !results.is_empty() {
-        let blocks = x.ints().unwrap_or_default().chunks_exact(from * inner).zip(results.chunks_exact_mut(to * inner));
+        let codes = x.ints().unwrap_or_default();
+    let blocks = codes.chunks_exact(from * inner).zip(results.chunks_exact_mut(to * inner));
         for (block, results) in blocks {
             for start in 0..inner {
                 let lane = convert(&layout, &block[start..].iter().step_by(inner).copied().collect::<Vec<_>>());

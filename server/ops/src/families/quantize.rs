@@ -7,6 +7,7 @@ use super::cast::{saturated, set_dtype_from};
 use super::lanes::from_start;
 use super::matmul::product_shape;
 use super::unary::same_shape;
+use super::slabs::slab;
 use crate::numeric::{gemm, require_single, walk};
 use crate::{At, Computed, Cx, Inferred, Op, Refusal, Run, code};
 
@@ -207,14 +208,32 @@ fn with_line(
     Ok(walk::zip(shape, (&values, shape), (&parameter.to_f64(), &own), combine))
 }
 
+/// The most weights that are held as doubles at one time.
+const WIDENED_AT_ONCE: usize = 1 << 19;
+
 /// The product of two matrices less their zero points, all given as operands. Doubles hold it exactly.
 fn centred_product(run: &Run, [a, a_zero, b, b_zero]: [usize; 4]) -> Result<Vec<f64>, Refusal> {
     let (a, b) = (run.input(a)?, run.input(b)?);
     let centred = |matrix: &Tensor, zero, lines| {
         with_line((matrix.to_f64().into_owned(), matrix.shape()), run.optional(zero), lines, |x, zero| x - zero)
     };
-    let (left, right) = (centred(a, a_zero, Lines::Rows)?, centred(b, b_zero, Lines::Columns)?);
-    Ok(gemm::matmul((&left, a.shape()), (&right, b.shape()), run.allow(&run.shape(0)?)?))
+    let count = run.allow(&run.shape(0)?)?;
+    let product = |a: &Tensor, b: &Tensor| {
+        let (left, right) = (centred(a, a_zero, Lines::Rows)?, centred(b, b_zero, Lines::Columns)?);
+        Ok(gemm::matmul((&left, a.shape()), (&right, b.shape()), count))
+    };
+    if b.len() <= WIDENED_AT_ONCE || b.rank() != 2 {
+        return product(a, b);
+    }
+    // Doubles take eight times the room of the weights, so those are widened a few rows at a time.
+    let (rows, step) = (b.shape()[0], WIDENED_AT_ONCE.div_ceil(b.shape()[1]));
+    let mut sums = vec![0.0; count];
+    for start in (0..rows).step_by(step) {
+        let range = start..rows.min(start + step);
+        let part = product(&slab(a, a.rank() - 1, range.clone()), &slab(b, 0, range))?;
+        sums.iter_mut().zip(part).for_each(|(sum, term)| *sum += term);
+    }
+    Ok(sums)
 }
 
 fn integer_product_kernel(run: &mut Run) -> Computed {

@@ -72,15 +72,17 @@ fn summarise<T: Clone, R>(
 fn reduce_kernel(run: &mut Run) -> Computed {
     let (x, shape, op) = (run.input(0)?, run.shape(0)?, run.op());
     let (dtype, count) = (x.dtype(), run.allow(&shape)?);
-    let axes: Vec<usize> = match run.list("axes", 1).unwrap_or_default() {
+    let axes: Vec<usize> = match &*run.list("axes", 1).unwrap_or_default() {
         [] if !run.flag("noop_with_empty_axes") => (0..x.rank()).collect(),
         axes => axes.iter().map(|axis| axis.rem_euclid(x.rank().max(1) as i64) as usize).collect(),
     };
+    if !matches!(op, "ReduceL2" | "ReduceLogSum" | "ReduceLogSumExp")
+        && let Some(items) = x.ints()
+    {
+        let exact = summarise((&items, x.shape()), &axes, count, &|group| reduce_integers(op, dtype, group));
+        return Ok(vec![wrapped(run, dtype, &shape, &exact)]);
+    }
     let values = match x.data() {
-        Data::Int(items) if !matches!(op, "ReduceL2" | "ReduceLogSum" | "ReduceLogSumExp") => {
-            let exact = summarise((items, x.shape()), &axes, count, &|group| reduce_integers(op, dtype, group));
-            return Ok(vec![wrapped(run, dtype, &shape, &exact)]);
-        }
         Data::F32(items) if matches!(op, "ReduceSum" | "ReduceMean") => {
             let divisor = |group: &[f32]| if op == "ReduceMean" { group.len() as f64 } else { 1.0 };
             summarise((items, x.shape()), &axes, count, &|group| fast::sum(group) / divisor(group))
@@ -168,7 +170,7 @@ fn extreme_kernel(run: &mut Run) -> Computed {
     let axes = [axis.ok_or_else(|| Refusal::unsupported("a scalar has no axis"))? as usize];
     let (count, greatest, last) = (run.allow(&shape)?, run.op() == "ArgMax", run.flag("select_last_index"));
     let positions = match x.ints() {
-        Some(items) => summarise((items, x.shape()), &axes, count, &|group| {
+        Some(items) => summarise((&items, x.shape()), &axes, count, &|group| {
             position(group.iter().map(|&item| x.dtype().widen(item)), greatest, last)
         }),
         None => summarise((&x.to_f64(), x.shape()), &axes, count, &|group| position(group.iter(), greatest, last)),

@@ -229,7 +229,7 @@ fn resize_kernel(run: &mut Run) -> Computed {
     // TVM keeps only the lengths, and works the scales out from them again.
     let written = written.filter(|_| run.target() != Some(Target::Tvm));
     let from: Vec<i64> = axes.iter().map(|&axis| x.shape()[axis] as i64).collect();
-    let common = given(SIZES).and_then(|sizes| common_scale(run, &from, sizes.ints()?));
+    let common = given(SIZES).and_then(|sizes| common_scale(run, &from, &sizes.ints()?));
     let params = onnx_params(run);
     let roi = given(ROI).filter(|_| matches!(params.coordinates, Coordinates::Crop(_))).map(Tensor::to_f64);
     let mut resized = Vec::new();

@@ -1,6 +1,6 @@
 //! Ops that choose between elements: Where, Clip and Dropout.
 
-use tensorlint_graph::{DType, Data, Tensor};
+use tensorlint_graph::{DType, Tensor, with_data};
 
 use super::binary::{broadcast_all, combine};
 use super::unary::same_shape;
@@ -25,16 +25,12 @@ fn where_kernel(run: &mut Run) -> Computed {
     }
     let (condition, a, b, shape) = (run.input(0)?, run.input(1)?, run.input(2)?, run.shape(0)?);
     let flags = condition.ints().ok_or_else(|| Refusal::unsupported("its condition is not bool"))?;
-    let flags = walk::expand(flags, condition.shape(), &shape);
+    let flags = walk::expand(&flags, condition.shape(), &shape);
     let (p, q) = (a.shape(), b.shape());
-    let data = match (a.data(), b.data()) {
-        (Data::F32(x), Data::F32(y)) => Data::F32(choose(&flags, (x, p), (y, q), &shape)),
-        (Data::F64(x), Data::F64(y)) => Data::F64(choose(&flags, (x, p), (y, q), &shape)),
-        (Data::Int(x), Data::Int(y)) => Data::Int(choose(&flags, (x, p), (y, q), &shape)),
-        (Data::Str(x), Data::Str(y)) => Data::Str(choose(&flags, (x, p), (y, q), &shape)),
-        (Data::Complex(x), Data::Complex(y)) => Data::Complex(choose(&flags, (x, p), (y, q), &shape)),
-        _ => return Err(Refusal::unsupported("its operands differ in type")),
-    };
+    if a.dtype() != b.dtype() {
+        return Err(Refusal::unsupported("its operands differ in type"));
+    }
+    let data = with_data!(a.data(), |x, wrap| wrap(choose(&flags, (x, p), (b.data().items_like(x), q), &shape)));
     Ok(vec![Tensor::new(a.dtype(), &shape, data)])
 }
 

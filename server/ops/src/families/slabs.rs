@@ -52,20 +52,7 @@ fn stack_tensors(parts: &[&Tensor], axis: usize) -> Option<Tensor> {
     let mut data = Data::zeros(first.dtype(), 0);
     let inner = Tensor::count(after)?.max(1);
     for start in (0..first.len()).step_by(inner) {
-        parts.iter().try_for_each(|part| append(&mut data, part.data(), start..start + inner))?;
+        parts.iter().try_for_each(|part| data.append(part.data(), start..start + inner))?;
     }
     Some(Tensor::new(first.dtype(), &[before, &[parts.len()], after].concat(), data))
-}
-
-/// Adds the elements of `from` in `range`. `None` if the two are stored differently.
-pub(super) fn append(to: &mut Data, from: &Data, range: Range<usize>) -> Option<()> {
-    match (to, from) {
-        (Data::F32(to), Data::F32(from)) => to.extend_from_slice(from.get(range)?),
-        (Data::F64(to), Data::F64(from)) => to.extend_from_slice(from.get(range)?),
-        (Data::Int(to), Data::Int(from)) => to.extend_from_slice(from.get(range)?),
-        (Data::Str(to), Data::Str(from)) => to.extend_from_slice(from.get(range)?),
-        (Data::Complex(to), Data::Complex(from)) => to.extend_from_slice(from.get(range)?),
-        _ => return None,
-    }
-    Some(())
 }

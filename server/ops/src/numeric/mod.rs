@@ -27,7 +27,7 @@ pub(crate) fn wrapped(run: &mut Run, dtype: DType, shape: &[usize], exact: &[i12
     if let Some(at) = exact.iter().zip(&stored).position(|(&exact, &stored)| exact != dtype.widen(stored)) {
         run.note(code::INTEGER_OVERFLOW, at, || format!("{} becomes {}", exact[at], dtype.widen(stored[at])));
     }
-    Tensor::new(dtype, shape, Data::Int(stored))
+    Tensor::new(dtype, shape, Data::I64(stored))
 }
 
 /// `a * b`. Past the range of `i128`, a value that fits no dtype and has the product's low 64 bits.

@@ -91,7 +91,7 @@ impl<'a> Cx<'a> {
     pub fn known_ints(&self, operand: usize) -> Option<Cow<'a, [i64]>> {
         match &self.fact(operand).value {
             Value::Sizes(dims) => dims.iter().map(Dim::as_i64).collect(),
-            _ => self.constant(operand)?.ints().map(Cow::Borrowed),
+            _ => self.constant(operand)?.ints(),
         }
     }
 

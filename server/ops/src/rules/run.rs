@@ -1,5 +1,6 @@
 //! What a kernel reads.
 
+use std::borrow::Cow;
 use std::ops::Deref;
 
 use tensorlint_graph::{DType, Fact, Name, Tensor};
@@ -41,8 +42,8 @@ impl<'a> Run<'a> {
     }
 
     /// A list of integers that older versions take as `attribute`, and newer ones as `operand`.
-    pub fn list(&self, attribute: &str, operand: usize) -> Option<&'a [i64]> {
-        self.ints(attribute).or_else(|| self.optional(operand)?.ints())
+    pub fn list(&self, attribute: &str, operand: usize) -> Option<Cow<'a, [i64]>> {
+        self.ints(attribute).map(Cow::Borrowed).or_else(|| self.optional(operand)?.ints())
     }
 
     /// The shape that the rule gave a result. Its count is within the limit on allocations.

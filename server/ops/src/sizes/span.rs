@@ -15,7 +15,7 @@ pub(crate) fn span(cx: &Cx, operand: usize) -> Option<(Dim, Dim)> {
     }
     let (least, greatest) = match cx.constant(operand) {
         Some(tensor) => {
-            let elements = tensor.ints()?.iter().map(|&stored| tensor.dtype().widen(stored)).enumerate();
+            let elements = (0..tensor.len()).map_while(|at| tensor.int(at)).enumerate();
             let marked = |(at, value): (usize, i128)| {
                 Some(Dim::from(i64::try_from(value).ok()?).with_origin(cx.origin_of(operand, at)))
             };

@@ -211,7 +211,8 @@ fn gather(node: &Subject) -> Option<Reading> {
 /// Constant indices with none of them negative.
 pub(super) fn counted_from_front(node: &Subject) -> Option<Rewrite> {
     let (given, size) = (node.constant(1)?, node.along_axis()?.1.as_i64()?);
-    let indices = given.ints()?.iter().map(|&index| if index < 0 { index.saturating_add(size) } else { index });
+    let written = given.ints()?;
+    let indices = written.iter().map(|&index| if index < 0 { index.saturating_add(size) } else { index });
     let indices = Tensor::from_i64(given.dtype(), given.shape(), indices.collect());
     Some(Rewrite::operand("Count the indices from the front", 1, indices))
 }

@@ -157,7 +157,7 @@ fn copied_axis(node: &Subject) -> Option<Divergence> {
     let at = target.iter().position(|&size| size == 0)?;
     let what = format!(
         "reads the 0 in {} as a size of 0, where ONNX copies axis {at} of {}",
-        show_shape(target),
+        show_shape(&target),
         node.name(0)
     );
     Some(node.refuses(1, Aspect::Element(at), what).rewritten(spelled_out(node)))
@@ -177,14 +177,14 @@ fn uneven_split(node: &Subject) -> Option<Divergence> {
 }
 
 fn negative_index(node: &Subject) -> Option<Divergence> {
-    let (at, index) = node.constant(1)?.ints()?.iter().enumerate().find(|(_, index)| **index < 0)?;
+    let (at, index) = node.constant(1)?.ints()?.iter().copied().enumerate().find(|(_, index)| *index < 0)?;
     let what = format!("takes no negative index in `gather`, and {} holds {index}", node.name(1));
     Some(node.refuses(1, Aspect::Element(at), what).rewritten(counted_from_front(node)))
 }
 
 /// Lists of sizes are left alone: exporters reverse them so, and a port would work them out in Python.
 fn negative_step(node: &Subject) -> Option<Divergence> {
-    let (at, step) = node.list("steps", 4)?.iter().enumerate().find(|(_, step)| **step < 0 && !node.is_folded())?;
+    let (at, step) = node.list("steps", 4)?.iter().copied().enumerate().find(|(_, step)| *step < 0 && !node.is_folded())?;
     let what = format!("takes no negative step in a slice, and {} holds {step}", node.name(4));
     Some(node.refuses(4, Aspect::Element(at), what).provided([Proviso::IsData]))
 }
@@ -205,7 +205,7 @@ fn crossed_bounds(node: &Subject) -> Option<Divergence> {
 }
 
 fn cropping_pad(node: &Subject) -> Option<Divergence> {
-    let (at, pad) = node.list("pads", 1)?.iter().enumerate().find(|(_, pad)| **pad < 0)?;
+    let (at, pad) = node.list("pads", 1)?.iter().copied().enumerate().find(|(_, pad)| *pad < 0)?;
     Some(node.refuses(1, Aspect::Element(at), format!("refuses a Pad of {pad}, with which ONNX crops")))
 }
 
@@ -215,7 +215,7 @@ fn two_way_expand(node: &Subject) -> Option<Divergence> {
     let is_two_way = to.len() < from.len() || from.iter().rev().zip(to.iter().rev()).any(shrinks);
     let adds_axes = node.target == MxNet && to.len() > from.len() && !from.is_empty();
     let limit = if adds_axes { "adds no axis in a broadcast" } else { "broadcasts only to the full result shape" };
-    let what = format!("{limit}, but {} is expanded from {} by {}", node.name(0), show_shape(from), show_shape(to));
+    let what = format!("{limit}, but {} is expanded from {} by {}", node.name(0), show_shape(from), show_shape(&to));
     let full = node.result().ty.sizes().filter(|_| !adds_axes).map(|sizes| {
         let sizes: Vec<i64> = sizes.into_iter().map(|size| size as i64).collect();
         Rewrite::operand("Expand to the full shape", 1, Tensor::int64s(&sizes))

@@ -1,5 +1,6 @@
 //! A node as the tests of one framework see it.
 
+use std::borrow::Cow;
 use std::ops::Deref;
 
 use tensorlint_dims::Dim;
@@ -65,8 +66,8 @@ impl<'a> Subject<'a> {
     }
 
     /// A list of integers that older versions take as `attribute`, and newer ones as `operand`.
-    pub fn list(&self, attribute: &str, operand: usize) -> Option<&'a [i64]> {
-        self.ints(attribute).or_else(|| self.constant(operand)?.ints())
+    pub fn list(&self, attribute: &str, operand: usize) -> Option<Cow<'a, [i64]>> {
+        self.ints(attribute).map(Cow::Borrowed).or_else(|| self.constant(operand)?.ints())
     }
 
     /// An operand's name in backquotes.
@@ -102,7 +103,7 @@ impl<'a> Subject<'a> {
             let axis = entry("axes", 3, place, place as i64)?.checked_rem_euclid(shape.len() as i64)?;
             Some(Cut { place, size: shape[axis as usize].as_i64(), start, end, step: entry("steps", 4, place, 1)? })
         };
-        starts.iter().zip(ends).enumerate().map(cut).collect()
+        starts.iter().zip(ends.iter()).enumerate().map(cut).collect()
     }
 
     /// A divergence whose message is the framework's name and then `what`.

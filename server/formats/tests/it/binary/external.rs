@@ -22,7 +22,7 @@ fn findings_follow_edits_and_files() {
     assert_eq!(codes(&document), ["missing-external-data"]);
     fs::write(folder.path().join("w.bin"), [9, 1, 255]).unwrap();
     assert!(codes(&document).is_empty());
-    assert_eq!(first_weight(&document).unwrap().ints(), Some(&[1, -1][..]));
+    assert_eq!(first_weight(&document).unwrap().ints().as_deref(), Some(&[1, -1][..]));
     let offset = text.find("\"1\"").unwrap() + 1;
     document.edit(offset..offset + 1, "2");
     assert_eq!(codes(&document), ["invalid-external-data"]);
@@ -35,11 +35,11 @@ fn a_views_references_give_the_weights_until_they_change() {
     let path = binary_of(&filled("7"), folder.path());
     let view = convert::view(&path).unwrap().text;
     assert!(!view.contains("7, 7"));
-    assert_eq!(first_weight(&open_in(&view, folder.path())).unwrap().ints(), Some(&[7; 100][..]));
+    assert_eq!(first_weight(&open_in(&view, folder.path())).unwrap().ints().as_deref(), Some(&[7; 100][..]));
 
     let mut edited = load(&path).unwrap().document().clone();
     edited.edit(0..0, "# now ordinary text\n");
-    assert_eq!(first_weight(&edited).unwrap().ints(), Some(&[7; 100][..]));
+    assert_eq!(first_weight(&edited).unwrap().ints().as_deref(), Some(&[7; 100][..]));
 
     binary_of(&filled("-7"), folder.path());
     assert_eq!(first_weight(&open_in(&view, folder.path())), None);

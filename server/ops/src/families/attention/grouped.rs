@@ -126,7 +126,7 @@ fn grouped_kernel(run: &mut Run) -> Computed {
         let rotation =
             Rotation { cosines, sines, pairs: cosines.shape()[1], interleaved: run.flag("rotary_interleaved") };
         let given = run.optional(POSITIONS).and_then(Tensor::ints);
-        let position = |sample: usize, token: usize| match given {
+        let position = |sample: usize, token: usize| match &given {
             Some(given) if tokens == total => given.first().map_or(-1, |first| first.saturating_add(token as i64)),
             Some(given) => given.get(sample * tokens + token).copied().unwrap_or(-1),
             None => (starts[sample] + token) as i64,

@@ -76,7 +76,7 @@ fn attention_kernel(run: &mut Run) -> Computed {
             let beyond = if let ([only], true) = (mask, stretches) { only } else { &f64::NEG_INFINITY };
             row.iter_mut().zip(mask.iter().chain(std::iter::repeat(beyond))).for_each(|(score, bias)| *score += bias);
         }
-        let count = counts.map(|counts| counts[sample].clamp(0, i64::MAX / 2));
+        let count = counts.as_ref().map(|counts| counts[sample].clamp(0, i64::MAX / 2));
         let position = query as i64 + count.map_or(past, |count| count - q.length() as i64);
         let last = position.saturating_add(ahead).min(count.map_or(i64::MAX, |count| count - 1));
         keep_between(row, position.saturating_sub(back), last);

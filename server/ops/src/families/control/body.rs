@@ -75,10 +75,8 @@ pub(super) fn clash(a: &Type, b: &Type) -> bool {
 
 /// The value of a condition, if it is known.
 pub(crate) fn truth(fact: &Fact) -> Option<bool> {
-    match fact.load().filter(|tensor| tensor.len() == 1)?.ints()? {
-        [value] => Some(*value != 0),
-        _ => None,
-    }
+    let tensor = fact.load().filter(|tensor| tensor.len() == 1)?;
+    Some(tensor.int(0)? != 0)
 }
 
 /// Requires that an operand, if it is given, holds exactly one element.

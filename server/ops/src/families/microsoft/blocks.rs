@@ -15,8 +15,8 @@ pub(crate) const OPS: &[Op] = &[
 ];
 
 /// Number `at` of those of `bits` bits that `bytes` hold, low bits first.
-pub(super) fn unpacked(bytes: &[i64], at: usize, bits: usize) -> f32 {
-    let byte = |at: usize| bytes.get(at).map_or(0, |byte| byte & 0xff);
+pub(super) fn unpacked(bytes: &[i8], at: usize, bits: usize) -> f32 {
+    let byte = |at: usize| bytes.get(at).map_or(0, |&byte| u32::from(byte as u8));
     let (first, shift) = (at * bits / 8, at * bits % 8);
     ((byte(first) | byte(first + 1) << 8) >> shift & ((1 << bits) - 1)) as f32
 }
@@ -94,9 +94,9 @@ fn few_bit_matmul_kernel(run: &mut Run) -> Computed {
         return Err(Refusal::unsupported("its weights are packed for a device"));
     }
     let [depth, width, bits, size] = ["K", "N", "bits", "block_size"].map(|name| count(run, name));
-    let (bytes, scales) = (run.input(1)?.ints().unwrap_or_default(), run.input(2)?.to_f32());
+    let (bytes, scales) = (run.input(1)?.bytes().unwrap_or_default(), run.input(2)?.to_f32());
     let (blocks, groups) = (depth.div_ceil(size), run.optional(4).and_then(Tensor::ints));
-    if groups
+    if groups.as_ref()
         .is_some_and(|groups| groups.len() < depth || groups.iter().any(|&group| !(0..blocks as i64).contains(&group)))
     {
         return Err(run.fails(
@@ -105,7 +105,7 @@ fn few_bit_matmul_kernel(run: &mut Run) -> Computed {
             format!("needs one of its {blocks} blocks for each input feature"),
         ));
     }
-    let zeros = run.optional(3).map(|zeros| zeros.ints().ok_or_else(|| zeros.to_f32()));
+    let zeros = run.optional(3).map(|zeros| zeros.bytes().ok_or_else(|| zeros.to_f32()));
     let mut weights = vec![0.0; run.allow(&[width, depth])?];
     for (column, weights) in weights.chunks_mut(depth).enumerate().filter(|_| !bytes.is_empty()) {
         let zero = |block: usize| match &zeros {
@@ -115,7 +115,7 @@ fn few_bit_matmul_kernel(run: &mut Run) -> Computed {
         };
         let zeros: Vec<f32> = (0..blocks).map(zero).collect();
         for (at, weight) in weights.iter_mut().enumerate() {
-            let block = groups.map_or(at / size, |groups| groups[at] as usize);
+            let block = groups.as_ref().map_or(at / size, |groups| groups[at] as usize);
             *weight =
                 (unpacked(bytes, column * blocks * size + at, bits) - zeros[block]) * scales[column * blocks + block];
         }
@@ -146,7 +146,7 @@ fn coded_matmul(cx: &mut Cx) -> Inferred {
 fn coded_matmul_kernel(run: &mut Run) -> Computed {
     let [depth, width, size] = ["K", "N", "block_size"].map(|name| count(run, name));
     let (bytes, scales, is_normal) =
-        (run.input(1)?.ints().unwrap_or_default(), run.input(2)?.to_f32(), run.flag("quant_type"));
+        (run.input(1)?.bytes().unwrap_or_default(), run.input(2)?.to_f32(), run.flag("quant_type"));
     let weight = |at: usize| {
         // The high half of each byte comes first.
         let code = unpacked(bytes, at ^ 1, 4) as usize;
@@ -196,9 +196,11 @@ fn gather_kernel(run: &mut Run) -> Computed {
     sizes[rank - 1] *= packing;
     let (strides, scale_strides, factors) = (walk::strides(&sizes), walk::strides(scales.shape()), scales.to_f32());
     let (indices, size) = (run.input(1)?.ints().unwrap_or_default(), count(run, "block_size"));
-    let (stored, floats) = (table.ints(), table.dtype().is_float().then(|| table.to_f32()));
-    let number =
-        |numbers: &[i64], at: usize| if packing > 1 { unpacked(numbers, at, bits) } else { numbers[at] as f32 };
+    let floats = table.dtype().is_float().then(|| table.to_f32());
+    let number = |numbers: &Tensor, at: usize| match numbers.bytes() {
+        Some(bytes) if packing > 1 => unpacked(bytes, at, bits),
+        _ => numbers.int(at).unwrap_or(0) as f32,
+    };
     let element = |at: usize| {
         let (outer, inner) = (at / strides[axis], at % strides[axis]);
         let index = indices[outer % indices.len()];
@@ -209,12 +211,12 @@ fn gather_kernel(run: &mut Run) -> Computed {
         let along = |own: usize| source / strides[own] % sizes[own] / if own == blocked { size.max(1) } else { 1 };
         let block: usize = (0..rank).map(|own| along(own) % scales.shape()[own] * scale_strides[own]).sum();
         let row = scales.shape()[rank - 1];
-        let zero = match run.optional(3).and_then(Tensor::ints) {
+        let zero = match run.optional(3).filter(|zeros| !zeros.dtype().is_float()) {
             Some(zeros) => number(zeros, block / row * row.next_multiple_of(packing) + block % row),
             None if table.dtype() == DType::Uint8 => (1 << (bits - 1)) as f32,
             None => 0.0,
         };
-        let value = floats.as_ref().map_or_else(|| number(stored.unwrap_or_default(), source), |floats| floats[source]);
+        let value = floats.as_ref().map_or_else(|| number(table, source), |floats| floats[source]);
         (value - zero) * factors[block]
     };
     Ok(vec![Tensor::from_f32(scales.dtype(), &shape, (0..run.allow(&shape)?).map(element).collect())])

@@ -47,7 +47,7 @@ fn linear(run: &Run, layer: usize, expert: usize, rows: &[f32], depth: usize) ->
         return Err(unfit());
     }
     let size = run.allow(&[width, depth])?;
-    let weights: Vec<f32> = if let Some(bytes) = stored.ints().filter(|_| is_quantized) {
+    let weights: Vec<f32> = if let Some(bytes) = stored.bytes().filter(|_| is_quantized) {
         let (scales, each) = (run.input(first + 1)?.to_f32(), part(run.input(first + 1)?)?);
         let block = run.int("block_size").filter(|_| each > width).map_or(depth, |size| size.max(1) as usize);
         let scale = |at: usize| scales.get(expert * each + at / depth * (each / width) + at % depth / block).copied();

@@ -5,7 +5,6 @@ use tensorlint_graph::{DType, Tensor};
 use super::features::same_shape;
 use super::{malformed, one_of, require_one_of};
 use crate::families::keys::{listed, positions};
-use crate::families::slabs::append;
 use crate::{Aspect, At, Call, Computed, Cx, Fault, Inferred, Level, Run, code};
 
 const KEYS: &[&str] = &["keys_strings", "keys_int64s", "keys_floats", "keys_tensor"];
@@ -67,7 +66,7 @@ pub(super) fn translate_kernel(run: &mut Run) -> Computed {
     let mut choices = values.data().clone();
     default
         .filter(|it| it.dtype() == dtype)
-        .and_then(|it| append(&mut choices, it.data(), 0..1))
+        .and_then(|it| choices.append(it.data(), 0..1))
         .ok_or_else(malformed)?;
     let chosen: Vec<usize> = positions(x, &keys).into_iter().map(|found| found.unwrap_or(values.len())).collect();
     Ok(vec![Tensor::new(dtype, &[values.len() + 1], choices).pick(x.shape(), &chosen)])

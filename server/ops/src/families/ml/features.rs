@@ -5,7 +5,6 @@ use tensorlint_graph::{DType, Tensor};
 
 use super::{malformed, one_of, require_entries, require_one_of, rows, rows_and_features};
 use crate::families::keys::{listed, positions};
-use crate::families::slabs::append;
 use crate::{At, Computed, Cx, Inferred, Run, code};
 
 pub(super) fn same_shape(cx: &mut Cx) -> Inferred {
@@ -110,7 +109,7 @@ pub(super) fn imputer_kernel(run: &mut Run) -> Computed {
     let period = if per_feature { replacements.len() } else { 1 };
 
     let mut both = x.data().clone();
-    append(&mut both, replacements.data(), 0..period).ok_or_else(malformed)?;
+    both.append(replacements.data(), 0..period).ok_or_else(malformed)?;
     let source = |(at, found): (usize, Option<usize>)| found.map_or(at, |_| x.len() + at % period);
     let sources: Vec<usize> = positions(x, &marker).into_iter().enumerate().map(source).collect();
     Ok(vec![Tensor::new(x.dtype(), &[x.len() + period], both).pick(x.shape(), &sources)])

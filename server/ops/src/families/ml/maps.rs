@@ -6,7 +6,7 @@ use tensorlint_graph::{DType, Data, Fact, Tensor, Type, Value};
 use super::{LABELS, require_one_of, rows_and_features};
 use crate::families::keys::positions;
 use crate::families::sequence::{most_items, with_length};
-use crate::families::slabs::{append, slice_at};
+use crate::families::slabs::slice_at;
 use crate::{At, Cx, Inferred, code};
 
 fn entries<'a>(cx: &Cx<'a>) -> Option<(&'a Tensor, &'a Tensor)> {
@@ -17,7 +17,7 @@ fn entries<'a>(cx: &Cx<'a>) -> Option<(&'a Tensor, &'a Tensor)> {
 /// One row with the value of each of `wanted` among `keys`, and zero for those that are not there.
 fn row_of(wanted: &Tensor, keys: &Tensor, values: &Tensor) -> Option<Tensor> {
     let mut choices = Data::zeros(values.dtype(), 1);
-    append(&mut choices, values.data(), 0..values.len())?;
+    choices.append(values.data(), 0..values.len())?;
     let chosen: Vec<usize> = positions(wanted, keys).into_iter().map(|found| found.map_or(0, |at| at + 1)).collect();
     Some(Tensor::new(values.dtype(), &[values.len() + 1], choices).pick(&[1, wanted.len()], &chosen))
 }

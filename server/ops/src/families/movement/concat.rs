@@ -3,7 +3,7 @@
 use tensorlint_dims::{Comparison, Condition, Dim};
 use tensorlint_graph::{Tensor, show_shape, with_data};
 
-use super::strided::{alike, blocks, count};
+use super::strided::{blocks, count};
 use super::{from_front, size_list, written_at};
 use crate::{Aspect, At, Computed, Cx, Fault, Inferred, Level, Moved, Op, Refusal, Run, code};
 
@@ -60,7 +60,7 @@ fn concat_kernel(run: &mut Run) -> Computed {
         for row in 0..rows {
             for input in run.inputs() {
                 let length = input.len() / rows;
-                joined.extend_from_slice(&alike(sample, input.data())[row * length..][..length]);
+                joined.extend_from_slice(&input.data().items_like(sample)[row * length..][..length]);
             }
         }
         wrap(joined)

@@ -81,7 +81,7 @@ fn range_elements(cx: &mut Cx) -> Inferred {
 fn range_kernel(run: &mut Run) -> Computed {
     let (start, shape) = (run.input(0)?, run.shape(0)?);
     let steps = 0..count(&shape);
-    Ok(vec![if let Some(&[first]) = start.ints() {
+    Ok(vec![if let Some(&[first]) = start.ints().as_deref() {
         let delta = run.optional(2).and_then(|delta| delta.ints()?.first().copied()).unwrap_or(1);
         Tensor::from_i64(
             start.dtype(),

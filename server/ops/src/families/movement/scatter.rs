@@ -4,7 +4,7 @@ use tensorlint_graph::{DType, Data, Tensor, limits, with_data};
 
 use super::from_front;
 use super::gather::{element_positions, index_tuples, require_element_indices, tuple_blocks};
-use super::strided::{alike, count};
+use super::strided::count;
 use crate::{Computed, Cx, Inferred, Moved, Op, Refusal, Run, code};
 
 const ELEMENTS: Op = Op::new("ScatterElements", scatter_elements).kernel(scatter_elements_kernel);
@@ -116,23 +116,23 @@ fn scatter(data: &Tensor, targets: &[usize], updates: &Tensor, reduction: Option
                 let mut written = items.clone();
                 targets
                     .iter()
-                    .zip(alike(items, updates.data()))
+                    .zip(updates.data().items_like(items))
                     .for_each(|(&at, update)| written[at].clone_from(update));
                 wrap(written)
             });
             Tensor::new(dtype, data.shape(), written)
         }
-        (Some(reduction), Data::Int(items)) => Tensor::from_i64(
-            dtype,
-            data.shape(),
-            reduce_integers(dtype, items, targets, alike(items, updates.data()), reduction),
-        ),
         (Some(reduction), Data::F32(_) | Data::F64(_)) => Tensor::from_f64(
             dtype,
             data.shape(),
             reduce_floats(dtype, &data.to_f64(), targets, &updates.to_f64(), reduction),
         ),
-        (Some(reduction), _) => return Err(Refusal::unsupported(format!("the reduction {reduction} of {dtype}"))),
+        (Some(reduction), _) => {
+            let (Some(items), Some(updates)) = (data.ints(), updates.ints()) else {
+                return Err(Refusal::unsupported(format!("the reduction {reduction} of {dtype}")));
+            };
+            Tensor::from_i64(dtype, data.shape(), reduce_integers(dtype, &items, targets, &updates, reduction))
+        }
     };
     Ok(vec![result])
 }

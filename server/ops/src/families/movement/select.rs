@@ -28,9 +28,9 @@ fn non_zero_positions(input: &Tensor) -> Vec<usize> {
     let is_set = |&at: &usize| match input.data() {
         Data::F32(items) => items[at] != 0.0,
         Data::F64(items) => items[at] != 0.0,
-        Data::Int(items) => items[at] != 0,
         Data::Str(items) => !items[at].is_empty(),
         Data::Complex(items) => items[at] != [0.0; 2],
+        _ => input.int(at) != Some(0),
     };
     (0..input.len()).filter(is_set).collect()
 }
@@ -110,9 +110,9 @@ fn order(input: &Tensor, left: usize, right: usize) -> Ordering {
     match input.data() {
         Data::F32(items) => floats(items[left].into(), items[right].into()),
         Data::F64(items) => floats(items[left], items[right]),
-        Data::Int(items) => input.dtype().widen(items[left]).cmp(&input.dtype().widen(items[right])),
         Data::Str(items) => items[left].cmp(&items[right]),
         Data::Complex(items) => floats(items[left][0], items[right][0]).then(floats(items[left][1], items[right][1])),
+        _ => input.int(left).cmp(&input.int(right)),
     }
 }
 

@@ -133,7 +133,7 @@ fn slice_kernel(run: &mut Run) -> Computed {
     let bounds = run.list("starts", 1).zip(run.list("ends", 2));
     let (starts, ends) = bounds.ok_or_else(|| Refusal::unsupported("its bounds are not integers"))?;
     let mut walks = vec![None; input.rank()];
-    for (place, (&start, &end)) in starts.iter().zip(ends).enumerate() {
+    for (place, (&start, &end)) in starts.iter().zip(ends.iter()).enumerate() {
         let axis = run.list("axes", 3).map_or(place, |axes| from_front(axes[place], input.rank()));
         let step = run.list("steps", 4).map_or(1, |steps| steps[place]);
         walks[axis] = Some(Walk::new(input.shape()[axis] as i64, start, end, step));

@@ -46,7 +46,7 @@ pub(super) fn filled(input: &Tensor, shape: &[usize], fill: Option<&Tensor>, sou
     let zero = Data::zeros(input.dtype(), 1);
     let fill = fill.filter(|fill| fill.dtype() == input.dtype() && !fill.is_empty()).map_or(&zero, Tensor::data);
     let data = with_data!(input.data(), |items, wrap| {
-        let fill = &alike(items, fill)[0];
+        let fill = &fill.items_like(items)[0];
         wrap(sources.iter().map(|&at| items.get(at).unwrap_or(fill).to_owned()).collect())
     });
     Tensor::new(input.dtype(), shape, data)
@@ -73,10 +73,4 @@ pub(super) fn permuted(input: &Tensor, view: &[usize], perm: &[usize], shape: &[
     let outer: Vec<usize> = perm[..moved].iter().map(|&axis| if input.is_empty() { 0 } else { view[axis] }).collect();
     let starts = positions(&outer, |place, index| index * strides[perm[place]]);
     blocks(input, shape, count(&view[moved..]), starts.into_iter())
-}
-
-/// The elements of `data` if they are stored like `_sample`; none otherwise.
-pub(super) fn alike<'a, T: 'static>(_sample: &[T], data: &'a Data) -> &'a [T] {
-    let stored: &dyn std::any::Any = with_data!(data, |items, _| items);
-    stored.downcast_ref::<Vec<T>>().map_or(&[], Vec::as_slice)
 }

@@ -123,7 +123,7 @@ pub(super) fn max_unpool_kernel(run: &mut Run) -> Computed {
     let (x, indices, shape) = (run.input(0)?, run.input(1)?, run.shape(0)?);
     let mut values = vec![0.0; run.allow(&shape)?];
     let count = values.len();
-    for (&value, &index) in x.to_f64().iter().zip(indices.ints().unwrap_or_default()) {
+    for (&value, &index) in x.to_f64().iter().zip(indices.ints().unwrap_or_default().iter()) {
         let slot = usize::try_from(index).ok().and_then(|index| values.get_mut(index));
         let what = || format!("is given the index {index}, but its result has {count} elements");
         *slot.ok_or_else(|| run.fails(code::INDEX_OUT_OF_RANGE, 1, what()))? = value;
