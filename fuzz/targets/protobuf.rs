@@ -25,8 +25,8 @@ fuzz_target!(|data: &[u8]| {
     };
     for source in file.document().sources() {
         let graph = &source.model().graph;
-        source.problems();
-        external::problems(source.model());
+        source.faults();
+        external::faults(source.model());
         for literal in graph.locals.iter().filter_map(|decl| decl.data.as_ref()).filter(|it| it.count() <= 1 << 16) {
             let _ = literal.decode();
         }

@@ -3,20 +3,20 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use tensorlint_formats::{Context, Document, Problem, Source, format, print};
+use tensorlint_formats::{Context, Document, TextFault, Source, format, print};
 use tensorlint_fuzz::{choices, some_offset};
 use tensorlint_graph::Part;
 
 /// What a reader has made of a text, apart from ids.
-fn reading(document: &Document) -> Vec<(String, Vec<Problem>)> {
-    document.sources().map(|source| (print::model(source.model()), source.problems())).collect()
+fn reading(document: &Document) -> Vec<(String, Vec<TextFault>)> {
+    document.sources().map(|source| (print::model(source.model()), source.faults())).collect()
 }
 
 fn look_around(source: &dyn Source, text: &str, offset: usize) {
-    for problem in source.problems() {
-        let edits = problem.fixes.iter().flat_map(|fix| &fix.edits);
-        for range in edits.map(|edit| &edit.range).chain([&problem.range]) {
-            assert!(text.get(range.clone()).is_some(), "{problem:?} is outside the text");
+    for fault in source.faults() {
+        let edits = fault.fixes.iter().flat_map(|fix| &fix.edits);
+        for range in edits.map(|edit| &edit.range).chain([&fault.range]) {
+            assert!(text.get(range.clone()).is_some(), "{fault:?} is outside the text");
         }
     }
     for id in source.items_in(0..text.len()) {

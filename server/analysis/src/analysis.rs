@@ -2,15 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
+use std::sync::{Mutex, PoisonError};
 
-use tensorlint_formats::{Document, Severity, Source, TextEdit, TextFix, external};
+use tensorlint_formats::external;
+use tensorlint_formats::{Document, Source, TextEdit};
 use tensorlint_graph::{Dialect, Fact, ItemId, Model, Name, Part};
 
-use crate::checks::{self, Report, Subject};
-use crate::execute::Probe;
-use crate::fixes::{self, Tally, Variants};
-use crate::{Cancelled, Control, Diagnostic, Finding, Inference, ItemView, Options, Repair, code};
+use crate::diagnostics::{self, internal_error, too_many_diagnostics};
+use crate::drafting::{Checked, Draft};
+use crate::editing;
+use crate::editing::FunctionIndex;
+use crate::engine::{Cancelled, Control, Inference, ItemFault, ItemView, Options};
+use crate::publishing::{self, Diagnostic, Tally};
+use crate::running::SpotChecks;
 
 /// One version of a document, analysed. Cloning is cheap, and gives an independent snapshot.
 #[derive(Clone)]
@@ -20,18 +25,28 @@ pub struct Analysis {
     /// One for each of the document's sources.
     inferences: Vec<Inferences>,
     /// One for each source, once it has been probed. They outlive an update so that the next probe can reuse them.
-    probes: Vec<Probe>,
-    /// Whether `probes` are of this version.
+    spot_checks: Vec<SpotChecks>,
+    /// Whether `spot_checks` are of this version.
     is_probed: bool,
-    /// What a fix is measured against, once one has been tried.
-    tally: Arc<OnceLock<Tally>>,
-    variants: Arc<Variants>,
+    pub(crate) variants: Arc<Variants>,
     /// What was last seen of each source's weights files. It is only a cache, so every version shares it.
     external: Arc<Mutex<BTreeMap<usize, external::Checker>>>,
 }
 
+/// What fixes ask about one version of a document. Each part is made when it is first needed.
+#[derive(Default)]
+pub(crate) struct Variants {
+    tally: OnceLock<Tally>,
+    unbound: OnceLock<Analysis>,
+    pub unbound_diagnostics: OnceLock<Vec<Diagnostic>>,
+    pub guaranteed: OnceLock<Analysis>,
+    /// One entry for each model of the document.
+    pub sampled: OnceLock<Vec<OnceLock<Vec<Analysis>>>>,
+    pub functions: OnceLock<Vec<FunctionIndex>>,
+}
+
 /// What is inferred of one model.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 struct Inferences {
     written: Inference,
     /// With the main graph's nodes sorted, if they need it. ONNX Runtime's float16 converter leaves them unsorted, and
@@ -40,17 +55,17 @@ struct Inferences {
 }
 
 impl Inferences {
-    fn update(&mut self, model: &Model, options: &Options, control: &mut Control) -> Result<(), Cancelled> {
+    fn update(&mut self, model: &Model, options: &Options, control: &Control) -> Result<(), Cancelled> {
         self.written.update(model, options, control)?;
-        let is_early = |item: &ItemView<'_>| item.findings().iter().any(|it| matches!(it, Finding::Unsorted(_)));
-        let needs_sorting = model.dialect == Dialect::Onnx && self.written.main().noted().iter().any(is_early);
-        let Some(sorted) = needs_sorting.then(|| fixes::sorted(model)).flatten() else {
-            self.sorted = None;
-            return Ok(());
-        };
-        // A pass that released its values cannot be built on.
-        let start = || if control.releases_values { Inference::default() } else { self.written.clone() };
-        self.sorted.get_or_insert_with(start).update(&sorted, options, control)
+        let is_early = |item: &ItemView<'_>| item.faults().iter().any(|it| matches!(it, ItemFault::Unsorted(_)));
+        if model.dialect == Dialect::Onnx
+            && self.written.main().noted().iter().any(is_early)
+            && let Some(sorted) = editing::sorted(model)
+        {
+            return self.sorted.get_or_insert_with(|| self.written.clone()).update(&sorted, options, control);
+        }
+        self.sorted = None;
+        Ok(())
     }
 
     fn best(&self) -> &Inference {
@@ -61,45 +76,83 @@ impl Inferences {
 impl Analysis {
     /// Analyses `document` afresh.
     pub fn new(document: Document, options: &Options) -> Analysis {
-        let mut analysis = Analysis::pending(document.clone());
-        // Nothing else holds the flag that cancels.
-        let _ = analysis.update(document, options, &mut Control::default());
-        analysis
+        Analysis::pending(document.clone()).fork(document, options)
     }
 
     /// An analysis that has yet to be given its first [`Analysis::update`].
     pub fn pending(document: Document) -> Analysis {
-        let (options, inferences, probes, tally, variants, external) = Default::default();
-        Analysis { document, options, inferences, probes, is_probed: false, tally, variants, external }
+        Analysis {
+            document,
+            options: Options::default(),
+            inferences: Vec::new(),
+            spot_checks: Vec::new(),
+            is_probed: false,
+            variants: Arc::default(),
+            external: Arc::default(),
+        }
     }
 
     /// Moves on to an edited version of the document, or to other options, at the cost of what they change.
     /// If it is cancelled, read nothing until another update has finished; that one carries on from here.
-    pub fn update(&mut self, document: Document, options: &Options, control: &mut Control) -> Result<(), Cancelled> {
-        (self.document, self.options, self.tally) = (document, options.clone(), Arc::default());
-        (self.is_probed, self.variants) = (false, Arc::default());
-        self.inferences.resize(self.document.sources().count(), Inferences::default());
-        let mut models = self.inferences.iter_mut().zip(self.document.sources());
-        models.try_for_each(|(inference, source)| inference.update(source.model(), options, control))
+    pub fn update(&mut self, document: Document, options: &Options, control: &Control) -> Result<(), Cancelled> {
+        self.document = document;
+        self.options = options.clone();
+        self.is_probed = false;
+        self.variants = Arc::default();
+        let fresh = || Inferences { written: Inference::watched_by(diagnostics::WATCHERS), sorted: None };
+        self.inferences.resize_with(self.document.sources().count(), fresh);
+        for (inferences, source) in self.inferences.iter_mut().zip(self.document.sources()) {
+            inferences.update(source.model(), options, control)?;
+        }
+        Ok(())
+    }
+
+    /// The analysis of another version of the document. This one stays as it is.
+    pub(crate) fn fork(&self, document: Document, options: &Options) -> Analysis {
+        let mut fork = self.clone();
+        // Nothing else holds the flag that cancels.
+        let _ = fork.update(document, options, &Control::default());
+        fork
+    }
+
+    /// The analysis of the document with `edits` made.
+    pub(crate) fn edited(&self, edits: &[TextEdit]) -> Analysis {
+        let mut document = self.document.clone();
+        document.apply(edits);
+        self.fork(document, &self.options)
+    }
+
+    /// The analysis of the same document under other options.
+    pub fn with_options(&self, options: &Options) -> Analysis {
+        self.fork(self.document.clone(), options)
+    }
+
+    /// The analysis with no dim or input bound.
+    pub fn unbound(&self) -> &Analysis {
+        if !self.options.has_bindings() {
+            return self;
+        }
+        self.variants.unbound.get_or_init(|| self.with_options(&self.options.without_bindings()))
     }
 
     /// Spot-checks each model by running it on sample inputs. Until the next update, the diagnostics include what that
     /// finds. If it is cancelled they do not, and the next probe reuses what was done.
     pub fn probe(&mut self, control: &Control) -> Result<(), Cancelled> {
-        self.probes.resize(self.inferences.len(), Probe::default());
-        let mut models = self.probes.iter_mut().zip(&self.inferences);
-        models.try_for_each(|(probe, inference)| probe.update(inference.best(), control))?;
-        (self.is_probed, self.tally) = (true, Arc::default());
+        self.spot_checks.resize(self.inferences.len(), SpotChecks::default());
+        for (spot_checks, inferences) in self.spot_checks.iter_mut().zip(&self.inferences) {
+            spot_checks.update(inferences.best(), control)?;
+        }
+        self.is_probed = true;
         Ok(())
     }
 
     /// What a value in the main graph of the model at position `source` held when it was probed.
     pub fn sample(&self, source: usize, name: Name) -> Option<&Fact> {
-        self.probe_of(source)?.sample(name)
+        self.spot_checks_of(source)?.sample(name)
     }
 
-    fn probe_of(&self, source: usize) -> Option<&Probe> {
-        self.probes.get(source).filter(|_| self.is_probed)
+    fn spot_checks_of(&self, source: usize) -> Option<&SpotChecks> {
+        if self.is_probed { self.spot_checks.get(source) } else { None }
     }
 
     /// See [`Inference::is_provisional`].
@@ -125,91 +178,57 @@ impl Analysis {
         self.inferences[source].best()
     }
 
-    pub(crate) fn subjects(&self) -> impl Iterator<Item = Subject<'_>> {
-        let subject = |(index, (source, inference)): (usize, _)| Subject {
+    /// The same with its nodes in the order of the file.
+    pub(crate) fn as_written(&self, source: usize) -> &Inference {
+        &self.inferences[source].written
+    }
+
+    pub(crate) fn checked_models(&self) -> impl Iterator<Item = Checked<'_>> {
+        self.models().enumerate().map(|(index, (source, inference))| Checked {
             document: &self.document,
             index,
             source,
             inference,
-            as_written: &self.inferences[index].written,
-        };
-        self.models().enumerate().map(subject)
+            as_written: self.as_written(index),
+        })
     }
 
     /// Every diagnostic, in the order of the file.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
-        let guarded = |subject: Subject<'_>| {
-            let _speaking = subject.source.model().dialect.speak();
-            catch_unwind(AssertUnwindSafe(|| self.diagnostics_of(subject))).unwrap_or_else(|_| {
+        let mut all = Vec::new();
+        for checked in self.checked_models() {
+            all.extend(catch_unwind(AssertUnwindSafe(|| self.diagnostics_of(checked))).unwrap_or_else(|_| {
                 let message = "this is a bug in tensorlint: it panicked while checking this model";
-                let report = Report::at(ItemId::NONE.at(Part::Whole), code::INTERNAL_ERROR, Severity::Warning, message);
-                checks::publish(subject, Vec::new(), vec![report])
-            })
-        };
-        let mut diagnostics: Vec<_> = self.subjects().flat_map(guarded).collect();
-        diagnostics.sort_by_key(|diagnostic| (diagnostic.code == code::TOO_MANY_DIAGNOSTICS, diagnostic.range.start));
-        diagnostics
+                let draft = internal_error::DEFINITION.at(ItemId::NONE.at(Part::Whole), message);
+                publishing::publish(checked, Vec::new(), vec![draft])
+            }));
+        }
+        all.sort_by_key(|diagnostic| (diagnostic.code == too_many_diagnostics::CODE, diagnostic.range.start));
+        all
     }
 
-    fn diagnostics_of(&self, subject: Subject<'_>) -> Vec<Diagnostic> {
-        let problems = checks::problems(subject);
-        let mut reports = checks::reports(subject, &problems);
-        if let Some(probe) = self.probe_of(subject.index) {
-            checks::add_probed(subject, probe, &mut reports);
+    fn diagnostics_of(&self, checked: Checked<'_>) -> Vec<Diagnostic> {
+        let text_faults = publishing::text_faults(checked);
+        let mut drafts = publishing::drafts(checked, &text_faults);
+        if let Some(spot_checks) = self.spot_checks_of(checked.index) {
+            publishing::add_spot_checks(checked, spot_checks, &mut drafts);
         }
         let mut checkers = self.external.lock().unwrap_or_else(PoisonError::into_inner);
-        let external = checkers.entry(subject.index).or_default().problems(subject.source.model());
-        reports.extend(
-            external.iter().map(|(place, code, severity, message)| Report::at(*place, code, *severity, message)),
-        );
+        for (place, code, severity, message) in checkers.entry(checked.index).or_default().faults(checked.model()) {
+            drafts.push(Draft::new(*code, *severity, *place, message));
+        }
         drop(checkers);
-        checks::publish(subject, problems, reports)
+        publishing::publish(checked, text_faults, drafts)
     }
 
-    /// The fixes for one of [`Analysis::diagnostics`], the preferred one first. Each has been tried: it removes the
-    /// diagnostic and adds no error, at these sizes or at others.
-    pub fn fixes(&self, diagnostic: &Diagnostic) -> Vec<TextFix> {
-        fixes::offers(self, diagnostic)
-    }
-
-    /// The changes on offer for a node that need no diagnostic: for an integer Div, casting its operands to a float.
-    pub fn refactorings(&self, source: usize, item: ItemId) -> Vec<TextFix> {
-        let item = self.unbound().inferences.get(source).and_then(|inference| inference.best().item(item));
-        let repair = item.and_then(|item| checks::division::cast_operands(&item, None));
-        repair.and_then(|repair| self.try_repair(source, &repair)).into_iter().collect()
-    }
-
-    /// The text edits for a refactoring of the model at position `source`, if it can be spelled and adds no error.
-    pub fn try_repair(&self, source: usize, repair: &Repair) -> Option<TextFix> {
-        fixes::try_repair(self, source, repair)
-    }
-
-    /// Applies fixes until none is left: the safe ones, or all. Gives the result, and the title of each fix applied.
-    pub fn fix_all(&self, allow_unsafe: bool) -> (Analysis, Vec<String>) {
-        fixes::fix_all(self, allow_unsafe)
-    }
-
-    /// The analysis of the document with `edits` made.
-    pub(crate) fn edited(&self, edits: &[TextEdit]) -> Analysis {
-        let (mut fork, mut document) = (self.clone(), self.document.clone());
-        document.apply(edits);
-        let _ = fork.update(document, &self.options, &mut Control::default());
-        fork
-    }
-
-    /// The analysis of the same document under other options.
-    pub fn with_options(&self, options: &Options) -> Analysis {
-        let mut fork = self.clone();
-        // Nothing else holds the flag that cancels.
-        let _ = fork.update(self.document.clone(), options, &mut Control::default());
-        fork
-    }
-
-    pub(crate) fn variants(&self) -> &Variants {
-        &self.variants
-    }
-
+    /// What a fix is measured against.
     pub(crate) fn tally(&self) -> &Tally {
-        self.tally.get_or_init(|| Tally::of(self))
+        self.variants.tally.get_or_init(|| {
+            let mut tally = Tally::default();
+            for checked in self.checked_models() {
+                tally.add_model(checked);
+            }
+            tally
+        })
     }
 }

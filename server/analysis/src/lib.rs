@@ -1,27 +1,37 @@
-//! Internal to tensorlint, with no stable API: incremental inference, diagnostics and fixes.
+//! Internal to tensorlint, with no stable API: incremental inference, diagnostics, fixes and surgery.
 //!
-//! An [`Analysis`] is a document and an [`Inference`] for each model in it. The engine evaluates nodes and notes
-//! [`Finding`]s on them; when diagnostics are asked for, the checks turn those notes into messages, trails and repairs.
-//! The command line and the language server both go through [`Analysis`], so they cannot disagree.
-//! This crate knows byte offsets but not lines, and no protocol.
+//! An [`Analysis`] is a document and an [`Inference`] for each model in it. This crate knows byte offsets but not lines,
+//! and no protocol. Each of its modules uses only those before it:
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `engine` | Evaluates nodes, and notes [`ItemFault`]s on them |
+//! | `trail` | Follows a size, a dtype or a value back to where it was made |
+//! | `running` | Runs a model on made-up inputs, for spot-checks |
+//! | `editing` | Builds the graph edits of a fix |
+//! | `drafting` | What a check works with |
+//! | `mending` | Explanations and fixes that several diagnostics share |
+//! | `diagnostics` | One file for each diagnostic: its code, page, check and fixes |
+//! | `publishing` | Merges drafts, and makes a [`Diagnostic`] of each that is shown |
+//! | `analysis` | Holds all that for one version of a document |
+//! | `fixing`, `run`, `surgery` | Try and apply fixes, run a model for its outputs, and change it |
 
-pub mod code;
-pub mod explain;
+pub mod diagnostics;
+pub mod surgery;
 pub mod trail;
 
 mod analysis;
-mod annotate;
-mod carrier;
-mod checks;
-mod diagnostic;
+mod drafting;
+mod editing;
 mod engine;
-mod execute;
-mod fixes;
-mod targets;
+mod fixing;
+mod mending;
+mod publishing;
+mod run;
+mod running;
 
 pub use analysis::Analysis;
-pub use carrier::{Carrier, carrier};
-pub use checks::closest;
-pub use diagnostic::{Diagnostic, Later, Related, Repair};
-pub use engine::{Cancelled, Control, Finding, Inference, ItemView, Options, ScopeView, Solved, ValueView};
-pub use execute::{NonFinite, Ran, RunError, RunRequest, Summary, run};
+pub use drafting::closest;
+pub use engine::{Cancelled, Control, Inference, ItemFault, ItemView, Options, ScopeView, Solved, ValueView};
+pub use publishing::{Diagnostic, Related};
+pub use run::{NonFinite, RunError, RunRequest, RunResult};

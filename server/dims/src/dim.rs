@@ -106,6 +106,16 @@ impl Dim {
         }
     }
 
+    /// The name that a model gives it, if it is such a name and nothing more.
+    pub fn name(&self) -> Option<&str> {
+        self.as_symbol().filter(|symbol| symbol.kind() == crate::SymbolKind::Named).map(Symbol::name)
+    }
+
+    /// What its name says, if that is arithmetic such as `past + seq`.
+    pub fn named_expression(&self) -> Option<Dim> {
+        self.name().filter(|name| name.contains(['+', '-', '*', '/', '%', '('])).and_then(Dim::parse)
+    }
+
     /// The symbol, if the dim is nothing more.
     pub fn as_symbol(&self) -> Option<&Symbol> {
         match self.as_atom()? {

@@ -1,59 +1,21 @@
 //! A file's text and the models in it, kept in step through edits.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use ropey::Rope;
+use tensorlint_graph::Model;
 
-use crate::embedded::{Language, Program};
+use crate::embedded::Program;
 use crate::hidden_names::{self, HiddenNames};
 use crate::markers::Markers;
 use crate::onnx_binary::BinarySource;
 use crate::onnx_text::{self, Effort, FormatError, Options, TextModel};
+use crate::source::Unwritten;
+use crate::table::{self, Reader};
 use crate::unreadable::{self, Unreadable};
-use crate::{Source, TextEdit, frameworks};
-
-/// Where a text comes from.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Context {
-    /// Its extension picks the reader, and its folder holds the external data.
-    pub path: Option<PathBuf>,
-    /// The editor's language id. `onnx` overrides the extension.
-    pub language: Option<String>,
-}
-
-impl Context {
-    /// The context of the file at `path`.
-    pub fn of(path: impl Into<PathBuf>) -> Self {
-        Self { path: Some(path.into()), ..Self::default() }
-    }
-
-    /// The path's extension in lower case; for want of one, that of the language.
-    pub fn extension(&self) -> String {
-        let of_path = self.path.as_deref().and_then(Path::extension).map(|text| text.to_string_lossy().to_lowercase());
-        match (self.language.as_deref(), of_path) {
-            (Some("onnx"), _) => "onnxtxt".into(),
-            (Some("python"), _) => "py".into(),
-            (Some("c" | "cpp" | "cuda" | "cuda-cpp"), _) => "cpp".into(),
-            (_, Some(extension)) => extension,
-            (language, None) => language.unwrap_or("onnxtxt").into(),
-        }
-    }
-
-    /// Whether the file's extension or the editor says that it is ONNX.
-    pub fn is_named_onnx(&self) -> bool {
-        let has_extension = self.path.as_deref().is_none_or(|path| path.extension().is_some());
-        matches!(self.extension().as_str(), "onnxtxt" | "onnxtext" | "onnx")
-            && (has_extension || self.language.is_some())
-    }
-
-    /// The folder in which external data is found.
-    pub fn folder(&self) -> Option<&Path> {
-        let parent = self.path.as_deref()?.parent()?;
-        Some(if parent.as_os_str().is_empty() { Path::new(".") } else { parent })
-    }
-}
+use crate::{Context, Source, TextEdit};
 
 #[derive(Clone)]
 enum Content {
@@ -76,7 +38,7 @@ pub struct Document {
 }
 
 impl Document {
-    /// Reads a text. Whatever is wrong with it is among its sources' problems.
+    /// Reads a text. Whatever is wrong with it is among its sources' faults.
     pub fn open(text: &str, context: &Context) -> Self {
         let rope = Rope::from_str(text);
         Self {
@@ -84,6 +46,18 @@ impl Document {
             rope,
             context: Arc::new(context.clone()),
             markers: Markers::of(text),
+            hidden_names: Arc::default(),
+        }
+    }
+
+    /// A document of a model that has no text, such as an edited one, for the same file as `self`.
+    pub fn with_model(&self, model: Model) -> Self {
+        let content = Content::Whole(vec![Arc::new(Unwritten(model))]);
+        Self {
+            rope: Rope::new(),
+            context: self.context.clone(),
+            content,
+            markers: Markers::default(),
             hidden_names: Arc::default(),
         }
     }
@@ -127,7 +101,7 @@ impl Document {
         if is_stale {
             let text = String::from(&self.rope);
             self.content = match &self.content {
-                Content::Program(program) if !frameworks::recognises(&text) => {
+                Content::Program(program) if table::framework_of(&text).is_none() => {
                     Content::Program(program.with_text(&text))
                 }
                 _ => read(&text, &self.rope, &self.context),
@@ -182,33 +156,35 @@ pub fn format(document: &Document) -> Result<Vec<TextEdit>, FormatError> {
     match &document.content {
         Content::Text(model) => onnx_text::format(model),
         _ => {
-            let mut problems = document.sources().flat_map(Source::problems);
-            let unreadable = problems.find(|problem| problem.code == onnx_text::problem::UNREADABLE);
-            Err(unreadable.map_or(FormatError::NotOnnxText, |problem| FormatError::Syntax(Box::new(problem))))
+            let mut faults = document.sources().flat_map(Source::faults);
+            let unreadable = faults.find(|fault| fault.code == tensorlint_graph::code::UNREADABLE_FILE);
+            Err(unreadable.map_or(FormatError::NotOnnxText, |fault| FormatError::Syntax(Box::new(fault))))
         }
     }
 }
 
 fn read(text: &str, rope: &Rope, context: &Context) -> Content {
     let extension = context.extension();
-    let is_named_onnx = matches!(extension.as_str(), "onnxtxt" | "onnxtext" | "onnx");
-    // An editor says `onnx` of all that is meant as ONNX text, whatever its name.
-    let is_foreign = matches!(extension.as_str(), "json" | "xml") || (context.language.is_some() && !is_named_onnx);
+    let reader = table::reader_for(&extension);
+    let is_named_onnx = matches!(reader, Some(Reader::OnnxText | Reader::OnnxBinary));
     // A file with no extension goes by its content.
-    let may_be_dump = !is_named_onnx || context.path.as_deref().and_then(Path::extension).is_none();
-    if let Some(sources) = may_be_dump.then(|| frameworks::read(text, context)).flatten() {
-        return Content::Whole(sources);
-    } else if let Some(language) = Language::of_extension(&extension) {
+    if (!is_named_onnx || context.path.as_deref().and_then(Path::extension).is_none())
+        && let Some(read_graphs) = table::framework_of(text)
+    {
+        return Content::Whole(read_graphs(text, context));
+    } else if let Some(Reader::Program(language)) = reader {
         return Content::Program(Program::read(text, language, context.folder().map(Path::to_path_buf)));
-    } else if is_foreign {
+    }
+    // An editor says `onnx` of all that is meant as ONNX text, whatever its name.
+    if matches!(extension.as_str(), "json" | "xml") || (context.language.is_some() && !is_named_onnx) {
         return Content::Whole(Vec::new());
     }
-    let mut problem = unreadable::recognise(rope);
-    if problem.is_none() && !context.is_named_onnx() {
-        problem = unreadable::unless_evident(text, rope);
+    let mut fault = unreadable::recognise(rope);
+    if fault.is_none() && !context.is_named_onnx() {
+        fault = unreadable::unless_evident(text, rope);
     }
-    if let Some(problem) = problem {
-        return Content::Whole(vec![Arc::new(Unreadable::new(problem, text.len()))]);
+    if let Some(fault) = fault {
+        return Content::Whole(vec![Arc::new(Unreadable::new(fault, text.len()))]);
     }
     let options = Options { folder: context.folder().map(Path::to_path_buf), ..Options::default() };
     Content::Text(TextModel::read(text, rope.clone(), Arc::new(options)))

@@ -1,6 +1,5 @@
 //! A file on disk, text or binary, as the command line reads it and writes it back.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,32 +7,13 @@ use rustc_hash::FxHashSet;
 use tensorlint_graph::Literal;
 
 use crate::atomic::Staged;
+use crate::contents::{Contents, LoadError, read_contents};
 use crate::convert::{self, Notes, undo};
-use crate::encoding::{self, Encoding};
+use crate::encoding::Encoding;
 use crate::external;
 use crate::mapped::{Digest, Mapped, Stamp, Watch};
-use crate::onnx_binary::{Binary, BinarySource, recognize};
-use crate::{Context, Document, TEXT_LIMIT};
-
-/// Why a file could not be read at all.
-#[derive(Debug, thiserror::Error)]
-#[error("cannot read {}: {reason}", path.display())]
-pub struct LoadError {
-    pub path: PathBuf,
-    pub reason: String,
-}
-
-impl LoadError {
-    fn new(path: &Path, reason: impl ToString) -> LoadError {
-        LoadError { path: path.to_owned(), reason: reason.to_string() }
-    }
-}
-
-impl From<LoadError> for String {
-    fn from(error: LoadError) -> String {
-        error.to_string()
-    }
-}
+use crate::onnx_binary::BinarySource;
+use crate::{Context, Document};
 
 /// A file that was read.
 pub struct File {
@@ -146,7 +126,7 @@ impl File {
         let text = String::from(edited.text());
         match &self.form {
             Form::Binary(source) => convert::save_view(&source.binary, &text, output),
-            Form::Text(..) => convert::write_text(&text, &self.path, output),
+            Form::Text(encoding, _) => convert::write_text(&text, *encoding, &self.path, output),
         }
     }
 }
@@ -176,48 +156,4 @@ fn digest_of_contents(literal: &Literal) -> Option<Digest> {
     let tensor = literal.decode().ok()?;
     let bytes = tensor.to_raw().unwrap_or_else(|| format!("{:?}", tensor.strings()).into_bytes());
     Some(Digest::of(&bytes))
-}
-
-pub(crate) enum Contents {
-    Binary(Box<Binary>),
-    Text { text: String, encoding: Encoding, stamp: Option<Stamp> },
-}
-
-pub(crate) fn read_contents(path: &Path) -> Result<Contents, LoadError> {
-    let failed = |error| LoadError::new(path, error);
-    let extension = Context::of(path).extension();
-    if extension == "onnx" {
-        return read_binary(path).map(|binary| Contents::Binary(Box::new(binary)));
-    }
-    let mut file = std::fs::File::open(path).map_err(failed)?;
-    let metadata = file.metadata().map_err(failed)?;
-    let mut bytes = Vec::new();
-    file.by_ref().take(1).read_to_end(&mut bytes).map_err(failed)?;
-    let is_named_as_text = path.extension().is_some() && matches!(extension.as_str(), "onnxtxt" | "onnxtext");
-    if recognize::begins_like_a_model(&bytes) && !is_named_as_text {
-        return read_binary(path).map(|binary| Contents::Binary(Box::new(binary)));
-    }
-    if metadata.len() <= TEXT_LIMIT as u64 {
-        bytes.reserve_exact(metadata.len() as usize);
-        file.take(TEXT_LIMIT as u64).read_to_end(&mut bytes).map_err(failed)?;
-    }
-    if metadata.len().max(bytes.len() as u64) > TEXT_LIMIT as u64 {
-        return Err(LoadError::new(path, "it is longer than 1 GiB, the limit for text"));
-    }
-    let mut stamp = None;
-    if metadata.is_file() {
-        let before = Stamp::from(&metadata);
-        before.verify(path).map_err(|changed| LoadError::new(path, changed))?;
-        stamp = Some(before);
-    }
-    let (decoded, encoding) = encoding::decode(&bytes).map_err(|error| LoadError::new(path, error))?;
-    // Plain UTF-8, which may be hundreds of megabytes, is not copied.
-    let changed = (encoding != Encoding::default()).then(|| decoded.into_owned());
-    let text = changed.or_else(|| String::from_utf8(bytes).ok()).unwrap_or_default();
-    Ok(Contents::Text { text, encoding, stamp })
-}
-
-pub(crate) fn read_binary(path: &Path) -> Result<Binary, LoadError> {
-    let file = Mapped::open(path).map_err(|error| LoadError::new(path, error))?;
-    Binary::read(file, path).map_err(|reason| LoadError::new(path, reason))
 }

@@ -133,7 +133,7 @@ impl Cache {
 
 fn of_binary(path: &Path) -> Option<HiddenNames> {
     let file = Mapped::open(path).ok()?;
-    crate::onnx_binary::recognize::begins_like_a_model(&file.bytes).then(|| HiddenNames::of_model(&file.bytes))
+    crate::signatures::begins_like_a_model(&file.bytes).then(|| HiddenNames::of_model(&file.bytes))
 }
 
 fn of_sidecar(path: &Path, text: &Rope) -> Option<HiddenNames> {

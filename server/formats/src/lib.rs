@@ -1,13 +1,15 @@
 //! Internal to tensorlint, with no stable API: file readers and writers.
 
 pub mod atomic;
+mod contents;
+mod context;
 pub mod convert;
 mod document;
 mod embedded;
 pub mod encoding;
 pub mod external;
 mod file;
-pub mod frameworks;
+mod frameworks;
 mod hidden_names;
 mod mapped;
 mod markers;
@@ -15,15 +17,18 @@ mod onnx_binary;
 mod onnx_text;
 pub mod print;
 mod protobuf;
+mod signatures;
 mod source;
-pub mod surgery;
+pub mod table;
 pub mod tensor_files;
 mod unreadable;
 
-pub use document::{Context, Document, format};
-pub use file::{File, LoadError, load};
+pub use contents::LoadError;
+pub use context::Context;
+pub use document::{Document, format};
+pub use file::{File, load};
 pub use hidden_names::HiddenNames;
 pub use mapped::Watch;
 pub use onnx_text::{Effort, FormatError, parse_type};
-pub use source::{Problem, Severity, Source, TextEdit, TextFix, Token, TokenKind};
+pub use source::{Severity, Source, TextEdit, TextFault, TextFix, Token, TokenKind};
 pub use unreadable::TEXT_LIMIT;

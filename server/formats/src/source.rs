@@ -1,13 +1,15 @@
-//! What every reader gives: a model, the problems met in reading it, and the way between places and offsets.
+//! What every reader gives: a model, the faults met in reading it, and the way between places and offsets.
 //!
 //! All offsets are bytes in the text of the whole file. For a binary model, that is its text view.
 
 use std::ops::Range;
 
+use tensorlint_graph::Code;
 use tensorlint_graph::{Edit, ItemId, Model, Place};
 
 /// How bad a report is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Severity {
     /// Proved: the graph is invalid, or fails for every input.
     Error,
@@ -15,6 +17,18 @@ pub enum Severity {
     Warning,
     Info,
     Hint,
+}
+
+impl Severity {
+    /// As users see it, and write it in `tensorlint.toml`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+            Severity::Info => "info",
+            Severity::Hint => "hint",
+        }
+    }
 }
 
 /// A replacement of a range of text.
@@ -36,9 +50,8 @@ pub struct TextFix {
 
 /// Something wrong with the file as a file, such as a syntax error.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Problem {
-    /// The diagnostic code, such as `syntax-error`.
-    pub code: &'static str,
+pub struct TextFault {
+    pub code: Code,
     pub severity: Severity,
     pub message: String,
     pub range: Range<usize>,
@@ -79,8 +92,8 @@ pub trait Source: Send + Sync {
     /// The stretch of the file that holds the model.
     fn extent(&self) -> Range<usize>;
 
-    /// The problems, in the order of the file.
-    fn problems(&self) -> Vec<Problem>;
+    /// The faults, in the order of the file.
+    fn faults(&self) -> Vec<TextFault>;
 
     /// Where `place` is. For a part that the item lacks, a larger piece; `None` only for an unknown item.
     fn locate(&self, place: Place) -> Option<Range<usize>>;
@@ -102,5 +115,38 @@ pub trait Source: Send + Sync {
     /// ONNX text as it must be written at `offset`: in a program's string, with escapes. `None` if it cannot be.
     fn escape(&self, _offset: usize, text: &str) -> Option<String> {
         Some(text.into())
+    }
+}
+
+/// A model that has no text, so nothing in it has a position.
+pub(crate) struct Unwritten(pub Model);
+
+impl Source for Unwritten {
+    fn model(&self) -> &Model {
+        &self.0
+    }
+
+    fn extent(&self) -> Range<usize> {
+        0..0
+    }
+
+    fn faults(&self) -> Vec<TextFault> {
+        Vec::new()
+    }
+
+    fn locate(&self, _: Place) -> Option<Range<usize>> {
+        None
+    }
+
+    fn place_at(&self, _: usize) -> Option<Place> {
+        None
+    }
+
+    fn items_in(&self, _: Range<usize>) -> Vec<ItemId> {
+        Vec::new()
+    }
+
+    fn spell(&self, _: &[Edit]) -> Option<Vec<TextEdit>> {
+        None
     }
 }

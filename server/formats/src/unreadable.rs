@@ -3,11 +3,13 @@
 use std::ops::Range;
 
 use ropey::Rope;
+use tensorlint_graph::code;
 use tensorlint_graph::{Edit, ItemId, Model, Place, TextKind};
 
+use crate::onnx_text::fault;
 use crate::onnx_text::opening::{Opening, opening};
-use crate::onnx_text::problem::{self, LIMIT, UNREADABLE};
-use crate::{Problem, Source, TextEdit};
+use crate::signatures::{begins_like_a_model, what_it_is};
+use crate::{Source, TextEdit, TextFault};
 
 /// The longest text that is read.
 pub const TEXT_LIMIT: usize = 1 << 30;
@@ -26,8 +28,8 @@ fn start_of(rope: &Rope) -> String {
     String::from(rope.slice(..rope.byte_to_char(rope.len_bytes().min(SNIFFED))))
 }
 
-/// The problem with a text whose name does not say that it is ONNX text, unless its start does.
-pub(crate) fn unless_evident(text: &str, rope: &Rope) -> Option<Problem> {
+/// The fault with a text whose name does not say that it is ONNX text, unless its start does.
+pub(crate) fn unless_evident(text: &str, rope: &Rope) -> Option<TextFault> {
     match opening(text) {
         Some(Opening::Header | Opening::Signature { .. }) => None,
         Some(Opening::Statement) | None => Some(at_first_line(&start_of(rope), NOT_A_GRAPH)),
@@ -41,9 +43,9 @@ fn is_prose(first_line: &str, start: &str) -> bool {
 }
 
 /// What the text is, if its start shows that it is not ONNX text.
-pub(crate) fn recognise(rope: &Rope) -> Option<Problem> {
+pub(crate) fn recognise(rope: &Rope) -> Option<TextFault> {
     if rope.len_bytes() > TEXT_LIMIT {
-        return Some(problem::error(LIMIT, 0..0, "the text is longer than 1 GiB, the limit"));
+        return Some(fault::error(code::LIMIT_EXCEEDED, 0..0, "the text is longer than 1 GiB, the limit"));
     }
     let start = start_of(rope);
     let mut lines = start.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
@@ -57,22 +59,18 @@ pub(crate) fn recognise(rope: &Rope) -> Option<Problem> {
     };
     let message = if first.is_empty() && rope.len_bytes() <= SNIFFED {
         "the file is empty: expected a graph such as `g (float[N] x) => (float[N] y) { y = Relu(x) }`"
-    } else if first.starts_with("version https://git-lfs.github.com/spec/") {
-        "this is a Git LFS pointer, not the model: fetch the model with `git lfs pull`"
-    } else if start.starts_with('\u{8}') {
+    } else if let Some(what) = what_it_is(start.as_bytes()) {
+        return Some(at_first_line(&start, &format!("this is {what}")));
+    } else if begins_like_a_model(start.as_bytes()) {
         "this is a binary ONNX model, not ONNX text: give it the extension `.onnx`"
-    } else if start.starts_with("PK\u{3}\u{4}") || start.starts_with("\u{1f}") {
-        "this is a compressed archive, not ONNX text: unpack it first"
     } else if first.contains('\0') && !first.contains('"') {
-        "this is a binary file, not ONNX text"
+        "this is a binary file, or text in UTF-32 or in UTF-16 without a byte order mark: ONNX text must be saved as UTF-8"
     } else if first.starts_with("program(") && start.contains("func ") {
         "this is a compiled Core ML model's MIL, which tensorlint does not read: it reads `print(mlmodel._mil_program)`"
     } else if is_protobuf_text {
         "this is protobuf's text format, not ONNX text: `onnx.load(path, format=\"textproto\")` reads it"
     } else if first.starts_with('{') && (start.contains("\"irVersion\"") || start.contains("\"ir_version\"")) {
         "this is an ONNX model as JSON, not ONNX text: `onnx.load(path, format=\"json\")` reads it"
-    } else if ["<!doctype html", "<html"].iter().any(|tag| first.to_ascii_lowercase().starts_with(tag)) {
-        "this is a web page, not ONNX text: download the raw file"
     } else if is_prose(first, &start) {
         NOT_A_GRAPH
     } else {
@@ -81,25 +79,25 @@ pub(crate) fn recognise(rope: &Rope) -> Option<Problem> {
     Some(at_first_line(&start, message))
 }
 
-fn at_first_line(start: &str, message: &str) -> Problem {
+fn at_first_line(start: &str, message: &str) -> TextFault {
     let end = start
         .char_indices()
         .find(|&(at, character)| at >= 80 || character.is_control())
         .map_or(start.len(), |(at, _)| at);
-    problem::error(UNREADABLE, 0..end, message)
+    fault::error(code::UNREADABLE_FILE, 0..end, message)
 }
 
-/// A file with one problem and no model.
+/// A file with one fault and no model.
 pub(crate) struct Unreadable {
-    problem: Problem,
+    fault: TextFault,
     len: usize,
     model: Model,
 }
 
 impl Unreadable {
-    pub fn new(problem: Problem, len: usize) -> Self {
+    pub fn new(fault: TextFault, len: usize) -> Self {
         // As a fragment of no statements, it lacks nothing that analysis could report on top.
-        Self { problem, len, model: Model { kind: TextKind::Nodes, ..Model::default() } }
+        Self { fault, len, model: Model { kind: TextKind::Nodes, ..Model::default() } }
     }
 }
 
@@ -112,12 +110,12 @@ impl Source for Unreadable {
         0..self.len
     }
 
-    fn problems(&self) -> Vec<Problem> {
-        vec![self.problem.clone()]
+    fn faults(&self) -> Vec<TextFault> {
+        vec![self.fault.clone()]
     }
 
     fn locate(&self, place: Place) -> Option<Range<usize>> {
-        (place.item == ItemId::NONE).then(|| self.problem.range.clone())
+        (place.item == ItemId::NONE).then(|| self.fault.range.clone())
     }
 
     fn place_at(&self, _: usize) -> Option<Place> {

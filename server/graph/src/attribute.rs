@@ -72,7 +72,9 @@ pub enum AttrValue {
     Type(Arc<Type>),
     /// `@name`: an attribute of the function that the node stands in, with the kind written beside it.
     Reference(Name, Option<AttrKind>),
-    /// A value that we do not look into: a list of tensors, graphs or types, or, with no kind, one that did not parse.
+    /// Tensors, graphs or types, with the kind of the whole list. No op takes one, so it is only kept to be written.
+    List(AttrKind, Arc<[AttrValue]>),
+    /// Such a list that was left in its file, or, with no kind, a value that did not parse.
     Unread(Option<AttrKind>),
 }
 
@@ -89,6 +91,7 @@ impl AttrValue {
             AttrValue::Strings(_) => AttrKind::Strings,
             AttrValue::SparseTensor(_) => AttrKind::SparseTensor,
             AttrValue::Type(_) => AttrKind::Type,
+            AttrValue::List(kind, _) => *kind,
             AttrValue::Reference(_, kind) | AttrValue::Unread(kind) => return *kind,
         })
     }

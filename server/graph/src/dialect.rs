@@ -1,8 +1,6 @@
 //! The frameworks whose files are read, and how each spells a dtype.
 
-use std::cell::Cell;
-
-use crate::{DType, Name};
+use crate::{DType, Name, TensorType, Type, show_shape};
 
 /// The framework whose file a model was read from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -47,10 +45,6 @@ const DTYPES: &[(DType, [&str; 5])] = &[
     (DType::Float4E2M1, ["", "", "float4_e2m1fn", "", "f4e2m1"]),
 ];
 
-thread_local! {
-    static SPOKEN: Cell<Dialect> = const { Cell::new(Dialect::Onnx) };
-}
-
 impl Dialect {
     /// The framework's name in messages.
     pub fn title(self) -> &'static str {
@@ -84,24 +78,19 @@ impl Dialect {
         DTYPES.iter().find(|row| !name.is_empty() && row.1[column] == name).map(|row| row.0)
     }
 
-    /// Makes types display in this dialect on this thread, until the result is dropped. Hundreds of messages hold a
-    /// type, and this way none of them has to know whose file it is about.
-    pub fn speak(self) -> Speaking {
-        Speaking(SPOKEN.replace(self))
-    }
-
-    /// The dialect in which types are displayed at present.
-    pub fn spoken() -> Dialect {
-        SPOKEN.get()
-    }
-}
-
-/// Restores the dialect that was spoken before [`Dialect::speak`].
-#[must_use]
-pub struct Speaking(Dialect);
-
-impl Drop for Speaking {
-    fn drop(&mut self) {
-        SPOKEN.set(self.0);
+    /// `ty` as its files spell it. PyTorch's `f32[]` is a scalar and `f32` has unknown rank, and the others follow that.
+    pub fn type_name(self, ty: &Type) -> String {
+        let tensor_name = |tensor: &TensorType| {
+            let dtype = tensor.dtype.map_or("?", |dtype| self.dtype_name(dtype));
+            format!("{dtype}{}", tensor.shape.as_deref().map(show_shape).unwrap_or_default())
+        };
+        match ty {
+            _ if self == Dialect::Onnx => ty.to_string(),
+            Type::Tensor(tensor) => tensor_name(tensor),
+            Type::Sparse(tensor) => format!("sparse_tensor({})", tensor_name(tensor)),
+            Type::Sequence(element) => format!("seq({})", self.type_name(element)),
+            Type::Optional(element) => format!("optional({})", self.type_name(element)),
+            _ => ty.to_string(),
+        }
     }
 }

@@ -213,7 +213,7 @@ impl DType {
 
 impl fmt::Display for DType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(crate::Dialect::spoken().dtype_name(*self))
+        f.pad(self.name())
     }
 }
 

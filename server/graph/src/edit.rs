@@ -2,7 +2,7 @@
 
 use crate::{Attribute, Decl, ItemId, Name, Node, Opset, Place, Role, Tensor, Type};
 
-/// One change. A reader turns a list of them into the smallest text edits that its syntax allows.
+/// One change. [`crate::Model::apply`] makes a list of them, and a reader spells the same list as text edits.
 ///
 /// Indices and ids refer to the model before any edit of the list.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,4 +59,27 @@ pub enum Edit {
     },
     /// Replaces a piece with text in the file's own syntax.
     Replace(Place, String),
+}
+
+impl Edit {
+    /// The node, declaration, graph or header that it changes, or adds something to or beside.
+    pub fn item(&self) -> ItemId {
+        match self {
+            Edit::InsertBefore(id, _)
+            | Edit::InsertAfter(id, _)
+            | Edit::Remove(id)
+            | Edit::MoveBefore { node: id, .. }
+            | Edit::SetOp { node: id, .. }
+            | Edit::SetInput { node: id, .. }
+            | Edit::TruncateInputs { node: id, .. }
+            | Edit::SetAttribute(id, _)
+            | Edit::RemoveAttribute(id, _)
+            | Edit::SetType(id, _)
+            | Edit::SetData(id, _)
+            | Edit::AddDecl { graph: id, .. }
+            | Edit::SetOpset { header: id, .. }
+            | Edit::SetIrVersion { header: id, .. } => *id,
+            Edit::Rename(place, _) | Edit::Replace(place, _) => place.item,
+        }
+    }
 }

@@ -4,6 +4,9 @@
 //! the old one, so whoever holds both can find what changed by comparing pointers ([`List::diff`]).
 //! This crate knows no file format, no offsets and no I/O: a position is a [`Place`], which a reader turns into a range.
 
+pub mod code;
+
+mod apply;
 mod attribute;
 mod data;
 mod dialect;
@@ -18,11 +21,14 @@ mod name;
 mod node;
 mod packing;
 mod place;
+mod statistics;
 mod tensor;
 mod types;
 
 pub use attribute::{AttrKind, AttrValue, Attribute};
-pub use dialect::{Dialect, Speaking};
+pub use code::Code;
+pub use data::Data;
+pub use dialect::Dialect;
 pub use dtype::{DType, DTypeSet};
 pub use edit::Edit;
 pub use fact::{Fact, Ratio, Value};
@@ -32,7 +38,6 @@ pub use model::{Decl, Function, Graph, Header, Model, Opset, Role, TextKind};
 pub use name::Name;
 pub use node::{Names, Node};
 pub use place::{ItemId, Part, Place};
-pub use data::Data;
 pub use tensor::{Scalar, Tensor};
 pub use types::{Shape, TensorType, Type, show_shape};
 
@@ -49,3 +54,4 @@ pub mod limits {
     /// The most elements in a tensor whose value takes part in inference.
     pub const FOLDED_ELEMENTS: usize = 1024;
 }
+pub use statistics::Statistics;

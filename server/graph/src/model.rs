@@ -84,6 +84,12 @@ pub struct Header {
     pub ir_version: Option<i64>,
     pub opsets: Vec<Opset>,
     pub producer: Option<Arc<str>>,
+    pub producer_version: Option<Arc<str>>,
+    /// A model's own domain. A function's is [`Function::domain`].
+    pub model_domain: Option<Arc<str>>,
+    pub model_version: Option<i64>,
+    pub doc_string: Option<Arc<str>>,
+    pub metadata: Arc<[(String, String)]>,
     /// It has a syntax error, so what it seems to lack may be there.
     pub broken: bool,
 }
@@ -91,8 +97,12 @@ pub struct Header {
 impl Header {
     /// The version at which `domain` is imported. The default domain is the empty name.
     pub fn opset(&self, domain: Name) -> Option<i64> {
-        let matches = |opset: &&Opset| opset.domain == domain || (domain.is_empty() && opset.domain == "ai.onnx");
-        self.opsets.iter().rfind(matches).map(|opset| opset.version)
+        Some(self.opsets[self.import_of(domain)?].version)
+    }
+
+    /// The position of the entry of `opset_import` that counts for `domain`: the last.
+    pub fn import_of(&self, domain: Name) -> Option<usize> {
+        self.opsets.iter().rposition(|opset| opset.domain == domain || (domain.is_empty() && opset.domain == "ai.onnx"))
     }
 }
 

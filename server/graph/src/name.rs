@@ -79,10 +79,10 @@ impl Name {
         self.0.map_or(0, |name| name.precomputed_hash())
     }
 
-    /// The name in backquotes for a message, cut short if it is very long and with control characters escaped.
-    pub fn quoted(self) -> String {
+    /// The name for a message, cut short if it is very long and with control characters escaped.
+    pub fn plain(self) -> String {
         const SHOWN: usize = 120;
-        let mut shown = String::from("`");
+        let mut shown = String::new();
         for (count, character) in self.shown().chars().enumerate() {
             if count == SHOWN {
                 shown.push('…');
@@ -93,7 +93,12 @@ impl Name {
                 shown.push(character);
             }
         }
-        shown + "`"
+        shown
+    }
+
+    /// [`Name::plain`] in backquotes.
+    pub fn quoted(self) -> String {
+        format!("`{}`", self.plain())
     }
 }
 

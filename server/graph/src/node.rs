@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use smallvec::SmallVec;
+use tensorlint_dims::Dim;
 
-use crate::{AttrValue, Attribute, Dialect, Graph, ItemId, Name};
+use crate::{AttrValue, Attribute, Dialect, Graph, ItemId, Name, Type};
 
 /// A node's operands or results.
 pub type Names = SmallVec<[Name; 2]>;
@@ -94,6 +95,23 @@ impl Node {
     /// The value of the attribute called `name`.
     pub fn attribute(&self, name: &str) -> Option<&AttrValue> {
         self.attribute_index(name).map(|index| &self.attributes[index].value)
+    }
+
+    /// Whether it takes an attribute from the call of the function that it is in.
+    pub fn has_references(&self) -> bool {
+        self.attributes.iter().any(|attribute| matches!(attribute.value, AttrValue::Reference(..)))
+    }
+
+    /// A [`Node::SIZES`] node with each written size that is not a number changed. `None` for any other node.
+    pub fn with_sizes(&self, change: impl Fn(&Dim) -> Dim) -> Option<Node> {
+        if self.op != Node::SIZES || self.dialect() == Dialect::Onnx {
+            return None;
+        }
+        let AttrValue::Type(ty) = &self.attributes.first()?.value else { return None };
+        let sizes = ty.shape()?.iter().map(|dim| if dim.as_i64().is_some() { dim.clone() } else { change(dim) });
+        let mut bound = self.clone();
+        bound.attributes[0].value = AttrValue::Type(Arc::new(Type::tensor(None, sizes.collect::<Vec<_>>())));
+        Some(bound)
     }
 
     /// The graphs among the attributes.

@@ -189,6 +189,24 @@ impl Tensor {
         })
     }
 
+    /// The flat position of the first NaN.
+    pub fn first_nan(&self) -> Option<usize> {
+        match self.data() {
+            Data::F32(items) => position(items, f32::is_nan),
+            Data::F64(items) => position(items, f64::is_nan),
+            _ => None,
+        }
+    }
+
+    /// The flat position of the first NaN or infinity.
+    pub fn first_non_finite(&self) -> Option<usize> {
+        match self.data() {
+            Data::F32(items) => position(items, |item| !item.is_finite()),
+            Data::F64(items) => position(items, |item| !item.is_finite()),
+            _ => None,
+        }
+    }
+
     /// The first `most` elements for a message: `1.5, 2, 2.5, …`.
     pub fn excerpt(&self, most: usize) -> String {
         let mut shown: Vec<_> = (0..most).map_while(|at| self.get(at)).map(|element| element.to_string()).collect();
@@ -196,6 +214,19 @@ impl Tensor {
             shown.push("…".into());
         }
         shown.join(", ")
+    }
+}
+
+/// Elements are tested a block at a time without branching, which the compiler vectorises.
+fn position<T: Copy>(items: &[T], is_wanted: impl Fn(T) -> bool) -> Option<usize> {
+    const BLOCK: usize = 256;
+    let block = items.chunks(BLOCK).position(|block| block.iter().fold(false, |any, &item| any | is_wanted(item)))?;
+    Some(block * BLOCK + items[block * BLOCK..].iter().position(|&item| is_wanted(item))?)
+}
+
+impl Scalar {
+    pub fn is_nan(&self) -> bool {
+        matches!(self, Scalar::Float(value, _) if value.is_nan())
     }
 }
 
@@ -246,7 +277,10 @@ mod tests {
 
     #[test]
     fn constructors_round_and_wrap_to_the_dtype() {
-        assert_eq!(Tensor::from_f64(DType::Int8, &[3], vec![127.9, 128.0, -2.7]).ints().as_deref(), Some(&[127, -128, -2][..]));
+        assert_eq!(
+            Tensor::from_f64(DType::Int8, &[3], vec![127.9, 128.0, -2.7]).ints().as_deref(),
+            Some(&[127, -128, -2][..])
+        );
         assert_eq!(*Tensor::from_f32(DType::Float16, &[2], vec![2049.0, 1e5]).to_f32(), [2048.0, f32::INFINITY]);
     }
 

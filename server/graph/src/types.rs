@@ -4,7 +4,7 @@ use std::fmt;
 
 use tensorlint_dims::Dim;
 
-use crate::{DType, Dialect, Name};
+use crate::{DType, Name};
 
 /// The dims of a tensor of known rank. Empty for a scalar.
 pub type Shape = Vec<Dim>;
@@ -93,6 +93,24 @@ impl Type {
         }
     }
 
+    /// The dims of the tensor, or of the tensors that it holds, if their rank is known.
+    pub fn dims(&self) -> Option<&[Dim]> {
+        self.innermost()?.shape.as_deref()
+    }
+
+    pub fn dims_mut(&mut self) -> Option<&mut [Dim]> {
+        self.innermost_mut()?.shape.as_deref_mut()
+    }
+
+    /// This type with each of [`Type::dims`] changed.
+    pub fn map_dims(&self, change: impl Fn(&Dim) -> Dim) -> Type {
+        let mut ty = self.clone();
+        for dim in ty.dims_mut().unwrap_or_default() {
+            *dim = change(dim);
+        }
+        ty
+    }
+
     /// What is true of a value that has either this type or `other`.
     pub fn join(&self, other: &Type) -> Type {
         match (self, other) {
@@ -145,13 +163,11 @@ pub fn show_shape<T: fmt::Display>(dims: &[T]) -> String {
 }
 
 /// As in ONNX text (`float` is a scalar, `float[]` has unknown rank), but with dims as bare expressions and `?` for an
-/// unknown dtype. In any other dialect, `f32[]` is a scalar, as PyTorch has it, and `f32` has unknown rank.
+/// unknown dtype. For a message about any framework's file, use [`crate::Dialect::type_name`].
 impl fmt::Display for TensorType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let dialect = Dialect::spoken();
-        f.write_str(self.dtype.map_or("?", |dtype| dialect.dtype_name(dtype)))?;
+        f.write_str(self.dtype.map_or("?", DType::name))?;
         match &self.shape {
-            dims if dialect != Dialect::Onnx => f.write_str(&dims.as_deref().map(show_shape).unwrap_or_default()),
             Some(dims) if dims.is_empty() => Ok(()),
             dims => f.write_str(&show_shape(dims.as_deref().unwrap_or_default())),
         }

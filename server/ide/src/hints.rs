@@ -56,7 +56,6 @@ impl Snapshot<'_> {
     pub fn hints(self, range: Range<usize>, options: &HintOptions) -> Vec<Hint> {
         let mut hints = Vec::new();
         for view in self.views() {
-            let _speaking = view.source.model().dialect.speak();
             let items = view.source.items_in(range.clone()).into_iter().filter_map(|id| view.item(id));
             for item in items.take(MOST_ITEMS) {
                 match item.node() {
@@ -73,10 +72,10 @@ impl Snapshot<'_> {
 
 pub(crate) fn label(view: &View<'_>, value: &ValueView<'_>, with_elements: bool) -> Option<String> {
     let fact = Some(value.fact()).filter(|fact| fact.ty != Type::Unknown)?;
-    let ty = view.shown(&fact.ty);
+    let ty = view.type_name(&fact.ty);
     let label = match with_elements.then(|| show::few_elements(fact)).flatten() {
         Some(elements) => format!("{ty} {elements}"),
-        None => ty.to_string(),
+        None => ty,
     };
     Some(excerpt(&label, LONGEST_LABEL))
 }
@@ -120,6 +119,6 @@ fn of_declaration(view: &View<'_>, item: &ItemView<'_>, options: &HintOptions) -
         return Some(Hint { offset: view.locate(decl.id, Part::Data)?.end, label, kind: HintKind::Meaning });
     }
     let value = item.scope().value(decl.name).filter(|_| options.types && role != Role::Local)?;
-    let label = label(view, &value, false).filter(|label| *label != decl.ty.to_string())?;
+    let label = label(view, &value, false).filter(|label| *label != view.dialect().type_name(&decl.ty))?;
     Some(Hint { offset: view.locate(decl.id, Part::Name)?.end, label: format!(": {label}"), kind: HintKind::Type })
 }

@@ -27,7 +27,8 @@ pub(crate) fn of_node(view: &View<'_>, item: &ItemView<'_>, node: &Node, options
     let result = |index| {
         let value = item.output(index)?;
         let shown = label(view, &value, options.values)?;
-        let is_printed = |claim: &ItemView<'_>| claim.decl().is_some_and(|(_, decl)| decl.ty.to_string() == shown);
+        let is_printed =
+            |claim: &ItemView<'_>| claim.decl().is_some_and(|(_, decl)| view.dialect().type_name(&decl.ty) == shown);
         hint(Part::Output(index), &value).filter(|_| !value.declarations().iter().any(is_printed))
     };
     let results = (0..node.outputs.len().min(MOST)).filter_map(result);

@@ -33,7 +33,7 @@ impl Snapshot<'_> {
         let (main, described) = (view.inference.main(), view.inference.solved().requirements.describe());
         let typed = |decls: &List<Decl>| {
             let ty = |decl: &Decl| main.value(decl.name).map(|value| view.shown(&value.fact().ty)).unwrap_or_default();
-            decls.iter().map(|decl| (decl.name.to_string(), ty(decl).to_string())).collect()
+            decls.iter().map(|decl| (decl.name.to_string(), view.type_name(&ty(decl)))).collect()
         };
         let mut seen = rustc_hash::FxHashSet::default();
         let symbols = main.graph().inputs.iter().flat_map(|decl| declared_dims(decl)).flat_map(Dim::symbols);

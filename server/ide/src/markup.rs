@@ -11,7 +11,7 @@ pub struct Markup {
 }
 
 /// `text` on one line, cut to `most` characters.
-pub(crate) fn excerpt(text: &str, most: usize) -> String {
+pub fn excerpt(text: &str, most: usize) -> String {
     let mut shown = String::new();
     for (count, character) in text.chars().enumerate() {
         if count == most {

@@ -9,7 +9,7 @@ use tensorlint_graph::{Decl, Function, Graph, Name, Part, Place, Role};
 
 use crate::Snapshot;
 use crate::snapshot::View;
-use crate::subject::{Subject, calls, declared_dims, dim_name};
+use crate::subject::{Subject, calls, declared_dims};
 
 /// One place that names something.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,7 +68,7 @@ impl<'a> View<'a> {
         let (subject, range) = self.subject(offset)?;
         let named = match (subject, part) {
             (Subject::Value(value), Part::Name | Part::Input(_) | Part::Output(_)) => Named::Value(value),
-            (Subject::Dim(item, axis), _) => Named::Dim(dim_name(declared_dims(item.decl()?.1).get(axis)?)?.into()),
+            (Subject::Dim(item, axis), _) => Named::Dim(declared_dims(item.decl()?.1).get(axis)?.name()?.into()),
             (Subject::Op(item), Part::Op) => Named::Function(self.callee(item.node()?)?),
             (Subject::Graph(scope), _) => Named::Function(scope.function()?),
             _ => return None,
@@ -82,7 +82,9 @@ impl<'a> View<'a> {
             Named::Value(value) => of_value(value, &mut places),
             Named::Dim(name) => self.each_dim(|scope, role, decl, axis, written| {
                 if written == name.as_str()
-                    || expression(written).is_some_and(|it| it.symbols().contains(&Symbol::named(name)))
+                    || Dim::named(written)
+                        .named_expression()
+                        .is_some_and(|it| it.symbols().contains(&Symbol::named(name)))
                 {
                     places.push((decl.id.at(Part::Dim(axis)), scope.is_main() && role == Role::Input));
                 }
@@ -103,18 +105,12 @@ impl<'a> View<'a> {
         for scope in self.scopes() {
             for role in [Role::Input, Role::Output, Role::Local] {
                 for decl in scope.graph().decls(role).iter() {
-                    let named =
-                        declared_dims(decl).iter().enumerate().filter_map(|(at, dim)| Some((at, dim_name(dim)?)));
+                    let named = declared_dims(decl).iter().enumerate().filter_map(|(at, dim)| Some((at, dim.name()?)));
                     named.for_each(|(axis, name)| visit(scope, role, decl, axis, name));
                 }
             }
         }
     }
-}
-
-/// The expression that a dim name such as `past + 1` spells, unless it is a plain name.
-pub(crate) fn expression(name: &str) -> Option<Dim> {
-    name.contains(['+', '-', '*', '/', '%', '(']).then(|| Dim::parse(name)).flatten()
 }
 
 fn of_value(value: &ValueView<'_>, places: &mut Places) {

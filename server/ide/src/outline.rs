@@ -98,7 +98,6 @@ pub fn outline(document: &Document) -> Vec<Entry> {
     let (mut entries, mut room) = (Vec::new(), MOST_ENTRIES);
     for source in document.sources() {
         let model = source.model();
-        let _speaking = model.dialect.speak();
         let functions = model.functions.iter().take(room / 2);
         let graphs =
             [(&model.graph, EntryKind::Graph)].into_iter().chain(functions.map(|it| (&it.body, EntryKind::Function)));
@@ -158,7 +157,13 @@ impl Builder<'_> {
         let entry = |decl: &std::sync::Arc<Decl>| {
             let kind = if decl.data.is_some() { EntryKind::Initializer } else { EntryKind::Interface };
             let range = self.source.locate(decl.id.at(Part::Whole))?;
-            let entry = Entry::new(kind, &decl.name, excerpt(&decl.ty.to_string(), 80), range, Vec::new());
+            let entry = Entry::new(
+                kind,
+                &decl.name,
+                excerpt(&self.source.model().dialect.type_name(&decl.ty), 80),
+                range,
+                Vec::new(),
+            );
             Some(entry.selecting(self.source.locate(decl.id.at(Part::Name))))
         };
         let children = listed.take(shown).filter_map(entry).collect();

@@ -143,7 +143,6 @@ impl Snapshot<'_> {
                 Some((view, Some(definer)))
             })?,
         };
-        let _speaking = view.source.model().dialect.speak();
         let first_scope = || view.inference.roots().find(|root| !root.graph().nodes.is_empty());
         let scope =
             start.as_ref().map(|item| item.scope().clone()).or_else(first_scope).unwrap_or(view.inference.main());
@@ -292,7 +291,7 @@ fn draw(view: &View<'_>, chosen: &Chosen<'_>, on_trail: &FxHashSet<ItemId>) -> (
                     from: maker.id().0,
                     to: id.0,
                     name: excerpt(value.name().shown(), LONGEST_LABEL),
-                    ty: excerpt(&view.shown(&value.fact().ty).to_string(), LONGEST_LABEL),
+                    ty: excerpt(&view.type_name(&value.fact().ty), LONGEST_LABEL),
                     is_on_trail: on_trail.contains(&id) && on_trail.contains(&maker.id()),
                 }),
                 None => {}

@@ -9,8 +9,24 @@ use tensorlint_graph::{Dialect, Edit, Function, Graph, Name, Part, Role};
 use tensorlint_ops::schema;
 
 use crate::Snapshot;
-use crate::mentions::{Named, expression};
+use crate::mentions::Named;
 use crate::snapshot::{View, unquoted};
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum RenameError {
+    #[error("a name cannot be empty")]
+    Empty,
+    #[error("{} already names a value here", .0.quoted())]
+    ValueTaken(Name),
+    #[error("{} already names a dim, and the two would become one", .0.quoted())]
+    DimTaken(Name),
+    #[error("{} already names an operator of this domain", .0.quoted())]
+    OpTaken(Name),
+    #[error("{} is also read by the model's training_info or by a list of graphs, which the text cannot show", .0.quoted())]
+    Hidden(Name),
+    #[error("this change cannot be written in this file's syntax")]
+    Unwritable,
+}
 
 impl Snapshot<'_> {
     /// The range and the present name of what can be renamed at `offset`.
@@ -20,24 +36,23 @@ impl Snapshot<'_> {
     }
 
     /// The edits that rename the thing at `offset`, or why not. The name gets quotes where it needs them.
-    pub fn rename(self, offset: usize, typed: &str) -> Option<Result<Vec<TextEdit>, String>> {
+    pub fn rename(self, offset: usize, typed: &str) -> Option<Result<Vec<TextEdit>, RenameError>> {
         let view = self.view_at(offset).filter(is_onnx)?;
         let named = view.named(offset)?.0;
         let is_quoted = typed.len() > 1 && typed.starts_with('"') && typed.ends_with('"');
         let new = if is_quoted { Name::new(&unquoted(typed)) } else { Name::new(typed) };
         let edits = match &named {
-            _ if new.is_empty() => Err("a name cannot be empty".into()),
+            _ if new.is_empty() => Err(RenameError::Empty),
             _ if new == named.name() => Ok(Vec::new()),
-            Named::Value(value) if is_taken(value, new) => Err(format!("{} already names a value here", new.quoted())),
-            Named::Value(value) if self.document.hidden_names().is_read(value.name()) => Err(format!(
-                "{} is also read by the model's training_info or by a list of graphs, which the text cannot show",
-                value.name().quoted()
-            )),
+            Named::Value(value) if is_taken(value, new) => Err(RenameError::ValueTaken(new)),
+            Named::Value(value) if self.document.hidden_names().is_read(value.name()) => {
+                Err(RenameError::Hidden(value.name()))
+            }
             Named::Value(_) => Ok(view.places(&named).into_iter().map(|(place, _)| Edit::Rename(place, new)).collect()),
             Named::Dim(old) => of_dim(&view, *old, new),
             Named::Function(function) => of_function(&view, &named, function, new),
         };
-        Some(edits.and_then(|edits| view.spell(&edits)))
+        Some(edits.and_then(|edits| view.source.spell(&edits).ok_or(RenameError::Unwritable)))
     }
 }
 
@@ -63,29 +78,31 @@ fn mentions(graph: &Graph, name: Name) -> bool {
         || graph.nodes.iter().any(|node| node.inputs.contains(&name) || node.outputs.contains(&name))
 }
 
-fn of_dim(view: &View<'_>, old: Name, new: Name) -> Result<Vec<Edit>, String> {
+fn of_dim(view: &View<'_>, old: Name, new: Name) -> Result<Vec<Edit>, RenameError> {
     let (symbol, mut edits, mut is_taken) = (Symbol::named(&old), Vec::new(), false);
     view.each_dim(|_, _, decl, axis, written| {
         is_taken |= written == new.as_str();
         let renamed = (written == old.as_str()).then_some(new).or_else(|| {
-            let expression = expression(written).filter(|expression| expression.symbols().contains(&symbol))?;
+            let expression =
+                Dim::named(written).named_expression().filter(|expression| expression.symbols().contains(&symbol))?;
             Some(Name::new(&expression.substitute(&|found| (*found == symbol).then(|| Dim::named(&new))).to_string()))
         });
         edits.extend(renamed.map(|name| Edit::Rename(decl.id.at(Part::Dim(axis)), name)));
     });
-    if is_taken {
-        Err(format!("{} already names a dim, and the two would become one", new.quoted()))
-    } else {
-        Ok(edits)
-    }
+    if is_taken { Err(RenameError::DimTaken(new)) } else { Ok(edits) }
 }
 
-fn of_function<'a>(view: &View<'a>, named: &Named<'a>, function: &Function, new: Name) -> Result<Vec<Edit>, String> {
+fn of_function<'a>(
+    view: &View<'a>,
+    named: &Named<'a>,
+    function: &Function,
+    new: Name,
+) -> Result<Vec<Edit>, RenameError> {
     let mut functions = view.inference.model().functions.iter();
     if functions.any(|it| (it.domain, it.body.name, it.overload) == (function.domain, new, function.overload))
         || !schema::versions(&function.domain, &new).is_empty()
     {
-        return Err(format!("{} already names an operator of this domain", new.quoted()));
+        return Err(RenameError::OpTaken(new));
     }
     let edit = |(place, is_definition): (tensorlint_graph::Place, bool)| match is_definition {
         true => Edit::Rename(place, new),

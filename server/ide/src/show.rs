@@ -73,29 +73,15 @@ pub(crate) fn statistics(tensor: &Tensor) -> Option<String> {
     if tensor.strings().is_some() || tensor.dtype().is_complex() {
         return None;
     }
-    let (mut extremes, mut nans, mut infinities) = (None, 0, 0);
-    if let Some(stored) = tensor.ints() {
-        let number = |&at: &usize| tensor.dtype().widen(stored[at]);
-        extremes = (0..stored.len()).min_by_key(number).zip((0..stored.len()).max_by_key(number));
-    } else {
-        let values = tensor.to_f64();
-        for (at, &value) in values.iter().enumerate() {
-            nans += u128::from(value.is_nan());
-            infinities += u128::from(value.is_infinite());
-            if value.is_finite() {
-                let (least, greatest) = extremes.get_or_insert((at, at));
-                *least = if value < values[*least] { at } else { *least };
-                *greatest = if value > values[*greatest] { at } else { *greatest };
-            }
-        }
+    let found = tensor.statistics();
+    let mut parts = Vec::from_iter(found.range.map(|(least, greatest)| format!("min {least}, max {greatest}")));
+    if tensor.dtype().is_float() {
+        parts.push(format!("{} NaN", grouped(found.nans as u128)));
     }
-    let range = extremes.and_then(|(least, greatest)| tensor.get(least).zip(tensor.get(greatest)));
-    let parts = [
-        range.map(|(least, greatest)| format!("min {least}, max {greatest}")),
-        tensor.dtype().is_float().then(|| format!("{} NaN", grouped(nans))),
-        (infinities > 0).then(|| format!("{} infinite", grouped(infinities))),
-    ];
-    Some(parts.into_iter().flatten().collect::<Vec<_>>().join(", ")).filter(|text| !text.is_empty())
+    if found.infinities > 0 {
+        parts.push(format!("{} infinite", grouped(found.infinities as u128)));
+    }
+    if parts.is_empty() { None } else { Some(parts.join(", ")) }
 }
 
 /// Whether an integer attribute of this name holds a dtype's code.

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use ropey::Rope;
 use tensorlint_analysis::{Analysis, Inference, ItemView, ScopeView};
-use tensorlint_formats::{Document, Source, TextEdit};
-use tensorlint_graph::{Edit, ItemId, Part, Place, Type};
+use tensorlint_formats::{Document, Source};
+use tensorlint_graph::{Dialect, ItemId, Part, Place, Type};
 
 /// What features are asked of.
 ///
@@ -42,6 +42,11 @@ impl<'a> Snapshot<'a> {
     /// The model that holds `offset`.
     pub(crate) fn view_at(self, offset: usize) -> Option<View<'a>> {
         self.views().find(|view| touches(&view.source.extent(), offset))
+    }
+
+    /// The position among the document's models of the one that holds `offset`; with no offset, of the first.
+    pub fn model_at(self, offset: Option<usize>) -> Option<usize> {
+        Some(self.chosen_view(offset)?.index)
     }
 
     /// The model that holds `offset`; with no offset, the first.
@@ -105,9 +110,13 @@ impl<'a> View<'a> {
         self.inference.solved().shown(ty).into_owned()
     }
 
-    /// The text edits that make `edits`.
-    pub fn spell(&self, edits: &[Edit]) -> Result<Vec<TextEdit>, String> {
-        self.source.spell(edits).ok_or_else(|| "this change cannot be written in this file's syntax".into())
+    pub fn dialect(&self) -> Dialect {
+        self.source.model().dialect
+    }
+
+    /// The same as text, as the file spells it.
+    pub fn type_name(&self, ty: &Type) -> String {
+        self.dialect().type_name(&self.inference.solved().shown(ty))
     }
 }
 

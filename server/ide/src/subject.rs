@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use tensorlint_analysis::{ItemView, ScopeView, ValueView};
-use tensorlint_dims::{Dim, SymbolKind};
+use tensorlint_dims::Dim;
 use tensorlint_graph::{Decl, Function, Node, Opset, Part};
 
 use crate::snapshot::{View, touches};
@@ -65,10 +65,5 @@ pub(crate) fn calls(node: &Node, function: &Function) -> bool {
 
 /// The dims written in a declaration.
 pub(crate) fn declared_dims(decl: &Decl) -> &[Dim] {
-    decl.ty.innermost().and_then(|tensor| tensor.shape.as_deref()).unwrap_or_default()
-}
-
-/// The name that a declared dim is written as, if it is one.
-pub(crate) fn dim_name(dim: &Dim) -> Option<&str> {
-    dim.as_symbol().filter(|symbol| symbol.kind() == SymbolKind::Named).map(|symbol| symbol.name())
+    decl.ty.dims().unwrap_or_default()
 }

@@ -1,13 +1,14 @@
 //! Evaluating one node.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use tensorlint_dims::Dim;
 use tensorlint_graph::{Fact, Graph, Name, Node, TensorType, limits};
 
 use crate::rules::{Frame, Marks};
-use crate::{Blame, Event, Fault, Requirement, Resolved, Target};
+use crate::{Blame, Fault, Level, Op, Requirement, Resolved, Target, Trait, Witness, code, non_finite};
 
 /// How far to go with values.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,16 +19,23 @@ pub struct Settings {
     /// The most elements in a result that a kernel computes.
     pub most_elements: usize,
     pub seed: u64,
+    pub counts_multiply_adds: bool,
     /// The framework whose behaviour to follow where it differs from ONNX's.
     pub target: Option<Target>,
 }
 
 impl Settings {
     /// Inference with constant folding.
-    pub const INFER: Settings =
-        Settings { executing: false, most_elements: limits::FOLDED_ELEMENTS, seed: 0, target: None };
+    pub const INFER: Settings = Settings {
+        executing: false,
+        most_elements: limits::FOLDED_ELEMENTS,
+        seed: 0,
+        counts_multiply_adds: false,
+        target: None,
+    };
     /// Execution.
-    pub const EXECUTE: Settings = Settings { executing: true, most_elements: limits::ELEMENTS, ..Settings::INFER };
+    pub const EXECUTE: Settings =
+        Settings { executing: true, counts_multiply_adds: true, most_elements: limits::ELEMENTS, ..Settings::INFER };
 }
 
 /// Whether a subgraph runs when its node does.
@@ -90,14 +98,52 @@ pub struct Outcome {
     pub outputs: SmallVec<[Fact; 1]>,
     pub faults: Vec<Fault>,
     pub requirements: Vec<Requirement>,
-    pub events: Vec<Event>,
+    pub witnesses: Vec<Witness>,
     /// The type that an operand must have, where less is known of it: see [`crate::Cx::deduce`].
     pub deductions: Vec<(usize, TensorType)>,
-    /// Known when executing or tracing.
+    /// Known if [`Settings::counts_multiply_adds`].
     pub multiply_adds: Option<Dim>,
+    /// The ONNX ops that the node's rule is written in terms of, in the order in which it applied them.
+    pub applied: Vec<Applied>,
+}
+
+/// An ONNX op as a step of another op.
+#[derive(Clone, Debug)]
+pub struct Applied {
+    pub op: &'static Op,
+    /// For each of its operands, which of the node's own operands that is, if it is one.
+    pub operands: SmallVec<[Option<usize>; 4]>,
+    /// Whether what it loses is meant, as in a division that is asked to truncate.
+    pub is_loss_meant: bool,
 }
 
 impl Outcome {
+    /// What `evaluate` gives for `node`. A panic in it is our bug, and costs only that node's results.
+    pub fn guarded(node: &Node, evaluate: impl FnOnce() -> Outcome) -> Outcome {
+        catch_unwind(AssertUnwindSafe(evaluate)).unwrap_or_else(|_| {
+            let message = format!("this is a bug in tensorlint: it panicked on this {}", node.op.quoted());
+            let faults = vec![Fault::new(Level::Warning, code::INTERNAL_ERROR, message)];
+            Outcome { outputs: smallvec![Fact::UNKNOWN; node.outputs.len()], faults, ..Outcome::default() }
+        })
+    }
+
+    /// The one ONNX op that the node comes to, apart from steps that only move, convert or measure its operands. This is
+    /// how other frameworks' ops inherit their traits.
+    pub fn principal(&self) -> Option<&Applied> {
+        let is_helper = |op: &Op| op.carries_first_operand() || op.has(Trait::Converts) || op.has(Trait::Measures);
+        let mut computing = self.applied.iter().filter(|step| !is_helper(step.op));
+        match (computing.next(), computing.next()) {
+            (Some(only), None) => Some(only),
+            (None, _) => self.applied.iter().rfind(|step| step.op.has(Trait::Converts)).or(self.applied.last()),
+            _ => None,
+        }
+    }
+
+    /// Whether `node`, which gave this outcome, is the ONNX op `name` or comes to it.
+    pub fn acts_as(&self, node: &Node, name: &str) -> bool {
+        node.is(name) || self.principal().is_some_and(|principal| principal.op.name == name)
+    }
+
     /// Whether the node is invalid or fails.
     pub fn has_error(&self) -> bool {
         self.faults.iter().any(|fault| fault.level.is_error())
@@ -128,6 +174,10 @@ pub fn evaluate(site: &Site<'_>, host: &mut dyn Host) -> Outcome {
         if traced.iter().map(|fault| fault.code).eq(outcome.faults.iter().map(|fault| fault.code)) {
             outcome.faults = traced;
         }
+    }
+    // A node with a body is not where anything first appears.
+    if site.node.subgraphs().next().is_none() {
+        outcome.witnesses.extend(non_finite::witness(site, &outcome.outputs));
     }
     outcome
 }

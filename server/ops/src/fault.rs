@@ -1,7 +1,8 @@
 //! What evaluating a node can report, in terms of that node alone.
 
+use crate::Code;
 use tensorlint_dims::Condition;
-use tensorlint_graph::{Name, Node, Part, Place};
+use tensorlint_graph::{Name, Node, Part, Place, Scalar};
 
 /// How sure, and how bad, a fault is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -77,8 +78,7 @@ impl Aspect {
 /// Something wrong with a node.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fault {
-    /// One of [`crate::code`].
-    pub code: &'static str,
+    pub code: Code,
     pub level: Level,
     /// Stands alone, in the user's names, with real sizes.
     pub message: String,
@@ -89,7 +89,7 @@ pub struct Fault {
 
 impl Fault {
     /// A fault at the operator that blames nothing.
-    pub fn new(level: Level, code: &'static str, message: impl Into<String>) -> Fault {
+    pub fn new(level: Level, code: Code, message: impl Into<String>) -> Fault {
         Fault { code, level, message: message.into(), at: At::Op, blames: Vec::new() }
     }
 
@@ -111,14 +111,22 @@ pub struct Requirement {
     pub fault: Option<Box<Fault>>,
 }
 
-/// Something lossy that a kernel did. Whether it is a fault depends on where the operands came from and where the
-/// result goes, which is for the analysis to say.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Event {
-    /// One of [`crate::code`].
-    pub code: &'static str,
-    /// The first instance, such as `128 becomes -128`.
-    pub witness: String,
-    /// The flat position of that instance in the first result.
+/// The first element at which a kernel lost something. Whether that is a fault depends on where the operands came from
+/// and where the result goes, which is for the analysis to say.
+#[derive(Clone, Debug)]
+pub struct Witness {
+    pub code: Code,
+    /// The element's flat position in the result.
     pub position: usize,
+    /// What the kernel gave there.
+    pub result: Scalar,
+    /// For a message, such as `128 becomes -128`.
+    pub wording: String,
+}
+
+/// The wording holds the result, which as a NaN would differ from itself.
+impl PartialEq for Witness {
+    fn eq(&self, other: &Witness) -> bool {
+        (self.code, self.position, &self.wording) == (other.code, other.position, &other.wording)
+    }
 }

@@ -27,7 +27,6 @@
 //! each operand's dims marked ([`trace`]); the marks survive arithmetic, and so tell which operand axis a size came from.
 //! This crate knows nothing of text, nor of any node but the one at hand.
 
-pub mod code;
 pub mod schema;
 pub mod targets;
 
@@ -35,19 +34,26 @@ mod adapters;
 mod evaluate;
 mod families;
 mod fault;
+mod functions;
+mod non_finite;
 mod numeric;
 mod op;
 mod registry;
 mod rules;
+mod semantics;
 mod sizes;
 mod target;
+mod traits;
 
 pub use adapters::{adapters, valid_pool_is_pytorchs};
-pub use evaluate::{Host, NoBodies, Outcome, Reach, Settings, Site, Trace, evaluate, trace};
+pub use evaluate::{Applied, Host, NoBodies, Outcome, Reach, Settings, Site, Trace, evaluate, trace};
 pub use families::pool::agreeing_pool;
 pub use families::resize::agreeing_resize_sizes;
-pub use fault::{Aspect, At, Blame, Event, Fault, Level, Requirement};
+pub use fault::{Aspect, At, Blame, Fault, Level, Requirement, Witness};
+pub use functions::{CallArguments, Functions};
 pub use op::{Computed, Inferred, Moved, Op, Refusal};
 pub use registry::{Resolved, find_op, registered_ops};
 pub use rules::{Call, Cx, Given, Run, conforms};
 pub use target::Target;
+pub use tensorlint_graph::{Code, code};
+pub use traits::{Trait, Traits};

@@ -2,7 +2,7 @@
 
 use tensorlint_graph::Tensor;
 
-use crate::{Cx, Fault, Run};
+use crate::{Cx, Fault, Run, Trait, Traits};
 
 /// What a rule returns. `None` stops it early, so that `?` on any unknown fact ends it quietly; what it has set stays.
 pub type Inferred = Option<()>;
@@ -54,6 +54,11 @@ pub struct Op {
     pub(crate) kernel: Option<fn(&mut Run) -> Computed>,
     pub(crate) flow: Option<fn(&mut Cx) -> Inferred>,
     pub moved: Moved,
+    traits: Traits,
+    /// The operand whose elements are the result's shape.
+    pub shape_operand: Option<usize>,
+    /// The operand that holds a convolution's weights.
+    pub weights_operand: Option<usize>,
     /// Its results differ from run to run, so they are never folded.
     pub is_random: bool,
     rule_computes: bool,
@@ -69,6 +74,9 @@ impl Op {
             kernel: None,
             flow: None,
             moved: Moved::None,
+            traits: Traits::NONE,
+            shape_operand: None,
+            weights_operand: None,
             is_random: false,
             rule_computes: false,
         }
@@ -104,12 +112,46 @@ impl Op {
         Op { moved, ..self }
     }
 
+    pub const fn with(self, traits: &[Trait]) -> Op {
+        Op { traits: self.traits.with(traits), ..self }
+    }
+
+    pub const fn shaped_by(self, operand: usize) -> Op {
+        Op { shape_operand: Some(operand), ..self }
+    }
+
+    /// A convolution, with its weights in this operand.
+    pub const fn convolves(self, weights: usize) -> Op {
+        let traits = [Trait::Convolves, Trait::MultipliesMatrices, Trait::NeedsEqualRanks];
+        Op { weights_operand: Some(weights), ..self.with(&traits) }
+    }
+
     pub const fn random(self) -> Op {
         Op { is_random: true, ..self }
+    }
+
+    pub fn has(&self, wanted: Trait) -> bool {
+        self.traits.contains(wanted)
+    }
+
+    /// Whether its first result holds elements of its first operand, and nothing else.
+    pub fn carries_first_operand(&self) -> bool {
+        self.moved == Moved::FIRST || self.has(Trait::Copies)
+    }
+
+    /// Whether its rule is written in terms of other ops, or of its subgraphs.
+    pub fn is_computed_by_rule(&self) -> bool {
+        self.rule_computes
     }
 
     /// Whether `tensorlint run` can compute it.
     pub fn is_runnable(&self) -> bool {
         self.kernel.is_some() || self.rule_computes
+    }
+}
+
+impl std::fmt::Debug for Op {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(self.name)
     }
 }

@@ -1,7 +1,6 @@
 //! The command line and the language server.
 
 mod cli;
-mod config;
 mod lsp;
 mod memory;
 

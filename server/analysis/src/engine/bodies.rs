@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use rustc_hash::FxBuildHasher;
 use tensorlint_graph::{AttrValue, Fact, Function, Graph, Name, Node, limits};
-use tensorlint_ops::{At, Fault, Host, Level, Outcome, Reach, code};
+use tensorlint_ops::{At, CallArguments, Fault, Host, Level, Outcome, Reach, code};
 
-use super::Finding;
 use super::context::{Context, Pass};
+use super::item_fault::ItemFault;
 use super::scope::{Body, Scope, Slot, Surroundings};
 
 /// What entering a body costs beside its nodes, counted in nodes.
 const ENTRY_COST: u64 = 16;
-/// The same for a body within a body that gets a scope of its own, which takes memory. Only those can multiply.
+/// The cost of a new scope within a body, which takes memory. Only such scopes can multiply, so only they cost more.
 const NEW_SCOPE_COST: u64 = 128;
 
 /// The bodies of one node while it is evaluated.
@@ -33,7 +33,7 @@ impl<'a, 'p> Bodies<'a, 'p> {
 
     /// Evaluates the subgraphs that the rule did not, so that they too have hovers and are checked.
     pub(super) fn finish(mut self, faults: &mut Vec<Fault>) -> Vec<Body> {
-        for attribute in self.node.attributes.iter().filter(|_| !self.scope.context.settings.executing) {
+        for attribute in self.node.attributes.iter() {
             if let AttrValue::Graph(graph) = &attribute.value
                 && self.bodies.iter().all(|body| body.attribute != attribute.name)
             {
@@ -50,14 +50,11 @@ impl<'a, 'p> Bodies<'a, 'p> {
         let mut outcome = Outcome { faults: call_fault(node, function).into_iter().collect(), ..Outcome::default() };
         if self.pass.calls.contains(&graph.id) {
             let message = format!("the function {} calls itself, which ONNX does not allow", node.op.quoted());
-            outcome.faults.push(Fault::new(Level::Invalid, crate::code::RECURSIVE_FUNCTION, message));
+            outcome.faults.push(Fault::new(Level::Invalid, code::RECURSIVE_FUNCTION, message));
         } else {
-            let given = |(name, default): &(Name, Option<AttrValue>)| {
-                Some((*name, node.attribute(name).or(default.as_ref())?.clone()))
-            };
             let context = Context {
                 header: Arc::new(function.header.clone()),
-                attributes: Some(function.attributes.iter().filter_map(given).collect()),
+                call: Some(Arc::new(CallArguments::of(node, function))),
                 ..self.context_of(Name::EMPTY)
             };
             let passed = |index: usize| inputs.get(index).copied().flatten().cloned();
@@ -97,7 +94,7 @@ impl<'a, 'p> Bodies<'a, 'p> {
         let cost = if is_multiplying { NEW_SCOPE_COST } else { ENTRY_COST } + graph.nodes.len() as u64;
         let refusal = if self.pass.depth >= limits::NESTING {
             Some(format!("subgraphs and calls nest more than {} deep here, the limit", limits::NESTING))
-        } else if self.pass.control.nested_visits < cost {
+        } else if self.pass.nested_visits_left < cost {
             Some("subgraphs and calls expand to more nodes than the limit on one analysis allows".into())
         } else {
             None
@@ -107,7 +104,7 @@ impl<'a, 'p> Bodies<'a, 'p> {
             self.refusal = Some(Fault::new(Level::Info, code::LIMIT_EXCEEDED, message));
             return vec![Fact::UNKNOWN; graph.outputs.len()];
         }
-        self.pass.control.nested_visits -= cost;
+        self.pass.nested_visits_left -= cost;
 
         if let Some(index) = self.bodies.iter().position(|other| same(&other)) {
             body.scope = self.bodies.remove(index).scope;
@@ -116,14 +113,11 @@ impl<'a, 'p> Bodies<'a, 'p> {
         }
         let names = graph.inputs.iter().map(|decl| decl.name);
         let (scope, order, is_call) = (self.scope, self.slot.order, body.function.is_some());
-        if is_call {
-            context.omitted =
-                names.clone().zip(&arguments).filter(|(_, fact)| fact.is_none()).map(|(name, _)| name).collect();
-        } else {
-            let own = || graph.inputs.iter().chain(graph.locals.iter().filter(|decl| decl.data.is_some()));
-            context.omitted.retain(|&name| own().all(|decl| decl.name != name));
+        if !is_call {
+            context.call = context.call.map(|call| Arc::new(call.within(graph)));
         }
-        let outer = |name| scope.fact_at(scope.value_of.get(name).filter(|_| !is_call)?, order).cloned();
+        // A function sees nothing outside itself.
+        let outer = |name| if is_call { None } else { scope.fact_at(scope.value_of.get(name)?, order).cloned() };
         let arguments = Arc::new(names.zip(arguments).filter_map(|(name, fact)| Some((name, fact?))).collect());
         self.pass.depth += 1;
         // If this is cancelled, so is the visit that asked, and what it gives is dropped.
@@ -146,20 +140,17 @@ impl Host for Bodies<'_, '_> {
         self.bodies.last().is_some_and(|body| fails(&body.scope))
     }
 
-    fn spend(&mut self, work: u64) -> bool {
-        let control = &mut *self.pass.control;
-        let left = control.work.checked_sub(work);
-        control.work = left.unwrap_or(0);
-        left.is_some() && self.refusal.is_none() && !control.is_cancelled()
+    fn spend(&mut self, _: u64) -> bool {
+        self.refusal.is_none() && !self.pass.control.is_cancelled()
     }
 }
 
 /// Whether a node of `scope` fails, or one in a body that it always runs.
 fn fails(scope: &Scope) -> bool {
-    let is_failure = |finding: &Finding| matches!(finding, Finding::Fault(fault) if fault.level == Level::Fails);
+    let is_failure = |fault: &ItemFault| matches!(fault, ItemFault::Rule(fault) if fault.level == Level::Fails);
     let notes = |slot| scope.slots[slot].notes.as_ref();
     let mut bodies = scope.nesting.iter().filter_map(notes).flat_map(|notes| &notes.bodies);
-    scope.noted.iter().filter_map(notes).flat_map(|notes| &notes.findings).any(is_failure)
+    scope.noted.iter().filter_map(notes).flat_map(|notes| &notes.faults).any(is_failure)
         || bodies.any(|body| body.reach == Reach::Always && fails(&body.scope))
 }
 

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use rustc_hash::FxHashMap;
 use tensorlint_dims::{Dim, Symbol};
 use tensorlint_formats::Severity;
-use tensorlint_graph::{AttrValue, Dialect, Fact, Function, Header, ItemId, List, Name, Node, TextKind};
-use tensorlint_ops::{Resolved, Settings, Target};
+use tensorlint_graph::{Code, Decl, Dialect, Fact, Header, ItemId, Name, Node, Role, TextKind};
+use tensorlint_ops::{CallArguments, Functions, Outcome, Resolved, Site, Target};
 
 use super::memo::Memo;
 
@@ -26,22 +26,13 @@ pub struct Options {
     /// Frameworks to report divergences for. They never change an inferred type.
     pub targets: Vec<Target>,
     /// Severities by code, in place of the usual ones. `None` turns a code off.
-    pub severities: BTreeMap<String, Option<Severity>>,
-    pub settings: Settings,
+    pub severities: BTreeMap<Code, Option<Severity>>,
 }
 
 impl Default for Options {
     fn default() -> Options {
         let (dims, inputs, targets, severities) = Default::default();
-        Options {
-            dims,
-            inputs,
-            ignore_declared: false,
-            ignore_defaults: false,
-            targets,
-            severities,
-            settings: Settings::INFER,
-        }
+        Options { dims, inputs, ignore_declared: false, ignore_defaults: false, targets, severities }
     }
 }
 
@@ -56,41 +47,36 @@ impl Options {
     }
 }
 
-/// How long one update may go on.
-#[derive(Clone, Debug)]
+/// How a job is stopped and followed from another thread.
+#[derive(Clone, Debug, Default)]
 pub struct Control {
-    /// Set from another thread to stop the update.
+    /// Set from another thread to stop the job.
     pub cancel: Arc<AtomicBool>,
-    /// What is left for kernels and loop iterations, in elements touched.
-    pub work: u64,
-    /// What is left for nodes in subgraphs and calls. Functions that call each other twice over would never end.
-    pub nested_visits: u64,
-    /// Drops each value's elements once all its users have run. The result can be read, but not updated again.
-    pub releases_values: bool,
     /// In a very large graph, lets a faulty node's results keep their last facts, so that a half-typed statement does
     /// not undo all that follows it. See [`super::Inference::is_provisional`].
     pub holds_facts: bool,
-    /// Counts the main graph's items as they are evaluated, for another thread to show.
+    /// Counts the nodes of the main graph that a run has computed.
     pub progress: Arc<AtomicUsize>,
-}
-
-impl Default for Control {
-    fn default() -> Control {
-        let (cancel, progress) = Default::default();
-        Control {
-            cancel,
-            work: u64::MAX,
-            nested_visits: 2_000_000,
-            releases_values: false,
-            holds_facts: false,
-            progress,
-        }
-    }
 }
 
 impl Control {
     pub fn is_cancelled(&self) -> bool {
         self.cancel.load(Ordering::Relaxed)
+    }
+}
+
+/// Tests that pick the items which a check wants to look at, though nothing is wrong with them on their own.
+#[derive(Clone, Copy)]
+pub(crate) struct Watchers {
+    /// Its answer serves for every node that differs only in its names.
+    pub node: fn(&Site<'_>, &Outcome, &[Target]) -> bool,
+    /// The last argument says whether the declaration is in the main graph.
+    pub declaration: fn(Role, &Decl, bool) -> bool,
+}
+
+impl Default for Watchers {
+    fn default() -> Watchers {
+        Watchers { node: |_, _, _| false, declaration: |_, _, _| false }
     }
 }
 
@@ -109,15 +95,12 @@ pub(super) struct Common {
 }
 
 /// What one scope is evaluated under. When it changes, the whole scope is evaluated again.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Context {
     pub(super) common: Arc<Common>,
     pub(super) header: Arc<Header>,
-    pub(super) settings: Settings,
-    /// The attributes of the call that the scope is in; `None` where there is no call to resolve references against.
-    pub(super) attributes: Option<Arc<[(Name, AttrValue)]>>,
-    /// The inputs of the function that the call leaves out.
-    pub(super) omitted: Vec<Name>,
+    /// What the call that the scope is in gives it. `None` if it is in no call.
+    pub(super) call: Option<Arc<CallArguments>>,
     /// What the names of its symbols start with.
     pub(super) prefix: Arc<str>,
     /// Sets its opaque symbols apart from those of other scopes.
@@ -125,51 +108,24 @@ pub(super) struct Context {
     pub(super) is_main: bool,
 }
 
-impl Default for Context {
-    fn default() -> Context {
-        let (common, header, omitted, prefix) = Default::default();
-        Context { common, header, settings: Settings::INFER, attributes: None, omitted, prefix, key: 0, is_main: false }
-    }
-}
-
 impl PartialEq for Context {
     fn eq(&self, other: &Context) -> bool {
         (Arc::ptr_eq(&self.common, &other.common) || self.common == other.common)
             && (&self.header.opsets, self.header.broken) == (&other.header.opsets, other.header.broken)
-            && (self.settings, self.key, self.is_main) == (other.settings, other.key, other.is_main)
-            && (&self.attributes, &self.omitted) == (&other.attributes, &other.omitted)
+            && (self.key, self.is_main) == (other.key, other.is_main)
+            && self.call == other.call
     }
 }
 
-/// A model's functions.
-#[derive(Default)]
-pub(super) struct Library {
-    pub(super) functions: List<Function>,
-    by_name: FxHashMap<[Name; 3], Arc<Function>>,
-}
-
-impl Library {
-    pub(super) fn new(functions: &List<Function>) -> Library {
-        let by_name = functions.iter().rev().map(|function| (Library::key(function), function.clone())).collect();
-        Library { functions: functions.clone(), by_name }
-    }
-
-    pub(super) fn key(function: &Function) -> [Name; 3] {
-        [function.domain, function.body.name, function.overload]
-    }
-
-    /// The function that `node` calls. A standard op that exists at this opset wins over a function of its name.
-    pub(super) fn callee(&self, node: &Node, resolved: Resolved) -> Option<&Arc<Function>> {
-        let function = self.by_name.get(&[node.canonical_domain(), node.op, node.overload])?;
-        let in_force = resolved.schema.filter(|schema| resolved.opset.is_none_or(|opset| schema.since <= opset));
-        in_force.is_none_or(|schema| schema.runtime_only).then_some(function)
-    }
-}
+/// How many nodes in subgraphs and calls one update evaluates. Functions that call each other twice over would never end.
+const MOST_NESTED_VISITS: u64 = 2_000_000;
 
 /// The state of one update, shared by all the scopes that it reaches.
 pub(super) struct Pass<'a> {
-    pub(super) control: &'a mut Control,
-    pub(super) library: Arc<Library>,
+    pub(super) control: &'a Control,
+    pub(super) watchers: Watchers,
+    pub(super) nested_visits_left: u64,
+    pub(super) functions: Arc<Functions>,
     /// The bodies of the functions being called, outermost first.
     pub(super) calls: Vec<ItemId>,
     pub(super) depth: usize,
@@ -180,10 +136,12 @@ pub(super) struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    pub(super) fn new(control: &'a mut Control, library: Arc<Library>) -> Pass<'a> {
+    pub(super) fn new(control: &'a Control, watchers: Watchers, functions: Arc<Functions>) -> Pass<'a> {
         Pass {
             control,
-            library,
+            watchers,
+            nested_visits_left: MOST_NESTED_VISITS,
+            functions,
             calls: Vec::new(),
             depth: 0,
             visits: 0,

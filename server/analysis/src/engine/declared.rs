@@ -1,14 +1,13 @@
 //! Declared types: what they give an input, and how they check and complete what is inferred.
 
 use std::hash::BuildHasher;
-use std::sync::Arc;
 
 use rustc_hash::FxBuildHasher;
 use tensorlint_dims::{Bounds, Comparison, Condition, Dim, Symbol, SymbolKind};
-use tensorlint_graph::{AttrValue, Decl, Dialect, Fact, Name, Node, Role, Type, Value};
+use tensorlint_graph::{Decl, Dialect, Fact, Name, Role, Type, Value};
 use tensorlint_ops::Aspect;
 
-use super::Finding;
+use super::ItemFault;
 use super::context::Pass;
 use super::scope::{Item, NO_VALUE, Notes, Scope, Slot, ValueId};
 
@@ -59,7 +58,7 @@ fn number(dim: &Dim) -> Dim {
 
 impl Scope {
     /// A declared dim, its names read as the main graph's inputs use them. Any other name is only an alias.
-    fn read_dim(&self, dim: &Dim) -> Dim {
+    pub(super) fn read_dim(&self, dim: &Dim) -> Dim {
         if dim.as_i64().is_some() {
             return number(dim);
         }
@@ -90,16 +89,6 @@ impl Scope {
         inferred.shape()?.iter().zip(printed.shape()?).position(is_false).map(Aspect::Dim)
     }
 
-    /// A node that gives written sizes, with their names read as the inputs use them.
-    pub(super) fn bind_sizes(&self, node: &Node) -> Option<Node> {
-        let AttrValue::Type(ty) = &node.attributes.first()?.value else { return None };
-        let read = |dim: &Dim| if dim.as_i64().is_some() { dim.clone() } else { self.read_dim(dim) };
-        let mut bound = node.clone();
-        bound.attributes[0].value =
-            AttrValue::Type(Arc::new(Type::tensor(None, ty.shape()?.iter().map(read).collect::<Vec<_>>())));
-        Some(bound)
-    }
-
     /// The first initializer that defines `value`.
     fn initializer_of(&self, value: ValueId) -> Option<&Decl> {
         let definers = self.values[value].definers.iter().map(|&slot| &self.slots[slot]);
@@ -110,11 +99,11 @@ impl Scope {
         initializers.min_by_key(|(order, _)| *order).map(|(_, initializer)| &**initializer)
     }
 
-    /// The finding for an input whose default is not of its type.
-    pub(super) fn unfit_default(&self, input: &Decl, value: ValueId) -> Option<Finding> {
+    /// The fault for an input whose default is not of its type.
+    pub(super) fn unfit_default(&self, input: &Decl, value: ValueId) -> Option<ItemFault> {
         let initializer = self.initializer_of(value)?;
         let aspect = contradiction(&initializer.data.as_ref()?.ty(), &input.ty)?;
-        Some(Finding::Declared { name: input.name, declaration: initializer.id, aspect })
+        Some(ItemFault::Declared { name: input.name, declaration: initializer.id, aspect })
     }
 
     /// The fact of a graph input: what it is given, or else its default, or else its declared type.
@@ -154,8 +143,7 @@ impl Scope {
 
     /// Checks an item's results against their declarations, completes them from those, and names what is still unknown.
     pub(super) fn apply_declarations(&self, slot: &Slot, pass: &mut Pass<'_>, facts: &mut [Fact], notes: &mut Notes) {
-        let has_error =
-            notes.findings.iter().any(|finding| matches!(finding, Finding::Fault(fault) if fault.level.is_error()));
+        let has_error = notes.faults.iter().any(ItemFault::is_rule_error);
         for (fact, &value) in facts.iter_mut().zip(&slot.defines).filter(|(_, value)| **value != NO_VALUE) {
             let entry = &self.values[value];
             if !entry.declarers.is_empty() && !self.context.common.ignore_declared {
@@ -167,11 +155,14 @@ impl Scope {
                 declarers.sort_by_key(|declarer| declarer.order);
                 for declarer in declarers {
                     let Item::Decl(_, decl) = &declarer.item else { continue };
-                    let by_name = || self.false_expression(&fact.ty, &decl.ty);
-                    match contradiction(&fact.ty, &decl.ty).or_else(|| is_printed.then(by_name)?) {
+                    let mut contradicted = contradiction(&fact.ty, &decl.ty);
+                    if contradicted.is_none() && is_printed {
+                        contradicted = self.false_expression(&fact.ty, &decl.ty);
+                    }
+                    match contradicted {
                         Some(_) if has_error => {}
                         Some(aspect) => {
-                            notes.findings.push(Finding::Declared { name: entry.name, declaration: decl.id, aspect })
+                            notes.faults.push(ItemFault::Declared { name: entry.name, declaration: decl.id, aspect })
                         }
                         None => {
                             notes.conditions.extend(deductions(&fact.ty, &decl.ty));

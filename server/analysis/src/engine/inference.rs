@@ -6,16 +6,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rustc_hash::FxHashMap;
 use tensorlint_dims::{Condition, Dim, Requirements, Symbol, SymbolKind, Verdict};
 use tensorlint_graph::{Fact, ItemId, Model, Name, Type};
+use tensorlint_ops::Functions;
 
-use super::context::{Common, Context, Library, Pass};
+use super::context::{Common, Context, Control, Options, Pass, Watchers};
 use super::scope::{Scope, Surroundings};
-use super::{Control, ItemView, Options, ScopeView};
+use super::view::{ItemView, ScopeView};
+use tensorlint_execute::Cancelled;
 
 const MOST_VISITS_WITH_HELD_FACTS: usize = 256;
-
-/// An update was stopped. The [`Inference`] must not be read until another update has finished.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Cancelled;
 
 /// What the main graph asks of its input sizes.
 #[derive(Default)]
@@ -82,32 +80,37 @@ pub struct Inference {
     model: Model,
     options: Options,
     common: Arc<Common>,
-    library: Arc<Library>,
+    watchers: Watchers,
+    functions: Arc<Functions>,
     /// The main graph with its inputs as declared.
     plain: Layer,
     /// The main graph with what `plain` deduces of its inputs, if there is any. Deducing from this layer in turn would
     /// let a conclusion support itself after the edit that withdraws its cause.
     refined: Option<Layer>,
     /// Each function's body, apart from any call.
-    functions: Vec<Arc<Scope>>,
+    uncalled: Vec<Arc<Scope>>,
     visits: usize,
 }
 
 impl Inference {
-    /// Infers `model` afresh.
-    pub fn new(model: &Model, options: &Options) -> Inference {
-        let mut inference = Inference::default();
+    /// An inference that has yet to be given its first [`Inference::update`].
+    pub(crate) fn watched_by(watchers: Watchers) -> Inference {
+        Inference { watchers, ..Inference::default() }
+    }
+
+    /// The facts of an edited version of the model, at the cost of what the edit changes.
+    pub(crate) fn of_edited(&self, model: &Model) -> Inference {
+        let mut fork = self.clone();
         // Nothing else holds the flag that cancels.
-        let _ = inference.update(model, options, &mut Control::default());
-        inference
+        let _ = fork.update(model, &self.options, &Control::default());
+        fork
     }
 
     /// Brings the facts up to date with a new version of the model or new options, evaluating only what they change.
-    pub fn update(&mut self, model: &Model, options: &Options, control: &mut Control) -> Result<(), Cancelled> {
-        let _speaking = model.dialect.speak();
-        let same_functions = self.library.functions.is(&model.functions);
+    pub fn update(&mut self, model: &Model, options: &Options, control: &Control) -> Result<(), Cancelled> {
+        let same_functions = self.functions.list.is(&model.functions);
         if !same_functions {
-            self.library = Arc::new(Library::new(&model.functions));
+            self.functions = Arc::new(Functions::new(&model.functions));
         }
         let same_inputs = self.model.graph.inputs.is(&model.graph.inputs);
         if !same_functions
@@ -119,14 +122,9 @@ impl Inference {
             self.common = Arc::new(common(model, options));
         }
         (self.model, self.options) = (model.clone(), options.clone());
-        let mut pass = Pass::new(control, self.library.clone());
-        let context = Context {
-            common: self.common.clone(),
-            header: model.header.clone(),
-            settings: options.settings,
-            is_main: true,
-            ..Context::default()
-        };
+        let mut pass = Pass::new(control, self.watchers, self.functions.clone());
+        let context =
+            Context { common: self.common.clone(), header: model.header.clone(), is_main: true, ..Context::default() };
 
         self.plain.update(model, &context, options.inputs.clone(), &mut pass)?;
         match self.plain.scope.deduced_inputs(&self.plain.solved.requirements) {
@@ -138,8 +136,8 @@ impl Inference {
             )?,
             None => self.refined = None,
         }
-        self.functions.resize(if options.settings.executing { 0 } else { model.functions.len() }, Arc::default());
-        for (scope, function) in self.functions.iter_mut().zip(model.functions.iter()) {
+        self.uncalled.resize(model.functions.len(), Arc::default());
+        for (scope, function) in self.uncalled.iter_mut().zip(model.functions.iter()) {
             let context = Context {
                 header: Arc::new(function.header.clone()),
                 is_main: false,
@@ -156,7 +154,7 @@ impl Inference {
         self.visits = pass.visits;
         // Old facts among many new ones could disagree with them, and would no longer save much.
         if self.visits > MOST_VISITS_WITH_HELD_FACTS && self.is_provisional() {
-            return self.update(model, options, &mut Control { holds_facts: false, ..control.clone() });
+            return self.update(model, options, &Control { holds_facts: false, ..control.clone() });
         }
         Ok(())
     }
@@ -165,7 +163,7 @@ impl Inference {
     /// makes them exact.
     pub fn is_provisional(&self) -> bool {
         let layers = [&self.plain].into_iter().chain(&self.refined).map(|layer| &layer.scope);
-        layers.chain(self.functions.iter().map(Arc::as_ref)).any(|scope| !scope.held.is_empty())
+        layers.chain(self.uncalled.iter().map(Arc::as_ref)).any(|scope| !scope.held.is_empty())
     }
 
     fn layer(&self) -> &Layer {
@@ -197,7 +195,7 @@ impl Inference {
 
     /// The main graph, then each function's body apart from any call. All other scopes hang on items of these.
     pub fn roots(&self) -> impl Iterator<Item = ScopeView<'_>> {
-        let functions = self.functions.iter().zip(self.model.functions.iter());
+        let functions = self.uncalled.iter().zip(self.model.functions.iter());
         [self.main()].into_iter().chain(functions.map(|(scope, function)| ScopeView::root(scope, Some(function))))
     }
 
@@ -254,6 +252,6 @@ fn common(model: &Model, options: &Options) -> Common {
         ignore_defaults: options.ignore_defaults && model.header.ir_version.is_none_or(|version| version > 3),
         targets: options.targets.clone(),
         dims,
-        functions: model.functions.iter().map(|function| Library::key(function)).collect(),
+        functions: model.functions.iter().map(|function| Functions::key(function)).collect(),
     }
 }

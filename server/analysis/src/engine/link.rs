@@ -139,7 +139,9 @@ impl Scope {
             }
             Item::Decl(role, decl) => {
                 declares = self.value_named(decl.name);
-                slot.reads.extend((*role == Role::Output).then_some(declares));
+                if *role == Role::Output {
+                    slot.reads.push(declares);
+                }
             }
             Item::Free => {}
         }
@@ -149,7 +151,9 @@ impl Scope {
         self.dirty.push(slot);
         for value in reads.into_iter().filter(|&value| value != NO_VALUE) {
             let users = &mut self.values[value].users;
-            work.mentioned.extend(users.is_empty().then_some(value));
+            if users.is_empty() {
+                work.mentioned.push(value);
+            }
             users.push(slot);
         }
         for (value, is_definition) in defines.into_iter().map(|value| (value, true)).chain([(declares, false)]) {
@@ -158,8 +162,14 @@ impl Scope {
             }
             let entry = &mut self.values[value];
             // Where only this edit's own items mention the value, they are all marked already.
-            work.redefined.extend((!entry.definers.is_empty() || !entry.users.is_empty()).then_some(value));
-            if is_definition { &mut entry.definers } else { &mut entry.declarers }.push(slot);
+            if !entry.definers.is_empty() || !entry.users.is_empty() {
+                work.redefined.push(value);
+            }
+            if is_definition {
+                entry.definers.push(slot);
+            } else {
+                entry.declarers.push(slot);
+            }
             work.mentioned.push(value);
         }
     }
@@ -179,7 +189,7 @@ impl Scope {
             [&mut self.noted, &mut self.nesting, &mut self.requiring, &mut self.deducing]
                 .into_iter()
                 .for_each(|set| set.set(id, false));
-            self.renote(slot.item.id(), slot.order, Some(&notes), None);
+            self.note_changed_conditions(slot.item.id(), slot.order, Some(&notes), None);
             if !notes.bodies.is_empty() {
                 // Until they are evaluated again, they need nothing.
                 let bodies = notes.bodies.iter().map(|body| Body { reach: Reach::Never, ..body.clone() }).collect();

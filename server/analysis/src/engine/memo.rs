@@ -2,7 +2,7 @@
 //!
 //! Equal small facts become one shared fact. A node is then known by its operator, its attributes and the addresses of
 //! its operands' facts, and gets the results of an earlier node that is the same in these. Nothing that can depend on
-//! a value's name is kept: no finding, event or body, and no symbol that a node makes up.
+//! a value's name is kept: no fault, witness or body, and no symbol that a node makes up.
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use tensorlint_dims::{Dim, Symbol, SymbolKind};
 use tensorlint_graph::{AttrValue, Data, Decl, Fact, Name, Node, Tensor, Type, Value};
 
-use super::visit::Visited;
+use super::visit::Evaluation;
 
 /// The most elements in a fact or attribute that is worth comparing.
 const SMALL: usize = 16;
@@ -20,7 +20,7 @@ const SMALL: usize = 16;
 const CAPACITY: usize = 1 << 13;
 
 /// All that the evaluation of a node depends on, within one update.
-pub(super) struct Question<'a> {
+pub(super) struct NodeKey<'a> {
     pub(super) node: &'a Arc<Node>,
     pub(super) opset: i64,
     pub(super) operands: SmallVec<[Option<&'a Arc<Fact>>; 4]>,
@@ -28,20 +28,20 @@ pub(super) struct Question<'a> {
     pub(super) declarations: SmallVec<[Option<&'a Arc<Decl>>; 1]>,
 }
 
-/// A [`Question`] and its answer. It holds on to the operands, so that no other fact can take their addresses.
-struct Answered {
+/// A [`NodeKey`] and what evaluating that node gave. It holds on to the operands, so that no other fact can take their addresses.
+struct Remembered {
     node: Arc<Node>,
     opset: i64,
     operands: SmallVec<[Option<Arc<Fact>>; 4]>,
     declarations: SmallVec<[Option<Arc<Decl>>; 1]>,
-    visited: Visited,
+    evaluation: Evaluation,
 }
 
 /// Each table keeps the latest entry for a hash.
 #[derive(Default)]
 pub(super) struct Memo {
     facts: FxHashMap<u64, Arc<Fact>>,
-    answers: FxHashMap<u64, Answered>,
+    evaluations: FxHashMap<u64, Remembered>,
 }
 
 impl Memo {
@@ -57,39 +57,40 @@ impl Memo {
         fact
     }
 
-    /// The earlier answer to `question`, whose hash is `hash`.
-    pub(super) fn recall(&self, hash: u64, question: &Question<'_>) -> Option<&Visited> {
-        let known = self.answers.get(&hash)?;
-        let (a, b) = (&known.node, question.node);
-        let operands = question.operands.iter().map(|fact| fact.map(Arc::as_ptr));
-        let declared = question.declarations.iter().map(|decl| decl.map(|decl| &decl.ty));
-        let is_same = (a.op, a.domain, a.overload, known.opset) == (b.op, b.domain, b.overload, question.opset)
+    /// The earlier evaluation for `key`, whose hash is `hash`.
+    pub(super) fn recall(&self, hash: u64, key: &NodeKey<'_>) -> Option<&Evaluation> {
+        let known = self.evaluations.get(&hash)?;
+        let (a, b) = (&known.node, key.node);
+        let operands = key.operands.iter().map(|fact| fact.map(Arc::as_ptr));
+        let declared = key.declarations.iter().map(|decl| decl.map(|decl| &decl.ty));
+        let is_same = (a.op, a.domain, a.overload, known.opset) == (b.op, b.domain, b.overload, key.opset)
             && known.operands.iter().map(|fact| fact.as_ref().map(Arc::as_ptr)).eq(operands)
             && known.declarations.iter().map(|decl| decl.as_ref().map(|decl| &decl.ty)).eq(declared)
             && a.outputs.iter().map(|name| name.is_empty()).eq(b.outputs.iter().map(|name| name.is_empty()))
             && a.attributes == b.attributes;
-        is_same.then_some(&known.visited)
+        is_same.then_some(&known.evaluation)
     }
 
-    /// Keeps `visited` as the answer to `question`, unless it may depend on names.
-    pub(super) fn remember(&mut self, hash: u64, question: &Question<'_>, visited: &Visited) {
+    /// Keeps `evaluation` under `key`, unless it may depend on names.
+    pub(super) fn remember(&mut self, hash: u64, key: &NodeKey<'_>, evaluation: &Evaluation) {
         let is_made_up = |symbol: &Symbol| matches!(symbol.kind(), SymbolKind::Data | SymbolKind::Opaque);
         let is_given = |dim: &Dim| !dim.any_symbol(&mut |symbol| is_made_up(symbol));
-        let has_plain_notes = visited.notes.as_ref().is_none_or(|notes| {
+        let has_plain_notes = evaluation.notes.as_ref().is_none_or(|notes| {
             let mut sides = notes.conditions.iter().map(|condition| condition.sides());
-            (notes.findings.is_empty() && notes.events.is_empty() && notes.bodies.is_empty())
+            (notes.faults.is_empty() && notes.witnesses.is_empty() && notes.bodies.is_empty())
                 && notes.deductions.is_empty()
                 && sides.all(|(left, right)| is_given(left) && is_given(right))
         });
-        if has_plain_notes && visited.facts.iter().all(|fact| hash_fact(fact).is_some() && dims(fact).all(is_given)) {
-            let answered = Answered {
-                node: question.node.clone(),
-                opset: question.opset,
-                operands: question.operands.iter().map(|fact| fact.cloned()).collect(),
-                declarations: question.declarations.iter().map(|decl| decl.cloned()).collect(),
-                visited: visited.clone(),
+        if has_plain_notes && evaluation.facts.iter().all(|fact| hash_fact(fact).is_some() && dims(fact).all(is_given))
+        {
+            let remembered = Remembered {
+                node: key.node.clone(),
+                opset: key.opset,
+                operands: key.operands.iter().map(|fact| fact.cloned()).collect(),
+                declarations: key.declarations.iter().map(|decl| decl.cloned()).collect(),
+                evaluation: evaluation.clone(),
             };
-            keep(&mut self.answers, hash, answered);
+            keep(&mut self.evaluations, hash, remembered);
         }
     }
 }
@@ -101,7 +102,7 @@ fn keep<T>(table: &mut FxHashMap<u64, T>, hash: u64, entry: T) {
     table.insert(hash, entry);
 }
 
-impl Question<'_> {
+impl NodeKey<'_> {
     /// `None` if an attribute is too large to compare, or means something else from one call to the next.
     pub(super) fn hash(&self) -> Option<u64> {
         let mut state = FxHasher::default();

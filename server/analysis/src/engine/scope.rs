@@ -2,18 +2,18 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, LazyLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use tensorlint_dims::Condition;
-use tensorlint_graph::{Decl, Fact, Function, Graph, ItemId, Name, Node, Role, TensorType, limits};
-use tensorlint_ops::{Event, Reach};
+use tensorlint_execute::Cancelled;
+use tensorlint_graph::{Decl, Fact, Function, Graph, ItemId, Name, Node, Role, TensorType};
+use tensorlint_ops::{Applied, Functions, Reach, Witness};
 
-use super::context::{Context, Library, Pass};
+use super::context::{Context, Pass};
+use super::item_fault::ItemFault;
 use super::store::{Map, Set, Slab};
-use super::{Cancelled, Finding};
 
 pub(super) type SlotId = u32;
 pub(super) type ValueId = u32;
@@ -66,12 +66,14 @@ pub(super) struct Slot {
 /// What most items have none of.
 #[derive(Clone, Default)]
 pub(super) struct Notes {
-    pub(super) findings: Vec<Finding>,
+    pub(super) faults: Vec<ItemFault>,
     pub(super) conditions: Vec<Condition>,
-    pub(super) events: Vec<Event>,
+    pub(super) witnesses: Vec<Witness>,
     pub(super) bodies: Vec<Body>,
     /// What the node's use of an operand says of that operand's type.
     pub(super) deductions: Vec<(usize, TensorType)>,
+    /// For another framework's op, the one ONNX op that it comes to.
+    pub(super) principal: Option<Applied>,
     /// Some check wants to look at the item when diagnostics are drawn up.
     pub(super) is_watched: bool,
 }
@@ -120,12 +122,12 @@ pub(super) struct Scope {
     pub(super) graph: Arc<Graph>,
     pub(super) context: Context,
     pub(super) arguments: Arc<FxHashMap<Name, Fact>>,
-    library: Arc<Library>,
+    functions: Arc<Functions>,
     pub(super) slots: Slab<Slot>,
     pub(super) values: Slab<Entry>,
     pub(super) slot_of: Map<ItemId, SlotId>,
     pub(super) value_of: Map<Name, ValueId>,
-    /// Slots with findings or events, and watched ones.
+    /// Slots with faults or witnesses, and watched ones.
     pub(super) noted: Set,
     /// Slots with bodies.
     pub(super) nesting: Set,
@@ -156,19 +158,24 @@ impl Scope {
     ) -> Result<(), Cancelled> {
         let is_new = self.slot_of.is_empty();
         self.relink(graph);
-        let stale: Vec<SlotId> = if is_new {
-            Vec::new()
-        } else if self.context != around.context {
-            self.slot_of.iter().map(|(_, slot)| slot).collect()
-        } else {
-            let same_arguments = Arc::ptr_eq(&self.arguments, &around.arguments) || self.arguments == around.arguments;
-            let inputs =
-                graph.inputs.iter().take_while(|_| !same_arguments).filter_map(|decl| self.slot_of.get(decl.id));
-            inputs.chain(self.nesting.iter().take_while(|_| !Arc::ptr_eq(&self.library, &pass.library))).collect()
-        };
-        let released: Vec<_> = self.held.iter().take_while(|_| !pass.control.holds_facts).collect();
-        stale.into_iter().chain(released).for_each(|slot| self.touch(slot));
-        (self.context, self.arguments, self.library) = (around.context, around.arguments, pass.library.clone());
+        let mut stale: Vec<SlotId> = Vec::new();
+        if !is_new && self.context != around.context {
+            stale.extend(self.slot_of.iter().map(|(_, slot)| slot));
+        } else if !is_new {
+            if !Arc::ptr_eq(&self.arguments, &around.arguments) && self.arguments != around.arguments {
+                stale.extend(graph.inputs.iter().filter_map(|decl| self.slot_of.get(decl.id)));
+            }
+            if !Arc::ptr_eq(&self.functions, &pass.functions) {
+                stale.extend(self.nesting.iter());
+            }
+        }
+        if !pass.control.holds_facts {
+            stale.extend(self.held.iter());
+        }
+        for slot in stale {
+            self.touch(slot);
+        }
+        (self.context, self.arguments, self.functions) = (around.context, around.arguments, pass.functions.clone());
         for value in self.free.iter().collect::<Vec<_>>() {
             self.set_fact(value, (around.outer)(self.values[value].name));
         }
@@ -210,38 +217,18 @@ impl Scope {
             if !self.slots[slot].is_dirty {
                 continue;
             }
-            let visited = (!pass.control.is_cancelled()).then(|| self.visit(slot, pass));
+            let evaluation = self.visit(slot, pass);
             // A visit that was cancelled half-way has no result worth keeping.
-            let Some(visited) = visited.filter(|_| !pass.control.is_cancelled()) else {
+            if pass.control.is_cancelled() {
                 self.dirty.extend(waiting.iter().chain(&woken).map(|Reverse((_, slot))| *slot).chain([slot]));
                 return Err(Cancelled);
-            };
+            }
             pass.visits += 1;
-            self.store(slot, visited, may_hold);
-            if pass.depth == 0 {
-                pass.control.progress.fetch_add(1, Ordering::Relaxed);
-            }
-            if pass.control.releases_values && pass.depth == 0 {
-                self.release_operands(slot);
-            }
+            self.store(slot, evaluation, may_hold);
             woken.extend(self.dirty.drain(..).map(|slot| Reverse((self.slots[slot].order, slot))));
         }
         self.dirty = Vec::new();
         Ok(())
-    }
-
-    /// Frees the large operands of `slot` that no later item reads. Small ones stay, for messages to quote.
-    fn release_operands(&mut self, slot: SlotId) {
-        let is_large = |fact: &Fact| fact.count() > Some(limits::FOLDED_ELEMENTS) || fact.items().is_some();
-        for value in self.slots[slot].reads.clone().into_iter().filter(|&value| value != NO_VALUE) {
-            let entry = &self.values[value];
-            let is_done = |&user: &SlotId| !self.slots[user].is_dirty && matches!(self.slots[user].item, Item::Node(_));
-            if let Some(fact) = entry.fact.as_ref().filter(|fact| is_large(fact))
-                && entry.users.iter().rev().all(is_done)
-            {
-                self.values[value].fact = Some(Arc::new(fact.ty.clone().into()));
-            }
-        }
     }
 
     /// The item whose definition of `value` counts: the first.
@@ -274,7 +261,7 @@ impl Scope {
 
     /// Notes that the item `id` had the notes `old` and now has `new`. Unless it is, or becomes, the first to need
     /// some condition, the graph's conditions stay as they are.
-    pub(super) fn renote(&mut self, id: ItemId, order: u64, old: Option<&Notes>, new: Option<&Notes>) {
+    pub(super) fn note_changed_conditions(&mut self, id: ItemId, order: u64, old: Option<&Notes>, new: Option<&Notes>) {
         let needs = || [old, new].map(|notes| notes.into_iter().flat_map(Notes::needs));
         let is_needed_earlier = |condition: &Condition| {
             let first = self.conditions.iter().take(MOST_SEARCHED_CONDITIONS).find(|entry| entry.0 == *condition);

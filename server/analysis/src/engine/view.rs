@@ -4,10 +4,10 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use tensorlint_dims::Condition;
-use tensorlint_graph::{Decl, Fact, Function, Graph, Header, ItemId, Name, Node, Part, Place, Role};
-use tensorlint_ops::{Event, Fault, NoBodies, Reach, Resolved, Site, Trace, trace};
+use tensorlint_graph::{Decl, Dialect, Fact, Function, Graph, Header, ItemId, Name, Node, Part, Place, Role};
+use tensorlint_ops::{Fault, NoBodies, Reach, Resolved, Settings, Site, Trace, Witness, trace};
 
-use super::Finding;
+use super::ItemFault;
 use super::scope::{Item, NO_VALUE, Notes, Scope, Slot, SlotId, UNKNOWN, ValueId};
 
 /// A graph as evaluated in one place: the main graph, a subgraph, or a function's body in one call.
@@ -67,6 +67,10 @@ impl<'a> ScopeView<'a> {
         self.parent().map_or(self.is_main(), |parent| parent.scope().is_under_main())
     }
 
+    pub fn dialect(&self) -> Dialect {
+        self.scope.context.common.dialect
+    }
+
     /// The node that holds this subgraph or makes this call.
     pub fn parent(&self) -> Option<&ItemView<'a>> {
         self.parent.as_deref()
@@ -116,7 +120,7 @@ impl<'a> ScopeView<'a> {
         Some(ValueView { scope: self.clone(), value })
     }
 
-    /// The items that have findings or events, or that a check watches, in order.
+    /// The items that have faults or witnesses, or that a check watches, in order.
     pub fn noted(&self) -> Vec<ItemView<'a>> {
         self.scope.sorted(&self.scope.noted).into_iter().map(|slot| self.at(slot)).collect()
     }
@@ -134,7 +138,7 @@ impl<'a> ScopeView<'a> {
 }
 
 impl<'a> ItemView<'a> {
-    fn notes(&self) -> Option<&'a Notes> {
+    pub(super) fn notes(&self) -> Option<&'a Notes> {
         self.slot.notes.as_deref()
     }
 
@@ -193,13 +197,13 @@ impl<'a> ItemView<'a> {
         self.slot.defines.iter().filter_map(|value| self.value(Some(value))).collect()
     }
 
-    pub fn findings(&self) -> &'a [Finding] {
-        self.notes().map_or(&[], |notes| &notes.findings)
+    pub fn faults(&self) -> &'a [ItemFault] {
+        self.notes().map_or(&[], |notes| &notes.faults)
     }
 
     /// What its kernel noted, if it ran.
-    pub fn events(&self) -> &'a [Event] {
-        self.notes().map_or(&[], |notes| &notes.events)
+    pub fn witnesses(&self) -> &'a [Witness] {
+        self.notes().map_or(&[], |notes| &notes.witnesses)
     }
 
     /// What it needs of symbolic sizes.
@@ -234,7 +238,7 @@ impl<'a> ItemView<'a> {
             resolved,
             inputs: &inputs,
             scope: &scope.context.prefix,
-            settings: scope.context.settings,
+            settings: Settings::INFER,
         }))
     }
 

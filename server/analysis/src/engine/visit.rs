@@ -1,39 +1,37 @@
 //! Evaluating one item of a scope.
 
 use std::borrow::Cow;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
-use tensorlint_graph::{AttrValue, Decl, Dialect, Fact, Name, Node, Role, TextKind};
-use tensorlint_ops::{Fault, Level, Outcome, Resolved, Site, code, evaluate};
+use tensorlint_graph::{Decl, Dialect, Fact, Name, Node, Role, TextKind};
+use tensorlint_ops::{Fault, Level, Outcome, Resolved, Settings, Site, code, evaluate};
 
-use super::Finding;
+use super::ItemFault;
 use super::bodies::Bodies;
 use super::context::Pass;
-use super::memo::Question;
+use super::memo::NodeKey;
 use super::scope::{Item, NO_VALUE, Notes, Scope, Slot, SlotId, UNKNOWN};
-use crate::checks;
 
 const MOST_NAMED_OPERANDS: usize = 32;
 
 /// The result of evaluating an item.
 #[derive(Clone)]
-pub(super) struct Visited {
+pub(super) struct Evaluation {
     /// One for each value that the slot defines.
     pub(super) facts: SmallVec<[Arc<Fact>; 1]>,
     pub(super) notes: Option<Arc<Notes>>,
 }
 
-/// A [`Visited`] in the making.
+/// A [`Evaluation`] in the making.
 #[derive(Default)]
-struct Draft {
+struct PartialEvaluation {
     facts: SmallVec<[Fact; 1]>,
     notes: Notes,
 }
 
 fn is_noted(notes: &Notes) -> bool {
-    notes.is_watched || !notes.findings.is_empty() || !notes.events.is_empty()
+    notes.is_watched || !notes.faults.is_empty() || !notes.witnesses.is_empty()
 }
 
 fn is_requiring(notes: &Notes) -> bool {
@@ -41,66 +39,73 @@ fn is_requiring(notes: &Notes) -> bool {
 }
 
 impl Scope {
-    pub(super) fn visit(&self, id: SlotId, pass: &mut Pass<'_>) -> Visited {
+    pub(super) fn visit(&self, id: SlotId, pass: &mut Pass<'_>) -> Evaluation {
         let slot = &self.slots[id];
-        let mut findings = Vec::new();
-        self.check_names(id, &mut findings);
-        let question = self.question(slot).filter(|_| findings.is_empty());
-        let Some((hash, question)) = question.as_ref().and_then(|question| Some((question.hash()?, question))) else {
-            return self.work_out(slot, findings, pass);
-        };
-        pass.memo.recall(hash, question).cloned().unwrap_or_else(|| {
-            let visited = self.work_out(slot, findings, pass);
-            pass.memo.remember(hash, question, &visited);
-            visited
-        })
+        let mut faults = Vec::new();
+        self.check_names(id, &mut faults);
+        if faults.is_empty()
+            && let Some(key) = self.key(slot)
+            && let Some(hash) = key.hash()
+        {
+            if let Some(known) = pass.memo.recall(hash, &key) {
+                return known.clone();
+            }
+            let evaluation = self.evaluate_item(slot, faults, pass);
+            pass.memo.remember(hash, &key, &evaluation);
+            return evaluation;
+        }
+        self.evaluate_item(slot, faults, pass)
     }
 
-    /// What the evaluation of a node depends on, if that is no more than a [`Question`] can say.
-    fn question<'a>(&'a self, slot: &'a Slot) -> Option<Question<'a>> {
+    /// What the evaluation of a node depends on, if that is no more than a [`NodeKey`] can say.
+    fn key<'a>(&'a self, slot: &'a Slot) -> Option<NodeKey<'a>> {
         let (Item::Node(node), context) = (&slot.item, &self.context) else { return None };
-        let is_plain = context.common.dialect == Dialect::Onnx && context.omitted.is_empty();
-        if node.broken || context.settings.executing || !is_plain {
+        let omits_inputs = context.call.as_ref().is_some_and(|call| !call.omitted.is_empty());
+        if node.broken || omits_inputs || context.common.dialect != Dialect::Onnx {
             return None;
         }
         let opset = context.header.opset(node.canonical_domain())?;
-        let mut question = Question { node, opset, operands: SmallVec::new(), declarations: SmallVec::new() };
+        let mut key = NodeKey { node, opset, operands: SmallVec::new(), declarations: SmallVec::new() };
         for &value in &slot.reads {
-            question.operands.push(if value == NO_VALUE { None } else { Some(self.values[value].fact.as_ref()?) });
+            key.operands.push(if value == NO_VALUE { None } else { Some(self.values[value].fact.as_ref()?) });
         }
         for &value in slot.defines.iter().filter(|&&value| value != NO_VALUE) {
-            question.declarations.push(match self.values[value].declarers[..] {
+            key.declarations.push(match self.values[value].declarers[..] {
                 [] => None,
                 [only] => Some(self.slots[only].item.decl()?),
                 _ => return None,
             });
         }
-        Some(question)
+        Some(key)
     }
 
-    fn work_out(&self, slot: &Slot, findings: Vec<Finding>, pass: &mut Pass<'_>) -> Visited {
-        let mut draft = Draft { notes: Notes { findings, ..Notes::default() }, ..Draft::default() };
+    fn evaluate_item(&self, slot: &Slot, faults: Vec<ItemFault>, pass: &mut Pass<'_>) -> Evaluation {
+        let mut draft =
+            PartialEvaluation { notes: Notes { faults, ..Notes::default() }, ..PartialEvaluation::default() };
         match &slot.item {
             Item::Node(node) if !node.broken => self.visit_node(slot, node, pass, &mut draft),
             Item::Node(node) => draft.facts = smallvec![Fact::UNKNOWN; node.outputs.len()],
-            Item::Decl(role, decl) => self.visit_decl(slot, *role, decl, &mut draft),
+            Item::Decl(role, decl) => {
+                self.visit_decl(slot, *role, decl, &mut draft);
+                draft.notes.is_watched = (pass.watchers.declaration)(*role, decl, self.context.is_main);
+            }
             Item::Free => {}
         }
-        let Draft { mut facts, mut notes } = draft;
+        let PartialEvaluation { mut facts, mut notes } = draft;
         self.apply_declarations(slot, pass, &mut facts, &mut notes);
-        let share = |fact| if self.context.settings.executing { Arc::new(fact) } else { pass.memo.share(fact) };
-        Visited {
-            facts: facts.into_iter().map(share).collect(),
-            notes: (is_noted(&notes) || is_requiring(&notes) || !notes.deductions.is_empty()).then(|| Arc::new(notes)),
+        let has_notes =
+            is_noted(&notes) || is_requiring(&notes) || !notes.deductions.is_empty() || notes.principal.is_some();
+        Evaluation {
+            facts: facts.into_iter().map(|fact| pass.memo.share(fact)).collect(),
+            notes: if has_notes { Some(Arc::new(notes)) } else { None },
         }
     }
 
     /// Keeps what a visit found, and marks the items that it concerns. With `may_hold`, a result that loses its rank
     /// or comes from a node in error keeps the fact that it has.
-    pub(super) fn store(&mut self, id: SlotId, Visited { facts, notes }: Visited, may_hold: bool) {
-        let is_error = |finding: &Finding| matches!(finding, Finding::Fault(fault) if fault.level.is_error());
-        let is_doubtful =
-            |fact: &Fact| fact.shape().is_none() || notes.iter().flat_map(|notes| &notes.findings).any(is_error);
+    pub(super) fn store(&mut self, id: SlotId, Evaluation { facts, notes }: Evaluation, may_hold: bool) {
+        let has_error = notes.iter().flat_map(|notes| &notes.faults).any(ItemFault::is_rule_error);
+        let is_doubtful = |fact: &Fact| has_error || fact.shape().is_none();
         let mut is_held = false;
         for (index, fact) in facts.into_iter().enumerate() {
             let defines = &self.slots[id].defines;
@@ -123,32 +128,32 @@ impl Scope {
         }
         let (old, item, order) = (std::mem::replace(&mut slot.notes, notes.clone()), slot.item.id(), slot.order);
         let notes = notes.as_deref();
-        self.renote(item, order, old.as_deref(), notes);
+        self.note_changed_conditions(item, order, old.as_deref(), notes);
         self.noted.set(id, notes.is_some_and(is_noted));
         self.nesting.set(id, notes.is_some_and(|notes| !notes.bodies.is_empty()));
         self.requiring.set(id, notes.is_some_and(is_requiring));
         self.deducing.set(id, notes.is_some_and(|notes| !notes.deductions.is_empty()));
     }
 
-    fn check_names(&self, id: SlotId, findings: &mut Vec<Finding>) {
+    fn check_names(&self, id: SlotId, faults: &mut Vec<ItemFault>) {
         let slot = &self.slots[id];
         let operands = match &slot.item {
             Item::Node(node) if node.broken => return,
             Item::Node(node) => node.inputs.len(),
             _ => slot.reads.len(),
         };
-        let mut note = |finding| {
-            if findings.len() < 16 && !findings.contains(&finding) {
-                findings.push(finding);
+        let mut note = |fault| {
+            if faults.len() < 16 && !faults.contains(&fault) {
+                faults.push(fault);
             }
         };
         for (index, &value) in slot.reads.iter().enumerate().filter(|(_, value)| **value != NO_VALUE) {
             let entry = &self.values[value];
             if self.is_defined_late(value, slot.order) {
-                note(Finding::Unsorted(entry.name));
+                note(ItemFault::Unsorted(entry.name));
             } else if entry.fact.is_none() && index < operands && self.context.common.kind != TextKind::Nodes {
                 // A capture that is undefined is reported inside the subgraph, where it is written.
-                note(Finding::Undefined(entry.name));
+                note(ItemFault::Undefined(entry.name));
             }
         }
         for &value in slot.defines.iter().filter(|&&value| value != NO_VALUE) {
@@ -158,23 +163,22 @@ impl Scope {
             let earlier =
                 entry.definers.iter().map(|&other| &self.slots[other]).take_while(|other| other.order <= slot.order);
             if entry.definers.len() > 1 && earlier.filter(|other| !is_default_of(other)).nth(1).is_some() {
-                note(Finding::Duplicate(entry.name));
+                note(ItemFault::Duplicate(entry.name));
             }
         }
     }
 
-    fn visit_decl(&self, slot: &Slot, role: Role, decl: &Decl, visited: &mut Draft) {
+    fn visit_decl(&self, slot: &Slot, role: Role, decl: &Decl, evaluation: &mut PartialEvaluation) {
         if let Some(&value) = slot.defines.first() {
-            visited.facts.push(match &decl.data {
+            evaluation.facts.push(match &decl.data {
                 Some(literal) if role != Role::Input => Fact::of_literal(literal),
                 _ if value == NO_VALUE => Fact::UNKNOWN,
                 _ => {
-                    visited.notes.findings.extend(self.unfit_default(decl, value));
+                    evaluation.notes.faults.extend(self.unfit_default(decl, value));
                     self.input_fact(decl, value)
                 }
             });
         }
-        visited.notes.is_watched = checks::watches_decl(role, decl, self.context.is_main);
     }
 
     /// The facts of a node's operands.
@@ -185,39 +189,23 @@ impl Scope {
         node.inputs.iter().zip(&slot.reads).map(fact).collect()
     }
 
-    /// `node` with each attribute reference replaced by what the call gives, or dropped if it gives nothing, and
-    /// without the operands that the call leaves out.
+    /// `node` with what the call around it, and the bound dims, put in.
     pub(super) fn bind<'n>(&self, node: &'n Node) -> Cow<'n, Node> {
-        if self.context.common.dialect != Dialect::Onnx && node.op == Node::SIZES {
-            return self.bind_sizes(node).map_or(Cow::Borrowed(node), Cow::Owned);
+        if let Some(bound) = node.with_sizes(|dim| self.read_dim(dim)) {
+            return Cow::Owned(bound);
         }
-        // A run needs the width of each literal, which only the printed type gives.
-        let is_blind = self.context.common.ignore_declared && !self.context.settings.executing;
-        if is_blind && node.attribute(Node::PRINTED).is_some() {
-            let mut blind = node.clone();
-            blind.attributes.retain(|attribute| attribute.name != Node::PRINTED);
-            return Cow::Owned(blind);
+        if self.context.common.ignore_declared && node.attribute(Node::PRINTED).is_some() {
+            let mut untyped = node.clone();
+            untyped.attributes.retain(|attribute| attribute.name != Node::PRINTED);
+            return Cow::Owned(untyped);
         }
-        let has_reference =
-            || node.attributes.iter().any(|attribute| matches!(attribute.value, AttrValue::Reference(..)));
-        let is_omitted = |name: &Name| self.context.omitted.contains(name);
-        let given = self.context.attributes.as_ref().filter(|_| has_reference() || node.inputs.iter().any(is_omitted));
-        let Some(given) = given else { return Cow::Borrowed(node) };
-        let mut bound = node.clone();
-        bound.inputs.iter_mut().filter(|name| is_omitted(name)).for_each(|name| *name = Name::EMPTY);
-        bound.attributes.retain_mut(|attribute| {
-            let AttrValue::Reference(name, _) = attribute.value else { return true };
-            let value = given.iter().find(|(given, _)| *given == name).map(|(_, value)| match value {
-                // Its names belong to the caller's scope.
-                AttrValue::Graph(_) => AttrValue::Unread(None),
-                value => value.clone(),
-            });
-            value.map(|value| attribute.value = value).is_some()
-        });
-        Cow::Owned(bound)
+        match &self.context.call {
+            Some(call) => call.bind(node),
+            None => Cow::Borrowed(node),
+        }
     }
 
-    fn visit_node(&self, slot: &Slot, written: &Node, pass: &mut Pass<'_>, visited: &mut Draft) {
+    fn visit_node(&self, slot: &Slot, written: &Node, pass: &mut Pass<'_>, evaluation: &mut PartialEvaluation) {
         let node = self.bind(written);
         let shared = self.operands(slot, &node);
         // Values may share one fact, but a rule tells its operands apart by address when it names one.
@@ -229,39 +217,30 @@ impl Scope {
         let mut inputs: SmallVec<[_; 4]> = shared.iter().copied().collect();
         inputs.iter_mut().zip(&copies).for_each(|(input, copy)| *input = copy.as_ref().or(*input));
         let resolved = pass.resolve(&node, &self.context.header);
-        let site = Site {
-            node: &node,
-            resolved,
-            inputs: &inputs,
-            scope: &self.context.prefix,
-            settings: self.context.settings,
-        };
-        let callee = pass.library.callee(&node, resolved).cloned();
+        let site =
+            Site { node: &node, resolved, inputs: &inputs, scope: &self.context.prefix, settings: Settings::INFER };
+        let callee = pass.functions.callee(&node, resolved).cloned();
         let (depth, calls) = (pass.depth, pass.calls.len());
         let mut bodies = Bodies::new(self, slot, &node, pass);
-        let evaluated = catch_unwind(AssertUnwindSafe(|| match &callee {
+        let mut outcome = Outcome::guarded(&node, || match &callee {
             Some(function) => bodies.call(function, &inputs),
             None => evaluate(&site, &mut bodies),
-        }));
-        let mut outcome = evaluated.unwrap_or_else(|_| {
-            let message = format!("this is a bug in tensorlint: it panicked on this {}", node.op.quoted());
-            let faults = vec![Fault::new(Level::Warning, code::INTERNAL_ERROR, message)];
-            Outcome { outputs: smallvec![Fact::UNKNOWN; node.outputs.len()], faults, ..Outcome::default() }
         });
-        visited.notes.bodies = bodies.finish(&mut outcome.faults);
+        evaluation.notes.bodies = bodies.finish(&mut outcome.faults);
         pass.depth = depth;
         pass.calls.truncate(calls);
-        if visited.notes.bodies.is_empty() {
-            outcome.events.extend(crate::execute::first_non_finite(&site, &outcome.outputs));
-        }
         outcome.faults.extend(self.unresolved(&node, resolved, callee.is_some()));
 
-        visited.notes.is_watched = checks::watches_node(&site, &outcome, &self.context.common.targets);
-        visited.notes.findings.extend(outcome.faults.into_iter().map(Finding::Fault));
-        visited.notes.conditions = outcome.requirements.into_iter().map(|requirement| requirement.condition).collect();
-        visited.notes.events = outcome.events;
-        visited.notes.deductions = outcome.deductions;
-        visited.facts = outcome.outputs;
+        if self.context.common.dialect != Dialect::Onnx {
+            evaluation.notes.principal = outcome.principal().cloned();
+        }
+        evaluation.notes.is_watched = (pass.watchers.node)(&site, &outcome, &self.context.common.targets);
+        evaluation.notes.faults.extend(outcome.faults.into_iter().map(ItemFault::Rule));
+        evaluation.notes.conditions =
+            outcome.requirements.into_iter().map(|requirement| requirement.condition).collect();
+        evaluation.notes.witnesses = outcome.witnesses;
+        evaluation.notes.deductions = outcome.deductions;
+        evaluation.facts = outcome.outputs;
     }
 
     /// The fault of a node whose domain is not imported, or whose operator is not known.

@@ -3,9 +3,10 @@
 
 use std::path::PathBuf;
 
-use tensorlint_analysis::{Analysis, Control, Diagnostic, Options, code};
+use tensorlint_analysis::{Analysis, Control, Diagnostic, Options};
 use tensorlint_formats::{Context, Document, Severity};
 use tensorlint_graph::Dialect;
+use tensorlint_graph::code;
 
 use crate::support::repository;
 

@@ -20,7 +20,7 @@ fn chain(count: usize, node: impl Fn(usize) -> String) -> impl Iterator<Item = S
 fn a_flood_is_cut_short_with_one_closing_info() {
     let found = model(chain(300, |at| format!("Nothing{at}"))).diagnostics();
     assert_eq!(found.len(), 201);
-    assert_eq!((found[200].code, found[200].severity), ("too-many-diagnostics", Severity::Info));
+    assert_eq!((found[200].code.name(), found[200].severity), ("too-many-diagnostics", Severity::Info));
     assert!(found[200].message.contains("100 more"));
 }
 
@@ -50,7 +50,10 @@ fn a_trail_skips_a_thousand_nodes_that_pass_a_size_on() {
 fn severities_can_be_changed_and_codes_turned_off() {
     let analysis = model(["a = Neg (x0)", "y = Add (x0, other)"].map(String::from).into_iter());
     let mut options = analysis.options().clone();
-    options.severities.extend([("dead-node".into(), Some(Severity::Error)), ("shape-mismatch".into(), None)]);
+    options.severities.extend([
+        (tensorlint_graph::Code::new("dead-node"), Some(Severity::Error)),
+        (tensorlint_graph::Code::new("shape-mismatch"), None),
+    ]);
     let found = Analysis::new(analysis.document().clone(), &options).diagnostics();
     assert_eq!((codes(&found), found[0].severity), (vec!["dead-node"], Severity::Error));
 }

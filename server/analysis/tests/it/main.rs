@@ -11,4 +11,5 @@ mod pages;
 mod probing;
 mod relax;
 mod support;
+mod surgery;
 mod torch;

@@ -4,19 +4,19 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use tensorlint_analysis::explain;
+use tensorlint_analysis::diagnostics;
 
 use crate::support::{analyse, codes, repository};
 
 #[test]
 fn each_bad_example_gets_its_code_alone_and_each_good_one_nothing() {
     let mut report = String::new();
-    for code in explain::codes().filter(|code| !code.arguments.ends_with("shown")) {
-        let (Some(bad), Some(good)) = (&code.bad, &code.good) else { continue };
-        let [bad, good] = [bad, good].map(|text| analyse(text, code.arguments).diagnostics());
-        if codes(&bad) != [code.name] || bad[0].severity != code.severity || !good.is_empty() {
+    for definition in diagnostics::ALL {
+        let (Some(bad), Some(good)) = (definition.bad_example(), definition.good_example()) else { continue };
+        let [bad, good] = [bad, good].map(|text| analyse(&text, definition.example_flags()).diagnostics());
+        if codes(&bad) != [definition.code.name()] || bad[0].severity != definition.severity || !good.is_empty() {
             let said: Vec<_> = bad.iter().chain(&good).map(|it| (it.severity, &it.message)).collect();
-            report += &format!("{}: {:?}, then {:?}: {said:?}\n", code.name, codes(&bad), codes(&good));
+            report += &format!("{}: {:?}, then {:?}: {said:?}\n", definition.code, codes(&bad), codes(&good));
         }
     }
     assert!(report.is_empty(), "{report}");
@@ -24,15 +24,15 @@ fn each_bad_example_gets_its_code_alone_and_each_good_one_nothing() {
 
 #[test]
 fn every_code_in_the_source_has_one_page() {
-    let tables = ["ops/src/code.rs", "analysis/src/code.rs", "formats/src/onnx_text/problem.rs"];
-    for table in tables.map(|path| fs::read_to_string(repository().join("server").join(path)).unwrap()) {
-        let names: Vec<_> =
-            table.lines().filter_map(|line| line.split_once(": &str = \"")?.1.strip_suffix("\";")).collect();
-        assert!(!names.is_empty());
-        for name in names {
-            assert_eq!(explain::codes().filter(|code| code.name == name).count(), 1, "{name}");
-        }
+    let table = fs::read_to_string(repository().join("server/graph/src/code.rs")).unwrap();
+    let names: Vec<_> =
+        table.lines().filter_map(|line| line.split_once("Code::new(\"")?.1.strip_suffix("\");")).collect();
+    assert!(!names.is_empty());
+    for name in names {
+        assert_eq!(diagnostics::ALL.iter().filter(|definition| definition.code == name).count(), 1, "{name}");
     }
+    let files = fs::read_dir(repository().join("server/analysis/src/diagnostics")).unwrap();
+    assert_eq!(files.count(), diagnostics::ALL.len() + 1, "a diagnostic's file is not in the list of mod.rs");
 }
 
 fn files(folder: &Path) -> BTreeMap<String, String> {
@@ -44,8 +44,8 @@ fn files(folder: &Path) -> BTreeMap<String, String> {
 #[test]
 fn the_generated_pages_are_current() {
     let folder = repository().join("docs/diagnostics");
-    let pages = explain::codes().map(|code| (format!("{}.md", code.name), explain::page(code.name).unwrap()));
-    let wanted: BTreeMap<_, _> = pages.chain([("README.md".into(), explain::index())]).collect();
+    let pages = diagnostics::ALL.iter().map(|definition| (format!("{}.md", definition.code), definition.markdown()));
+    let wanted: BTreeMap<_, _> = pages.chain([("README.md".into(), diagnostics::index())]).collect();
     if std::env::var_os("UPDATE_DOCS").is_some() {
         files(&folder).keys().for_each(|name| fs::remove_file(folder.join(name)).unwrap());
         fs::create_dir_all(&folder).unwrap();

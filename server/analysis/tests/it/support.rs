@@ -36,7 +36,7 @@ pub fn analyse_as(path: &Path, text: &str, arguments: &str) -> Analysis {
 }
 
 pub fn codes(diagnostics: &[Diagnostic]) -> Vec<&'static str> {
-    diagnostics.iter().map(|diagnostic| diagnostic.code).collect()
+    diagnostics.iter().map(|diagnostic| diagnostic.code.name()).collect()
 }
 
 /// The type of a value of the first model, followed by its elements if they are known.

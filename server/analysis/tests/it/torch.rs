@@ -28,10 +28,13 @@ fn network() -> String {
 }
 
 fn shown(analysis: &Analysis, name: &str) -> String {
-    let _speaking = Dialect::Torch.speak();
     let main = analysis.models().next().unwrap().1.main();
     let fact = main.value(name.into()).unwrap().fact();
-    format!("{}{}", fact.ty, fact.excerpt(8).map(|elements| format!(" {elements}")).unwrap_or_default())
+    format!(
+        "{}{}",
+        Dialect::Torch.type_name(&fact.ty),
+        fact.excerpt(8).map(|elements| format!(" {elements}")).unwrap_or_default()
+    )
 }
 
 fn only(analysis: &Analysis) -> Diagnostic {

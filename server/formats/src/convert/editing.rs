@@ -9,7 +9,7 @@ use super::rebuild::rebuild;
 use super::revision::{Revision, state};
 use super::{Notes, bases, stage, undo};
 use crate::atomic::{folder_of, is_same_file};
-use crate::file::read_binary;
+use crate::contents::read_binary;
 use crate::mapped::{Mapped, Stamp};
 use crate::onnx_binary::Binary;
 

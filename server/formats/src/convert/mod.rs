@@ -2,7 +2,6 @@
 //!
 //! Each error is a whole message that names the file. On an error, no file has changed.
 
-mod assemble;
 mod bases;
 mod cache;
 mod editing;
@@ -27,7 +26,8 @@ use self::output::{Origin, Output, cannot_write, digest_of};
 use self::rebuild::rebuild;
 use self::sidecar::Sidecar;
 use crate::atomic::folder_of;
-use crate::file::{Contents, read_contents};
+use crate::contents::{Contents, read_contents};
+use crate::encoding::Encoding;
 use crate::onnx_binary::Binary;
 use crate::protobuf::Message;
 use crate::protobuf::schema::model;
@@ -39,7 +39,7 @@ pub type Notes = Vec<String>;
 pub fn convert(input: &Path, output: &Path) -> Result<Notes, String> {
     let to_binary = names_binary(output)?;
     match read_contents(input).map_err(|error| error.to_string())? {
-        Contents::Text { text, .. } => write_text(&text, input, output),
+        Contents::Text { text, encoding, .. } => write_text(&text, encoding, input, output),
         Contents::Binary(binary) if to_binary => {
             let model = Message::parse(&model::SCHEMA, &binary.bytes);
             binary.file.verify()?;
@@ -59,9 +59,10 @@ fn names_binary(path: &Path) -> Result<bool, String> {
 }
 
 /// Writes `text`, which belongs at `input`, to `output` in either form.
-pub(crate) fn write_text(text: &str, input: &Path, output: &Path) -> Result<Notes, String> {
+pub(crate) fn write_text(text: &str, encoding: Encoding, input: &Path, output: &Path) -> Result<Notes, String> {
     let failed = |reason: String| format!("cannot convert {}: {reason}", input.display());
-    if crate::frameworks::recognises(text) {
+    encoding.require_whole().map_err(|why| failed(why.to_string()))?;
+    if crate::table::framework_of(text).is_some() {
         return Err(failed("it is another framework's graph, and only ONNX models can be converted".into()));
     }
     let from = folder_of(input);

@@ -4,22 +4,24 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use ropey::Rope;
 use rustc_hash::{FxHashMap, FxHashSet};
-use tensorlint_graph::{Literal, Tensor, show_shape};
+use tensorlint_graph::{Literal, Tensor, TextKind, code, show_shape};
 
-use super::assemble::{Fault, Referred, Resolved, assemble};
 use super::merge::{Merged, merge};
 use crate::atomic::folder_of;
 use crate::external::{self, Checksum, Reference};
-use crate::onnx_binary::tensor::{DATA_FIELDS, Stored};
+use crate::onnx_binary::encode::{Resolve, Weights, encode, held_weights};
 use crate::onnx_binary::{Binary, View};
-use crate::protobuf::schema::{sparse, tensor};
-use crate::protobuf::{Message, Value};
-use crate::{Context, Document, Severity};
+use crate::onnx_text::TextModel;
+use crate::protobuf::Message;
+use crate::protobuf::schema::tensor;
+use crate::source::{Severity, Source};
+use crate::unreadable;
 
 /// The model that `text` spells, for a file at `path`, with all that the text leaves out taken from `base`.
 pub fn rebuild(text: &str, path: &Path, base: Option<(&Binary, &View)>) -> Result<Merged, String> {
-    let mut weights = Weights {
+    let mut weights = Sources {
         folder: folder_of(path),
         held: FxHashMap::default(),
         external: FxHashSet::default(),
@@ -31,7 +33,7 @@ pub fn rebuild(text: &str, path: &Path, base: Option<(&Binary, &View)>) -> Resul
             .external
             .extend(external::uses(&binary.model).iter().filter_map(|used| used.literal.payload.external()));
     }
-    let merged = spell_and_merge(text, &weights, base);
+    let merged = encode_and_merge(text, &weights, base);
     // A base that changed also explains any failure.
     if let Some((binary, _)) = base {
         binary.file.verify()?;
@@ -40,45 +42,61 @@ pub fn rebuild(text: &str, path: &Path, base: Option<(&Binary, &View)>) -> Resul
     Ok(Merged { borrowed_from: Vec::from_iter(borrowed_from), ..merged? })
 }
 
-fn spell_and_merge(text: &str, weights: &Weights<'_>, base: Option<(&Binary, &View)>) -> Result<Merged, String> {
-    let spell =
-        |text: &str| assemble(text, &|referred| weights.resolve(&referred)).map_err(|fault| describe(text, *fault));
+fn encode_and_merge(text: &str, weights: &Sources<'_>, base: Option<(&Binary, &View)>) -> Result<Merged, String> {
+    let resolve = |literal: &Literal, entries: &[(String, String)]| weights.resolve(literal, entries);
     let Some((binary, view)) = base else {
-        return Ok(Merged { model: spell(text)?, dropped: false, borrowed_from: Vec::new() });
+        return Ok(Merged { model: encode_text(text, &resolve)?, dropped: false, borrowed_from: Vec::new() });
     };
     // We write line feeds. If an editor or git has changed them all, the strings that span lines are not meant to change.
     let has_crlf = text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
-    let spell = |text: &str| if has_crlf { spell(&text.replace("\r\n", "\n")) } else { spell(text) };
-    let (after, before) = rayon::join(|| spell(text), || spell(&view.text));
+    let encoded = |text: &str| {
+        if has_crlf { encode_text(&text.replace("\r\n", "\n"), &resolve) } else { encode_text(text, &resolve) }
+    };
+    let (after, before) = rayon::join(|| encoded(text), || encoded(&view.text));
     let before = before.map_err(|reason| format!("the model cannot be written as text: {reason}"))?;
     Ok(merge(&binary.bytes, &before, &after?)?)
 }
 
-/// Checks that `text` spells a model, and gives the files that it refers to.
+/// Checks that `text` is a model, and gives the files that it refers to.
 pub fn locations(text: &str) -> Result<Vec<String>, String> {
-    let found = std::cell::RefCell::new(Vec::new());
-    let note = |referred: Referred<'_>| {
-        found.borrow_mut().extend(Reference::parse(referred.entries).map(|reference| reference.location.to_owned()));
-        Ok(Resolved::External)
-    };
-    assemble(text, &note).map_err(|fault| describe(text, *fault))?;
-    Ok(found.into_inner())
+    let source = read_whole(text)?;
+    let uses = external::uses(source.model());
+    let references = uses.iter().filter_map(|used| Reference::parse(used.literal.payload.external()?).ok());
+    Ok(references.map(|reference| reference.location.to_owned()).collect())
 }
 
-/// The fault and its position. For a syntax error, the editor's reader has the better explanation.
-fn describe(text: &str, fault: Fault) -> String {
-    let document = fault.is_syntax.then(|| Document::open(text, &Context::default()));
-    let mut problems = document.iter().flat_map(Document::sources).flat_map(|source| source.problems());
-    let first = problems.find(|problem| problem.severity == Severity::Error && problem.code != "invalid-literal");
-    let (offset, message) = first.map_or((fault.offset, fault.message), |first| (first.range.start, first.message));
+fn encode_text(text: &str, resolve: Resolve<'_>) -> Result<Message, String> {
+    let source = read_whole(text)?;
+    encode(source.model(), resolve).map_err(|error| {
+        let offset = source.locate(error.place).map_or(0, |range| range.start);
+        format!("error at {}: {error}", position(text, offset))
+    })
+}
+
+/// Reads a text that must be a whole model with no error in its syntax.
+fn read_whole(text: &str) -> Result<TextModel, String> {
+    let rope = Rope::from_str(text);
+    if let Some(fault) = unreadable::recognise(&rope) {
+        return Err(fault.message);
+    }
+    let source = TextModel::read(text, rope, Arc::default());
+    if let Some(fault) = source.faults().into_iter().find(|fault| fault.severity == Severity::Error) {
+        let kind = if fault.code == code::INVALID_LITERAL { "error" } else { "syntax error" };
+        return Err(format!("{kind} at {}: {}", position(text, fault.range.start), fault.message));
+    } else if source.model().kind != TextKind::Model {
+        return Err(format!("syntax error at {}: expected a graph", position(text, 0)));
+    }
+    Ok(source)
+}
+
+fn position(text: &str, offset: usize) -> String {
     let before = text.get(..offset).unwrap_or(text);
     let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
-    let kind = if fault.is_syntax { "syntax error" } else { "error" };
-    format!("{kind} at line {}, column {column}: {message}", before.matches('\n').count() + 1)
+    format!("line {}, column {column}", before.matches('\n').count() + 1)
 }
 
 /// What the references in a text may stand for.
-struct Weights<'a> {
+struct Sources<'a> {
     folder: &'a Path,
     held: FxHashMap<Checksum, Vec<&'a Arc<Literal>>>,
     /// The entries of the tensors that are external data in the base too.
@@ -87,12 +105,12 @@ struct Weights<'a> {
     borrowed_from: Mutex<BTreeSet<PathBuf>>,
 }
 
-impl Weights<'_> {
-    fn resolve(&self, referred: &Referred<'_>) -> Result<Resolved, String> {
-        let &Referred { dtype, shape, entries } = referred;
-        let parsed = Reference::parse(entries).ok().filter(|_| !self.external.contains(&entries[..]));
+impl Sources<'_> {
+    fn resolve(&self, referring: &Literal, entries: &[(String, String)]) -> Result<Weights, String> {
+        let (dtype, shape) = (referring.dtype, &referring.shape[..]);
+        let parsed = Reference::parse(entries).ok().filter(|_| !self.external.contains(entries));
         let Some((reference, checksum)) = parsed.and_then(|reference| Some((reference, reference.checksum?))) else {
-            return Ok(Resolved::External);
+            return Ok(Weights::External);
         };
         let raw = || reference.read(self.folder, dtype, shape).map_err(|reason| reason.to_string());
         if let Some(held) = self.held.get(&checksum) {
@@ -108,30 +126,17 @@ impl Weights<'_> {
             if reference.offset.is_some() {
                 raw()?;
             }
-            return stored_data(literal);
+            return held_weights(literal);
         }
         let file = self.folder.join(reference.location);
         self.borrowed_from.lock().unwrap_or_else(PoisonError::into_inner).insert(file);
         match (checksum, reference.offset) {
-            (Checksum::Dense(_), Some(_)) => Ok(Resolved::Dense(Message::default().with(tensor::RAW_DATA, raw()?))),
+            (Checksum::Dense(_), Some(_)) => Ok(Weights::Dense(Message::default().with(tensor::RAW_DATA, raw()?))),
             (Checksum::Dense(_) | Checksum::Sparse(_), None) => match reference.look_up(self.folder, dtype, shape) {
-                Ok(literal) => stored_data(&literal),
+                Ok(literal) => held_weights(&literal),
                 Err(reason) => Err(format!("{reason}; they have changed or moved since this text was written")),
             },
             _ => Err("the model that holds them is not at hand".into()),
         }
     }
-}
-
-fn stored_data(literal: &Literal) -> Result<Resolved, String> {
-    let stored = Stored::of(literal).ok_or("they are not in the model")?;
-    if stored.is_sparse() {
-        let mut whole = Message::parse(&sparse::SCHEMA, &stored.message)?;
-        let values = whole.get(sparse::VALUES).and_then(Value::as_bytes).cloned().unwrap_or_default();
-        whole.set(sparse::VALUES, Message::parse(&tensor::SCHEMA, &values)?);
-        return Ok(Resolved::Sparse(whole));
-    }
-    let mut data = Message::parse(&tensor::SCHEMA, &stored.message)?;
-    data.0.retain(|field| DATA_FIELDS.contains(&field.0));
-    Ok(Resolved::Dense(data))
 }

@@ -4,13 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use ropey::Rope;
+use tensorlint_graph::code;
 use tensorlint_graph::{TextKind, Type};
 
 use super::difference;
 use super::literal::Literal;
 use crate::Source;
 use crate::onnx_text::opening::{Opening, opening};
-use crate::onnx_text::{Options, TextModel, problem};
+use crate::onnx_text::{Options, TextModel};
 
 /// What the code around a string says about it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,7 +80,7 @@ pub(super) fn read(
     if matches!(candidate.evidence, Evidence::Parsed(_)) {
         return Some(read);
     }
-    let is_sound = read.problems().iter().all(|found| found.code != problem::SYNTAX);
+    let is_sound = read.faults().iter().all(|found| found.code != code::SYNTAX_ERROR);
     let mut is_typed = false;
     read.model().walk(&mut |graph| {
         is_typed |= graph.inputs.iter().chain(graph.outputs.iter()).any(|decl| decl.ty != Type::Unknown)

@@ -19,7 +19,7 @@ use tree_sitter::{InputEdit, Node, Parser, Point, Tree};
 use self::judge::Candidate;
 use self::literal::Literal;
 use crate::onnx_text::TextModel;
-use crate::{Problem, Source, TextEdit, Token};
+use crate::{Source, TextEdit, TextFault, Token};
 
 /// The longest program that is searched. Beyond this a file is generated, and parsing it would stall the editor.
 const PROGRAM_LIMIT: usize = 16 << 20;
@@ -29,17 +29,6 @@ const PROGRAM_LIMIT: usize = 16 << 20;
 pub(crate) enum Language {
     Python,
     Cpp,
-}
-
-impl Language {
-    /// The language of files with this extension, in lower case.
-    pub fn of_extension(extension: &str) -> Option<Self> {
-        match extension {
-            "py" | "pyi" | "pyw" => Some(Self::Python),
-            "cc" | "cpp" | "cxx" | "c++" | "cu" | "h" | "hh" | "hpp" | "hxx" => Some(Self::Cpp),
-            _ => None,
-        }
-    }
 }
 
 /// One version of a program and the models in it. Cloning is cheap.
@@ -179,13 +168,13 @@ impl Source for Embedded {
         self.literal().extent()
     }
 
-    fn problems(&self) -> Vec<Problem> {
-        let mut problems = self.inner.problems();
-        for problem in &mut problems {
-            problem.range = self.literal().outer(problem.range.clone());
-            problem.fixes.retain_mut(|fix| self.literal().edits(&fix.edits).map(|edits| fix.edits = edits).is_some());
+    fn faults(&self) -> Vec<TextFault> {
+        let mut faults = self.inner.faults();
+        for fault in &mut faults {
+            fault.range = self.literal().outer(fault.range.clone());
+            fault.fixes.retain_mut(|fix| self.literal().edits(&fix.edits).map(|edits| fix.edits = edits).is_some());
         }
-        problems
+        faults
     }
 
     fn locate(&self, place: Place) -> Option<Range<usize>> {

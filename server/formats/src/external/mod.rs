@@ -1,15 +1,15 @@
 //! Tensors whose elements are in another file: ONNX's external data, and our own references into a binary model.
 
+mod faults;
 pub(crate) mod folder;
-mod problems;
 mod reference;
 
 use std::path::{Path, PathBuf};
 
 use tensorlint_graph::{DType, Payload, Tensor, Unavailable};
 
-pub use problems::{Checker, Finding, problems};
-pub(crate) use problems::{Use, uses};
+pub use faults::{Checker, ExternalFault, faults};
+pub(crate) use faults::{Use, uses};
 pub(crate) use reference::{Checksum, Reference};
 
 /// The payload of a tensor that has `external_data` entries.

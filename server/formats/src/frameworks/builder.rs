@@ -6,15 +6,17 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use tensorlint_dims::Dim;
+use tensorlint_graph::Code;
+use tensorlint_graph::code;
 use tensorlint_graph::{
     AttrValue, Attribute, Decl, Dialect, Graph, Header, ItemId, Literal, Model, Name, Node, Opset, Part, Place, Tensor,
     Type, limits,
 };
 
 use super::spans::SpannedModel;
-use crate::{Problem, Severity, Source};
+use crate::{Severity, Source, TextFault};
 
-/// The most problems kept for one graph.
+/// The most faults kept for one graph.
 const MOST_PROBLEMS: usize = 100;
 /// The most characters of an inline argument that go into its name.
 const LONGEST_INLINE: usize = 60;
@@ -104,7 +106,7 @@ pub(super) struct Builder<'t> {
     outputs: Vec<Decl>,
     locals: Vec<Decl>,
     nodes: Vec<Node>,
-    problems: Vec<Problem>,
+    faults: Vec<TextFault>,
     ranges: FxHashMap<Place, Range<usize>>,
     mentions: Vec<(Place, Range<usize>)>,
     written: Vec<ItemId>,
@@ -117,7 +119,7 @@ const GRAPH: ItemId = ItemId(1);
 
 impl<'t> Builder<'t> {
     pub fn new(dialect: Dialect, text: &'t str) -> Builder<'t> {
-        let (inputs, outputs, locals, nodes, problems, ranges, written, inlined) = Default::default();
+        let (inputs, outputs, locals, nodes, faults, ranges, written, inlined) = Default::default();
         Builder {
             text,
             dialect,
@@ -129,7 +131,7 @@ impl<'t> Builder<'t> {
             outputs,
             locals,
             nodes,
-            problems,
+            faults,
             ranges,
             mentions: Vec::new(),
             written,
@@ -165,25 +167,25 @@ impl<'t> Builder<'t> {
         self.mentions.push((place, range));
     }
 
-    pub fn problem(&mut self, problem: Problem) {
-        if self.problems.len() < MOST_PROBLEMS {
-            self.problems.push(problem);
+    pub fn fault(&mut self, fault: TextFault) {
+        if self.faults.len() < MOST_PROBLEMS {
+            self.faults.push(fault);
         }
     }
 
     pub fn syntax_error(&mut self, range: Range<usize>, message: impl Into<String>) {
-        self.error("syntax-error", range, message.into());
+        self.error(code::SYNTAX_ERROR, range, message.into());
     }
 
     /// Reports that the file asks for more than a limit allows.
     pub fn limit_exceeded(&mut self, range: Range<usize>, message: impl Into<String>) {
-        self.error("limit-exceeded", range, message.into());
+        self.error(code::LIMIT_EXCEEDED, range, message.into());
     }
 
-    pub fn error(&mut self, code: &'static str, range: Range<usize>, message: String) {
+    pub fn error(&mut self, code: Code, range: Range<usize>, message: String) {
         let boundary = |at: usize| (0..=at.min(self.text.len())).rev().find(|&at| self.text.is_char_boundary(at));
         let (start, end) = (boundary(range.start).unwrap_or(0), boundary(range.end).unwrap_or(0));
-        self.problem(Problem { code, severity: Severity::Error, message, range: start..end.max(start), fixes: vec![] });
+        self.fault(TextFault { code, severity: Severity::Error, message, range: start..end.max(start), fixes: vec![] });
     }
 
     fn item(&mut self, whole: Range<usize>, is_written: bool) -> ItemId {
@@ -252,7 +254,7 @@ impl<'t> Builder<'t> {
     pub fn node(&mut self, statement: Statement) -> ItemId {
         let Statement { whole, op, label, operands, results, attributes, broken } = statement;
         if self.nodes.len() >= limits::NODES {
-            if self.problems.iter().all(|problem| problem.code != "limit-exceeded") {
+            if self.faults.iter().all(|fault| fault.code != code::LIMIT_EXCEEDED) {
                 self.limit_exceeded(whole, format!("the graph has more than {} nodes, the limit", limits::NODES));
             }
             return ItemId::NONE;
@@ -352,11 +354,11 @@ impl<'t> Builder<'t> {
 
     pub fn finish(mut self) -> Arc<dyn Source> {
         self.mark(GRAPH.at(Part::Whole), self.extent.clone());
-        self.problems.sort_by_key(|problem| problem.range.start);
+        self.faults.sort_by_key(|fault| fault.range.start);
         let graph = self.take_graph(GRAPH, self.name);
         let header = Header { opsets: vec![Opset { domain: self.domain, version: self.version }], ..Header::default() };
         let model = Model { dialect: self.dialect, header: header.into(), graph: graph.into(), ..Model::default() };
-        let Builder { extent, problems, ranges, mentions, written, .. } = self;
-        Arc::new(SpannedModel { model, extent, problems, ranges, mentions, written })
+        let Builder { extent, faults, ranges, mentions, written, .. } = self;
+        Arc::new(SpannedModel { model, extent, faults, ranges, mentions, written })
     }
 }

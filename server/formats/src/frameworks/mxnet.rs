@@ -38,7 +38,7 @@ const JSON: ParseOptions = ParseOptions {
 
 /// An object with `nodes` whose `inputs` are lists and whose variables have the op `null`. TVM's graph executor keeps
 /// the same layout for compiled functions.
-pub(super) fn recognises(head: &str) -> bool {
+pub(crate) fn recognises(head: &str) -> bool {
     let has = |key: &str, value: &str| {
         let mut rests = head.match_indices(key).map(|(at, _)| head[at + key.len()..].trim_start());
         rests.any(|rest| rest.strip_prefix(':').is_some_and(|rest| rest.trim_start().starts_with(value)))
@@ -50,7 +50,7 @@ pub(super) fn recognises(head: &str) -> bool {
         && !head.contains("\"tvm_op\"")
 }
 
-pub(super) fn read(text: &str, _: &Context) -> Vec<Arc<dyn Source>> {
+pub(crate) fn read(text: &str, _: &Context) -> Vec<Arc<dyn Source>> {
     let mut builder = Builder::new(Dialect::MxNet, text);
     match parse_to_ast(text, &CollectOptions::default(), &JSON).map(|parsed| parsed.value) {
         Ok(Some(Value::Object(root))) if is_compiled(&root) => return Vec::new(),

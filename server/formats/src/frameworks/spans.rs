@@ -5,12 +5,12 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use tensorlint_graph::{Edit, ItemId, Model, Part, Place};
 
-use crate::{Problem, Source, TextEdit};
+use crate::{Source, TextEdit, TextFault};
 
 pub(super) struct SpannedModel {
     pub model: Model,
     pub extent: Range<usize>,
-    pub problems: Vec<Problem>,
+    pub faults: Vec<TextFault>,
     pub ranges: FxHashMap<Place, Range<usize>>,
     /// Further ranges that stand for a piece.
     pub mentions: Vec<(Place, Range<usize>)>,
@@ -38,8 +38,8 @@ impl Source for SpannedModel {
         self.extent.clone()
     }
 
-    fn problems(&self) -> Vec<Problem> {
-        self.problems.clone()
+    fn faults(&self) -> Vec<TextFault> {
+        self.faults.clone()
     }
 
     fn locate(&self, place: Place) -> Option<Range<usize>> {

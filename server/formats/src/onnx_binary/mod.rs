@@ -1,5 +1,6 @@
 //! Binary ONNX models, read from a mapped file without touching their weights.
 
+pub(crate) mod encode;
 mod lookup;
 pub(crate) mod read;
 pub(crate) mod recognize;

@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
+use tensorlint_graph::code;
 use tensorlint_graph::{AttrValue, Edit, Graph, ItemId, Model, Place, Role};
 
 use super::Binary;
 use super::tensor::Stored;
-use crate::{Context, Document, Problem, Severity, Source, TextEdit, external};
+use crate::{Context, Document, Severity, Source, TextEdit, TextFault, external};
 
 /// The most faulty tensors that are reported.
 const MOST_PROBLEMS: usize = 500;
@@ -88,16 +89,22 @@ impl Source for BinarySource {
         0..self.document().text().len_bytes()
     }
 
-    fn problems(&self) -> Vec<Problem> {
-        let problem = |used: external::Use<'_>| {
+    fn faults(&self) -> Vec<TextFault> {
+        let fault = |used: external::Use<'_>| {
             let stored = Stored::of(used.literal).filter(|_| !used.literal.is_decoded())?;
             let fault = stored.fault(used.literal.dtype, &used.literal.shape);
             self.binary.file.release(&stored.message);
             let message = fault.map(|fault| format!("the tensor {} is malformed: {fault}", used.name.quoted()))?;
             let range = self.locate(used.place).unwrap_or_default();
-            Some(Problem { code: "invalid-literal", severity: Severity::Error, message, range, fixes: Vec::new() })
+            Some(TextFault {
+                code: code::INVALID_LITERAL,
+                severity: Severity::Error,
+                message,
+                range,
+                fixes: Vec::new(),
+            })
         };
-        external::uses(self.model()).into_iter().filter_map(problem).take(MOST_PROBLEMS).collect()
+        external::uses(self.model()).into_iter().filter_map(fault).take(MOST_PROBLEMS).collect()
     }
 
     fn locate(&self, place: Place) -> Option<Range<usize>> {

@@ -5,12 +5,13 @@ use std::fmt;
 use std::ops::Range;
 
 use ropey::Rope;
+use tensorlint_graph::code;
 use tensorlint_graph::{DType, Data, Payload, Tensor, Unavailable, show_shape};
 
+use super::fault::{self, excerpt};
 use super::lexer::{Kind, is_space, scan_number, scan_token, unquote};
-use super::plain_floats::{count_plain_floats, parse_plain_floats};
-use super::problem::{self, LITERAL, SYNTAX, excerpt};
-use crate::{Problem, TextEdit, TextFix};
+use super::plain_floats::count_plain_floats;
+use crate::{TextEdit, TextFault, TextFix};
 
 /// The text of a tensor's elements. A long one shares the document's rope instead of copying it.
 pub(crate) enum Elements {
@@ -30,6 +31,21 @@ impl Elements {
     pub fn none() -> Self {
         Self::Short("{}".into())
     }
+
+    fn text(&self) -> Cow<'_, str> {
+        match self {
+            Self::Short(text) => Cow::Borrowed(text),
+            Self::Long(rope) => rope.into(),
+        }
+    }
+
+    /// Shows `visit` each element as it is written, which keeps every bit pattern.
+    pub fn each(&self, mut visit: impl FnMut(&str)) {
+        let text = self.text();
+        for (_, range) in tokens(&text).filter(|(kind, _)| *kind != Kind::Comma) {
+            visit(&text[range]);
+        }
+    }
 }
 
 impl fmt::Debug for Elements {
@@ -43,11 +59,8 @@ impl fmt::Debug for Elements {
 
 impl Payload for Elements {
     fn decode(&self, dtype: DType, shape: &[usize]) -> Result<Tensor, Unavailable> {
-        let text: Cow<'_, str> = match self {
-            Self::Short(text) => Cow::Borrowed(text),
-            Self::Long(rope) => rope.into(),
-        };
-        decode(&text, dtype, shape).ok_or_else(|| Unavailable::Invalid("its elements do not match its type".into()))
+        decode(&self.text(), dtype, shape)
+            .ok_or_else(|| Unavailable::Invalid("its elements do not match its type".into()))
     }
 }
 
@@ -88,17 +101,20 @@ fn is_plain_float(dtype: DType) -> bool {
     matches!(dtype, DType::Float | DType::Double) || dtype.is_complex()
 }
 
+fn floats<'a, T: std::str::FromStr>(items: impl Iterator<Item = &'a str>) -> Option<Vec<T>> {
+    items.map(|item| item.parse().ok()).collect()
+}
+
 fn decode(text: &str, dtype: DType, shape: &[usize]) -> Option<Tensor> {
     let items = tokens(text).filter(|(kind, _)| *kind != Kind::Comma).map(|(_, range)| &text[range]);
-    let floats = |single: bool| -> Option<Vec<f64>> {
-        let items = tokens(text).filter(|(kind, _)| *kind != Kind::Comma).map(|(_, range)| &text[range]);
-        items.map(|item| if single { item.parse::<f32>().ok().map(f64::from) } else { item.parse().ok() }).collect()
-    };
     let data = match dtype {
         DType::String => Data::Str(items.map(|item| unquote(item).into()).collect()),
-        DType::Float => Data::F32(parse_plain_floats(text).or_else(|| items.map(|item| item.parse().ok()).collect())?),
-        DType::Double => Data::F64(floats(false)?),
-        _ if dtype.is_complex() => Data::Complex(floats(dtype == DType::Complex64)?.as_chunks().0.to_vec()),
+        DType::Float => Data::F32(floats(items)?),
+        DType::Double => Data::F64(floats(items)?),
+        DType::Complex64 => Data::Complex(
+            floats::<f32>(items)?.as_chunks().0.iter().map(|pair: &[f32; 2]| pair.map(f64::from)).collect(),
+        ),
+        DType::Complex128 => Data::Complex(floats::<f64>(items)?.as_chunks().0.to_vec()),
         _ => {
             let numbers = items.map(|item| item.parse::<i128>().ok());
             if packing(dtype) > 1 {
@@ -116,36 +132,36 @@ fn decode(text: &str, dtype: DType, shape: &[usize]) -> Option<Tensor> {
     (Some(len) == Tensor::count(shape)).then(|| Tensor::new(dtype, shape, data))
 }
 
-/// Checks the elements `text`, which start at `offset`. At most one problem is an error, and it is the last.
-pub(crate) fn check(text: &str, offset: usize, dtype: DType, shape: &[usize]) -> Vec<Problem> {
-    let mut problems = Vec::new();
+/// Checks the elements `text`, which start at `offset`. At most one fault is an error, and it is the last.
+pub(crate) fn check(text: &str, offset: usize, dtype: DType, shape: &[usize]) -> Vec<TextFault> {
+    let mut faults = Vec::new();
     let plain = is_plain_float(dtype).then(|| count_plain_floats(text)).flatten();
     let checked = plain
-        .map_or_else(|| count(text, dtype, &mut problems), Ok)
+        .map_or_else(|| count(text, dtype, &mut faults), Ok)
         .and_then(|found| check_count(text, dtype, shape, found));
-    problems.extend(checked.err().map(|problem| *problem));
+    faults.extend(checked.err().map(|fault| *fault));
     if plain.is_none() && text.contains("//") {
         let mut gap = 0;
         for range in tokens(text).map(|(_, range)| range).chain(std::iter::once(text.len()..text.len())) {
             for line in text[gap..range.start].split_inclusive('\n') {
                 if let Some(at) = line.find(['#', '/']).map(|at| gap + at).filter(|&at| text[at..].starts_with('/')) {
-                    problems.insert(0, problem::nonstandard(at..at + 2, "`//` comments", Some("#")));
+                    faults.insert(0, fault::nonstandard(at..at + 2, "`//` comments", Some("#")));
                 }
                 gap += line.len();
             }
             gap = range.end;
         }
     }
-    problems.iter_mut().for_each(|found| problem::map_offsets(found, |at| at + offset));
-    problems
+    faults.iter_mut().for_each(|found| fault::map_offsets(found, |at| at + offset));
+    faults
 }
 
-fn count(text: &str, dtype: DType, warnings: &mut Vec<Problem>) -> Result<usize, Box<Problem>> {
+fn count(text: &str, dtype: DType, warnings: &mut Vec<TextFault>) -> Result<usize, Box<TextFault>> {
     let (mut found, mut comma) = (0, None);
     let (is_float, is_single) = (is_plain_float(dtype), matches!(dtype, DType::Float | DType::Complex64));
     for (kind, range) in tokens(text) {
         let item = &text[range.clone()];
-        let error = |message: String| Err(Box::new(problem::error(SYNTAX, range.clone(), message)));
+        let error = |message: String| Err(Box::new(fault::error(code::SYNTAX_ERROR, range.clone(), message)));
         let wants_comma = found > 0 && comma.is_none();
         match kind {
             Kind::Comma if wants_comma => {
@@ -170,26 +186,26 @@ fn count(text: &str, dtype: DType, warnings: &mut Vec<Problem>) -> Result<usize,
     }
     match comma {
         Some(comma) => {
-            let problem = problem::error(SYNTAX, comma, "ONNX text allows no comma after the last element");
-            Err(Box::new(problem.replacing("Remove the comma", true, "")))
+            let fault = fault::error(code::SYNTAX_ERROR, comma, "ONNX text allows no comma after the last element");
+            Err(Box::new(fault.replacing("Remove the comma", true, "")))
         }
         None => Ok(found),
     }
 }
 
 /// The error for a misspelt number, whose fix mends all such in the tensor.
-fn bad_numbers(text: &str, first: Range<usize>) -> Problem {
-    let mut problem = problem::bad_number(first.clone(), &text[first.clone()]);
-    if let Some(fix) = problem.fixes.first_mut() {
+fn bad_numbers(text: &str, first: Range<usize>) -> TextFault {
+    let mut fault = fault::bad_number(first.clone(), &text[first.clone()]);
+    if let Some(fix) = fault.fixes.first_mut() {
         let later = tokens(text)
             .filter(|(kind, range)| matches!(kind, Kind::BadNumber | Kind::Word) && range.start > first.start);
-        let fixes = later.flat_map(|(_, range)| problem::bad_number(range.clone(), &text[range]).fixes);
+        let fixes = later.flat_map(|(_, range)| fault::bad_number(range.clone(), &text[range]).fixes);
         fix.edits.extend(fixes.flat_map(|fix| fix.edits));
     }
-    problem
+    fault
 }
 
-fn check_float(item: &str, is_single: bool, range: Range<usize>) -> Result<(), Box<Problem>> {
+fn check_float(item: &str, is_single: bool, range: Range<usize>) -> Result<(), Box<TextFault>> {
     // Only a long number, or one with a positive exponent, can overflow. This spares parsing nearly all weights.
     let exponent = item.bytes().rposition(|byte| byte | 0x20 == b'e');
     let may_overflow = item.len() > 38 || exponent.is_some_and(|at| item.as_bytes().get(at + 1) != Some(&b'-'));
@@ -197,7 +213,7 @@ fn check_float(item: &str, is_single: bool, range: Range<usize>) -> Result<(), B
         || if is_single { item.parse().is_ok_and(f32::is_infinite) } else { item.parse().is_ok_and(f64::is_infinite) };
     if may_overflow && overflows() {
         let message = format!("{} is too large for a {}", excerpt(item), if is_single { "float" } else { "double" });
-        return Err(Box::new(problem::error(LITERAL, range, message)));
+        return Err(Box::new(fault::error(code::INVALID_LITERAL, range, message)));
     }
     Ok(())
 }
@@ -206,8 +222,8 @@ fn check_integer(
     item: &str,
     dtype: DType,
     range: Range<usize>,
-    warnings: &mut Vec<Problem>,
-) -> Result<(), Box<Problem>> {
+    warnings: &mut Vec<TextFault>,
+) -> Result<(), Box<TextFault>> {
     let parsed = match dtype {
         DType::Int64 => item.parse::<i64>().ok().map(i128::from),
         DType::Uint32 | DType::Uint64 => item.parse::<u64>().ok().map(i128::from),
@@ -224,18 +240,18 @@ fn check_integer(
         Some(held) => format!("{item} does not fit in {name}, which holds {} to {}", held.start(), held.end()),
         None => format!("{item} does not fit in the {bits} bits that each number of a {name} tensor stands for"),
     };
-    let Some(value) = parsed else { return Err(Box::new(problem::error(LITERAL, range, message))) };
+    let Some(value) = parsed else { return Err(Box::new(fault::error(code::INVALID_LITERAL, range, message))) };
     let outcome = if dtype.is_integer() && packing(dtype) == 1 {
         format!(": it is read as {}", dtype.wrap(value))
     } else {
         String::new()
     };
-    warnings.push(problem::warning(LITERAL, range, message + &outcome));
+    warnings.push(fault::warning(code::INVALID_LITERAL, range, message + &outcome));
     Ok(())
 }
 
 /// The error for a number with a point in a tensor that takes whole numbers.
-fn fraction(text: &str, dtype: DType, range: Range<usize>) -> Problem {
+fn fraction(text: &str, dtype: DType, range: Range<usize>) -> TextFault {
     let (item, name) = (&text[range.clone()], dtype.name());
     let numbers = || {
         tokens(text)
@@ -265,10 +281,10 @@ fn fraction(text: &str, dtype: DType, range: Range<usize>) -> Problem {
         };
         (format!("{name} elements are whole numbers, not {}", excerpt(item)), rewrite("Write whole numbers", &whole))
     };
-    Problem { fixes: fix.into_iter().collect(), ..problem::error(LITERAL, range, message) }
+    TextFault { fixes: fix.into_iter().collect(), ..fault::error(code::INVALID_LITERAL, range, message) }
 }
 
-fn check_count(text: &str, dtype: DType, shape: &[usize], found: usize) -> Result<(), Box<Problem>> {
+fn check_count(text: &str, dtype: DType, shape: &[usize], found: usize) -> Result<(), Box<TextFault>> {
     let elements = Tensor::count(shape).unwrap_or(usize::MAX);
     let wanted = if dtype.is_complex() { elements.saturating_mul(2) } else { elements.div_ceil(packing(dtype)) };
     if found == wanted {
@@ -283,5 +299,5 @@ fn check_count(text: &str, dtype: DType, shape: &[usize], found: usize) -> Resul
     };
     let given = if found == 1 { "1 is".into() } else { format!("{found} are") };
     let shown = if text.len() <= 200 { text.len() } else { 1 };
-    Err(Box::new(problem::error(LITERAL, 0..shown, format!("`{ty}` needs {needs}, but {given} given"))))
+    Err(Box::new(fault::error(code::INVALID_LITERAL, 0..shown, format!("`{ty}` needs {needs}, but {given} given"))))
 }

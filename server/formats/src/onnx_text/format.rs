@@ -8,11 +8,11 @@ use std::ops::Range;
 use super::TextModel;
 use super::lexer::{Kind, Lexer};
 use super::locate::Spot;
-use super::problem::{LIMIT, SYNTAX};
 use super::spell::newline_of;
 use super::syntax::{Rule, Syntax};
 use super::units::Holds;
-use crate::{Problem, Source, TextEdit};
+use crate::{Source, TextEdit, TextFault};
+use tensorlint_graph::code;
 
 /// The most bytes of tokens that a header or a list of declarations keeps on one line.
 const LIST_WIDTH: usize = 100;
@@ -22,7 +22,7 @@ const LIST_WIDTH: usize = 100;
 pub enum FormatError {
     /// The first syntax error.
     #[error("cannot format text with a syntax error: {}", .0.message)]
-    Syntax(Box<Problem>),
+    Syntax(Box<TextFault>),
     #[error("only ONNX text can be formatted")]
     NotOnnxText,
 }
@@ -77,8 +77,10 @@ impl Word {
 }
 
 pub(crate) fn format(model: &TextModel) -> Result<Vec<TextEdit>, FormatError> {
-    if let Some(problem) = model.problems().into_iter().find(|problem| matches!(problem.code, SYNTAX | LIMIT)) {
-        return Err(FormatError::Syntax(Box::new(problem)));
+    if let Some(fault) =
+        model.faults().into_iter().find(|fault| matches!(fault.code, code::SYNTAX_ERROR | code::LIMIT_EXCEEDED))
+    {
+        return Err(FormatError::Syntax(Box::new(fault)));
     }
     let text = String::from(&model.rope);
     let mut words = Vec::new();

@@ -4,14 +4,14 @@
 //! text into `units`, tree-sitter parses each (`syntax`), `lower` turns it into a piece of the model, and the tree is
 //! let go. After an edit, `reader` reads only the units that the edit can have affected.
 
-mod elements;
+pub(crate) mod elements;
+pub(crate) mod fault;
 mod format;
 pub(crate) mod lexer;
 mod locate;
 mod lower;
 pub(crate) mod opening;
 mod plain_floats;
-pub(crate) mod problem;
 mod reader;
 mod skim;
 mod spell;
@@ -24,6 +24,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use ropey::Rope;
+use tensorlint_graph::code;
 use tensorlint_graph::{Edit, ItemId, Model, Place, TextKind, Type, limits};
 
 pub use self::format::FormatError;
@@ -32,7 +33,7 @@ use self::lexer::Lexer;
 use self::locate::Spot;
 use self::reader::{Change, Reader};
 use self::units::{Item, Totals, Unit};
-use crate::{Problem, Source, TextEdit, Token};
+use crate::{Source, TextEdit, TextFault, Token};
 
 /// The most errors reported for one text. More would only bury the first ones.
 const MOST_PROBLEMS: usize = 500;
@@ -103,21 +104,21 @@ impl TextModel {
         &self.options
     }
 
-    fn collect_problems(spot: Spot<'_>, problems: &mut Vec<Problem>, room: &mut usize) {
-        for found in spot.unit.problems() {
-            if found.code != problem::NONSTANDARD {
+    fn collect_faults(spot: Spot<'_>, faults: &mut Vec<TextFault>, room: &mut usize) {
+        for found in spot.unit.faults() {
+            if found.code != code::NONSTANDARD_SYNTAX {
                 let Some(left) = room.checked_sub(1) else { continue };
                 *room = left;
             }
             let mut found = found.clone();
-            problem::map_offsets(&mut found, |offset| offset + spot.start);
-            problems.push(found);
+            fault::map_offsets(&mut found, |offset| offset + spot.start);
+            faults.push(found);
         }
         for (run, start) in spot.runs() {
-            for found in run.with_problems() {
-                Self::collect_problems(
+            for found in run.with_faults() {
+                Self::collect_faults(
                     Spot { unit: found.unit, start: start + found.offset, scope: run.scope },
-                    problems,
+                    faults,
                     room,
                 );
             }
@@ -134,18 +135,18 @@ impl Source for TextModel {
         0..self.rope.len_bytes()
     }
 
-    fn problems(&self) -> Vec<Problem> {
+    fn faults(&self) -> Vec<TextFault> {
         if Totals::of(&self.root).nodes > limits::NODES {
             let message = format!("the model has more than {} nodes, the limit", limits::NODES);
-            return vec![problem::error(problem::LIMIT, 0..0, message)];
+            return vec![fault::error(code::LIMIT_EXCEEDED, 0..0, message)];
         }
-        let (mut problems, mut room) = (Vec::new(), MOST_PROBLEMS);
-        Self::collect_problems(self.root_spot(), &mut problems, &mut room);
-        problems.sort_by_key(|problem| problem.range.start);
+        let (mut faults, mut room) = (Vec::new(), MOST_PROBLEMS);
+        Self::collect_faults(self.root_spot(), &mut faults, &mut room);
+        faults.sort_by_key(|fault| fault.range.start);
         // A token that ends one unit in error may start the next in error too.
-        problems.dedup_by(|later, first| later.range.start == first.range.start && later.code == first.code);
-        problem::merge_nonstandard(&mut problems);
-        problems
+        faults.dedup_by(|later, first| later.range.start == first.range.start && later.code == first.code);
+        fault::merge_nonstandard(&mut faults);
+        faults
     }
 
     fn locate(&self, place: Place) -> Option<Range<usize>> {
@@ -176,8 +177,8 @@ pub fn parse_type(text: &str) -> Result<Type, String> {
     let wrapped = format!("g ({text} x) => () {{}}");
     let read = TextModel::read(&wrapped, Rope::from_str(&wrapped), Arc::default());
     let graph = &read.model.graph;
-    match (read.problems().into_iter().next(), graph.inputs.get(0)) {
-        (Some(problem), _) => Err(problem.message),
+    match (read.faults().into_iter().next(), graph.inputs.get(0)) {
+        (Some(fault), _) => Err(fault.message),
         (None, Some(input)) if graph.inputs.len() == 1 && input.name == "x" && input.ty != Type::Unknown => {
             Ok(input.ty.clone())
         }

@@ -1,4 +1,4 @@
-//! Counting and parsing weights as printers write them, which is nearly all of a text that has its weights.
+//! Counting weights as printers write them, which is nearly all of a text that has its weights.
 
 use rayon::prelude::*;
 
@@ -52,21 +52,6 @@ fn count(bytes: &[u8]) -> Option<usize> {
     }
 }
 
-/// The numbers of a long list, if it holds nothing else. Each half is read on a thread of its own, and not on rayon's
-/// pool, where the wait could take up a request for this very tensor.
-pub(super) fn parse_plain_floats(text: &str) -> Option<Vec<f32>> {
-    const LONG: usize = 256 * 1024;
-    let list = text.strip_prefix('{')?.strip_suffix('}').filter(|list| list.len() > LONG)?;
-    let middle = list.len() / 2 + memchr::memchr(b',', &list.as_bytes()[list.len() / 2..])?;
-    let parse = |half: &str| half.split(',').map(|item| item.trim_ascii().parse().ok()).collect::<Option<Vec<f32>>>();
-    std::thread::scope(|scope| {
-        let second = std::thread::Builder::new().spawn_scoped(scope, || parse(&list[middle + 1..])).ok()?;
-        let mut numbers = parse(&list[..middle])?;
-        numbers.append(&mut second.join().ok()??);
-        Some(numbers)
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -78,13 +63,5 @@ mod tests {
         for text in ["{}", "{1,}", "{,1}", "{1 2}", "{1e39}", "{.5}", "{1e-}", "{1.0f}", "{inf}", "{1 # one\n}", "{1"] {
             assert_eq!(count_plain_floats(text), None, "{text}");
         }
-    }
-
-    #[test]
-    fn a_long_list_is_parsed_in_order_unless_it_holds_more_than_numbers() {
-        let numbers: Vec<f32> = (0..60_000).map(|index| index as f32 / 8.0).collect();
-        let text = format!("{numbers:?}").replace('[', "{").replace(']', "}");
-        assert_eq!(super::parse_plain_floats(&text), Some(numbers));
-        assert_eq!(super::parse_plain_floats(&text.replace(", 7000.0,", ", # 1, 2\n 7000.0,")), None);
     }
 }

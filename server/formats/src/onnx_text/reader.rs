@@ -12,7 +12,7 @@ use super::Options;
 use super::lexer::{Kind, Lexer, Token};
 use super::skim::{self, Piece};
 use super::units::{Extra, Found, Holds, Item, Run, Scope, Unit};
-use super::{lower, problem};
+use super::{fault, lower};
 
 /// An edit, by its offsets.
 #[derive(Clone, Copy, Debug)]
@@ -125,18 +125,18 @@ impl<'t> Reader<'t> {
                 && (unit.len - unit.lead) as usize == len - lead.min(len)
                 && unit.extra.is_none()
                 && piece.holes.is_empty()
-                && piece.problems.is_empty()
+                && piece.faults.is_empty()
         };
         let item = match same.filter(untouched) {
             Some(unit) => unit.item.clone(),
             None => lower::lower(self, scope, id, &mut piece, same.map(|unit| &unit.item)),
         };
-        let Piece { mut tokens, mut holes, mut problems, .. } = piece;
+        let Piece { mut tokens, mut holes, mut faults, .. } = piece;
         tokens.clear();
         self.spare.push(tokens);
         holes.iter_mut().for_each(|hole| hole.offset -= start);
-        problems.iter_mut().for_each(|found| problem::map_offsets(found, |offset| offset.saturating_sub(start)));
-        let extra = (!holes.is_empty() || !problems.is_empty()).then(|| Arc::new(Extra { holes, problems }));
+        faults.iter_mut().for_each(|found| fault::map_offsets(found, |offset| offset.saturating_sub(start)));
+        let extra = (!holes.is_empty() || !faults.is_empty()).then(|| Arc::new(Extra { holes, faults }));
         let reach = self.lexer.reach.saturating_sub(start).max(len);
         debug_assert!(len > 0 || matches!(item, Item::Model(_)));
         Unit { id, lead: lead.min(len) as u32, len: len as u32, reach: reach as u32, item, extra }

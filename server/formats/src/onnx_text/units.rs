@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use tensorlint_graph::{Decl, Function, Graph, ItemId, List, Model, Node, Role};
 
-use crate::Problem;
+use crate::TextFault;
 
 const CHUNK: usize = 128;
 
@@ -66,7 +66,7 @@ pub(crate) struct Unit {
 pub(crate) struct Extra {
     pub holes: Vec<Hole>,
     /// With ranges counted from the unit's start.
-    pub problems: Vec<Problem>,
+    pub faults: Vec<TextFault>,
 }
 
 #[derive(Clone, Debug)]
@@ -85,8 +85,8 @@ impl Unit {
         self.extra.as_ref().map_or(&[], |extra| &extra.holes)
     }
 
-    pub fn problems(&self) -> &[Problem] {
-        self.extra.as_ref().map_or(&[], |extra| &extra.problems)
+    pub fn faults(&self) -> &[TextFault] {
+        self.extra.as_ref().map_or(&[], |extra| &extra.faults)
     }
 
     /// Its id and those of its graphs.
@@ -106,7 +106,7 @@ pub(crate) struct Totals {
     /// At any depth.
     pub nodes: usize,
     /// At any depth.
-    pub problems: usize,
+    pub faults: usize,
 }
 
 impl Totals {
@@ -118,7 +118,7 @@ impl Totals {
             len: unit.len as usize,
             reach: unit.reach as usize,
             nodes: usize::from(matches!(unit.item, Item::Node(_))) + nested.clone().map(|run| run.nodes).sum::<usize>(),
-            problems: unit.problems().len() + nested.map(|run| run.problems).sum::<usize>(),
+            faults: unit.faults().len() + nested.map(|run| run.faults).sum::<usize>(),
         }
     }
 
@@ -129,7 +129,7 @@ impl Totals {
             len: self.len + next.len,
             reach: self.reach.max(self.len + next.reach),
             nodes: self.nodes + next.nodes,
-            problems: self.problems + next.problems,
+            faults: self.faults + next.faults,
         }
     }
 }
@@ -242,10 +242,10 @@ impl Run {
         self.in_slots(first..self.slots.len()).find(|found| found.offset + found.unit.reach as usize > offset)
     }
 
-    /// The units that have problems, or hold units that do.
-    pub fn with_problems(&self) -> impl Iterator<Item = Found<'_>> {
-        let count = if self.totals().problems == 0 { 0 } else { self.slots.len() };
-        let slots = (0..count).filter(|&slot| self.slots[slot].through.problems > self.before(slot).problems);
+    /// The units that have faults, or hold units that do.
+    pub fn with_faults(&self) -> impl Iterator<Item = Found<'_>> {
+        let count = if self.totals().faults == 0 { 0 } else { self.slots.len() };
+        let slots = (0..count).filter(|&slot| self.slots[slot].through.faults > self.before(slot).faults);
         self.in_slots(slots).filter(|found| found.unit.extra.is_some())
     }
 

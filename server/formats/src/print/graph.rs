@@ -151,6 +151,10 @@ impl Printer<'_> {
             self.push(kind.name());
         }
         self.push(" = ");
+        self.attribute_value(value);
+    }
+
+    fn attribute_value(&mut self, value: &AttrValue) {
         match value {
             AttrValue::Float(value) => self.float(*value),
             AttrValue::Int(value) => self.show(value),
@@ -169,6 +173,7 @@ impl Printer<'_> {
                 self.push("@");
                 self.name(name);
             }
+            AttrValue::List(_, items) => self.list(items.iter(), Self::attribute_value),
             AttrValue::Unread(_) => self.push("[]"),
         }
     }
@@ -192,6 +197,7 @@ fn annotation(value: &AttrValue) -> Option<AttrKind> {
         AttrValue::Floats(items) if items.is_empty() => value.kind(),
         AttrValue::Ints(items) if items.is_empty() => value.kind(),
         AttrValue::Strings(items) if items.is_empty() => value.kind(),
+        AttrValue::List(kind, _) => Some(*kind),
         AttrValue::Reference(_, kind) => *kind,
         AttrValue::Unread(Some(kind @ (AttrKind::Graphs | AttrKind::SparseTensors | AttrKind::Types))) => Some(*kind),
         AttrValue::Unread(_) => Some(AttrKind::Tensors),

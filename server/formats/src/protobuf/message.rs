@@ -48,6 +48,16 @@ impl Message {
         self
     }
 
+    /// Adds each of `values` to a field. An `Option` adds one or none.
+    pub fn extend<T: Into<Value>>(&mut self, number: u32, values: impl IntoIterator<Item = T>) {
+        self.0.extend(values.into_iter().map(|value| (number, value.into())));
+    }
+
+    pub fn sorted(mut self) -> Message {
+        self.sort();
+        self
+    }
+
     /// Gives a singular field this value alone.
     pub fn set(&mut self, number: u32, value: impl Into<Value>) {
         self.0.retain(|field| field.0 != number);

@@ -119,8 +119,8 @@ impl<'a> Fields<'a> {
     }
 
     #[cold]
-    fn fault(&self, number: u32, problem: &str) -> Malformed {
-        format!("{} {problem}", self.schema.describe(number)).into()
+    fn fault(&self, number: u32, fault: &str) -> Malformed {
+        format!("{} {fault}", self.schema.describe(number)).into()
     }
 }
 

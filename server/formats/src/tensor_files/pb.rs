@@ -145,13 +145,11 @@ fn encode(name: &str, value: &Fact) -> Result<Message, String> {
 }
 
 fn encode_tensor(name: &str, value: &Tensor) -> Message {
-    let mut message = Message::default();
-    value.shape().iter().for_each(|&size| message.push(tensor::DIMS, size as i64));
+    let mut message = crate::onnx_binary::encode::raw_data(value);
+    message.extend(tensor::DIMS, value.shape().iter().map(|&size| size as i64));
     message.push(tensor::DATA_TYPE, value.dtype().code());
-    value.strings().into_iter().flatten().for_each(|text| message.push(tensor::STRING_DATA, &**text));
     if !name.is_empty() {
         message.push(tensor::NAME, name);
     }
-    value.to_raw().into_iter().for_each(|raw| message.push(tensor::RAW_DATA, raw));
-    message
+    message.sorted()
 }

@@ -8,7 +8,7 @@ use super::{Candidate, CandidateKind};
 use crate::markup::excerpt;
 use crate::snapshot::View;
 use crate::structure::{Level, Nesting};
-use crate::subject::{declared_dims, dim_name};
+use crate::subject::declared_dims;
 
 const MOST_VALUES: usize = 200;
 /// How many nodes back, and how many declarations, are searched for a name.
@@ -58,7 +58,7 @@ pub(super) fn dims(source: &dyn Source, nesting: &Nesting<'_>, offset: usize) ->
     let decls = nesting.levels.iter().flat_map(|level| level.graph.inputs.iter().chain(level.graph.outputs.iter()));
     let dims = decls.flat_map(|decl| {
         let dims = declared_dims(decl).iter().enumerate();
-        dims.filter(move |&(axis, _)| Some(decl.id.at(Part::Dim(axis))) != typed).filter_map(|(_, dim)| dim_name(dim))
+        dims.filter(move |&(axis, _)| Some(decl.id.at(Part::Dim(axis))) != typed).filter_map(|(_, dim)| dim.name())
     });
     let mut seen = FxHashSet::default();
     dims.filter(|name| seen.insert(*name))

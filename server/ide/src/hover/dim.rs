@@ -8,22 +8,23 @@ use tensorlint_ops::Aspect;
 use super::cite;
 use crate::Markup;
 use crate::snapshot::View;
-use crate::subject::{declared_dims, dim_name};
+use crate::subject::declared_dims;
 
 const MOST_REQUIREMENTS: usize = 12;
 
-pub(super) fn describe(view: &View<'_>, item: &ItemView<'_>, axis: usize, markup: &mut Markup) -> Option<()> {
+pub(super) fn describe(view: &View<'_>, item: &ItemView<'_>, axis: usize) -> Option<Markup> {
+    let mut markup = Markup::default();
     let (role, decl) = item.decl()?;
     let (declared, value) = (declared_dims(decl).get(axis)?, item.scope().value(decl.name)?);
     let ty = view.shown(&value.fact().ty);
     let inferred = ty.innermost().and_then(|tensor| tensor.shape.as_ref()?.get(axis)).filter(|dim| dim.is_printable());
-    let written = dim_name(declared).map_or_else(|| declared.to_string(), String::from);
+    let written = declared.name().map_or_else(|| declared.to_string(), String::from);
     markup.block(&match inferred.filter(|&inferred| inferred != declared) {
         Some(inferred) => format!("{written} = {inferred}"),
         None => written,
     });
     markup.paragraph().text(&format!("Axis {axis} of ")).code(&decl.name).text(".");
-    if dim_name(declared).is_some_and(|name| view.inference.options().dims.contains_key(name)) {
+    if declared.name().is_some_and(|name| view.inference.options().dims.contains_key(name)) {
         markup.text(" Its size is set by the configuration.");
     }
 
@@ -40,8 +41,8 @@ pub(super) fn describe(view: &View<'_>, item: &ItemView<'_>, axis: usize, markup
         }
     }
     let symbols = inferred.map(Dim::symbols).unwrap_or_default();
-    requirements(view, |concerned| concerned.iter().any(|symbol| symbols.contains(symbol)), markup);
-    Some(())
+    requirements(view, |concerned| concerned.iter().any(|symbol| symbols.contains(symbol)), &mut markup);
+    Some(markup)
 }
 
 /// Lists the requirements on input sizes whose dims `is_wanted` accepts, each with the node that makes it.

@@ -11,11 +11,12 @@ use crate::{Markup, cost, show};
 /// How many inputs and outputs are listed.
 const MOST_LISTED: usize = 8;
 
-pub(super) fn describe(view: &View<'_>, scope: &ScopeView<'_>, markup: &mut Markup) -> Option<()> {
+pub(super) fn describe(view: &View<'_>, scope: &ScopeView<'_>) -> Option<Markup> {
+    let mut markup = Markup::default();
     let graph = scope.graph();
     let listed = |decls: &List<Decl>| {
         let typed = |decl: &Decl| {
-            let ty = scope.value(decl.name).map(|value| view.shown(&value.fact().ty)).unwrap_or_default();
+            let ty = view.type_name(scope.value(decl.name).map_or(&decl.ty, |value| &value.fact().ty));
             format!("{ty} {}", print::name(&decl.name))
         };
         let shown = decls.iter().take(MOST_LISTED).map(|decl| typed(decl));
@@ -48,7 +49,7 @@ pub(super) fn describe(view: &View<'_>, scope: &ScopeView<'_>, markup: &mut Mark
         }
     }
     if scope.is_main() {
-        super::dim::requirements(view, |_| true, markup);
+        super::dim::requirements(view, |_| true, &mut markup);
     }
-    Some(())
+    Some(markup)
 }

@@ -18,17 +18,15 @@ impl Snapshot<'_> {
     /// What there is to say of the thing at `offset`, and that thing's range.
     pub fn hover(self, offset: usize) -> Option<(Range<usize>, Markup)> {
         let view = self.view_at(offset)?;
-        let _speaking = view.source.model().dialect.speak();
         let (subject, range) = view.subject(offset)?;
-        let mut markup = Markup::default();
-        match subject {
-            Subject::Value(found) => value::describe(&view, &found, &mut markup),
-            Subject::Dim(item, axis) => dim::describe(&view, &item, axis, &mut markup),
-            Subject::Op(item) => op::describe(&view, &item, &mut markup),
-            Subject::Attribute(item, index) => op::describe_attribute(&item, index, &mut markup),
-            Subject::Graph(scope) => graph::describe(&view, &scope, &mut markup),
-            Subject::Opset(opset) => op::describe_opset(opset, &mut markup),
-        }?;
+        let mut markup = match subject {
+            Subject::Value(found) => value::describe(&view, &found),
+            Subject::Dim(item, axis) => dim::describe(&view, &item, axis)?,
+            Subject::Op(item) => op::describe(&view, &item)?,
+            Subject::Attribute(item, index) => op::describe_attribute(&item, index)?,
+            Subject::Graph(scope) => graph::describe(&view, &scope)?,
+            Subject::Opset(opset) => op::describe_opset(opset)?,
+        };
         if !self.is_current {
             markup.paragraph().text("As of an earlier edit: the file is still being analysed.");
         }

@@ -12,7 +12,8 @@ use crate::{Markup, cost, show};
 /// How many operands' and results' types are listed.
 const MOST_TYPES: usize = 8;
 
-pub(super) fn describe(view: &View<'_>, item: &ItemView<'_>, markup: &mut Markup) -> Option<()> {
+pub(super) fn describe(view: &View<'_>, item: &ItemView<'_>) -> Option<Markup> {
+    let mut markup = Markup::default();
     let (node, resolved) = (item.node()?, item.resolved()?);
     let function = item.bodies().find_map(|body| body.function()).or_else(|| view.callee(node));
     let schema = resolved.schema.filter(|_| function.is_none());
@@ -37,7 +38,8 @@ pub(super) fn describe(view: &View<'_>, item: &ItemView<'_>, markup: &mut Markup
     };
 
     let types = |count: usize, value: &dyn Fn(usize) -> Option<tensorlint_graph::Type>| {
-        let shown = (0..count.min(MOST_TYPES)).map(|index| value(index).map_or("\"\"".into(), |ty| ty.to_string()));
+        let shown =
+            (0..count.min(MOST_TYPES)).map(|index| value(index).map_or("\"\"".into(), |ty| view.type_name(&ty)));
         shown.chain((count > MOST_TYPES).then(|| "…".into())).collect::<Vec<String>>().join(", ")
     };
     let operands = types(node.inputs.len(), &|index| Some(view.shown(&item.input(index)?.fact().ty)));
@@ -55,10 +57,11 @@ pub(super) fn describe(view: &View<'_>, item: &ItemView<'_>, markup: &mut Markup
             markup.text(" ").link("Specification", &url);
         }
     }
-    Some(())
+    Some(markup)
 }
 
-pub(super) fn describe_attribute(item: &ItemView<'_>, index: usize, markup: &mut Markup) -> Option<()> {
+pub(super) fn describe_attribute(item: &ItemView<'_>, index: usize) -> Option<Markup> {
+    let mut markup = Markup::default();
     let node = item.node()?;
     let attribute = node.attributes.get(index)?;
     let declared = item.resolved()?.schema?.attribute(&attribute.name)?;
@@ -72,15 +75,16 @@ pub(super) fn describe_attribute(item: &ItemView<'_>, index: usize, markup: &mut
     if !choices.is_empty() {
         markup.paragraph().sentence(&format!("One of `{}`.", choices.join("`, `")));
     }
-    Some(())
+    Some(markup)
 }
 
-pub(super) fn describe_opset(opset: Opset, markup: &mut Markup) -> Option<()> {
+pub(super) fn describe_opset(opset: Opset) -> Option<Markup> {
+    let mut markup = Markup::default();
     let domain = if opset.domain == "ai.onnx" { "" } else { opset.domain.as_str() };
     let latest = schema::latest_opset(domain)?;
     let is_present = |op: &&str| schema::lookup(domain, op, opset.version).is_some_and(|schema| !schema.deprecated);
     let count = show::counted(schema::names(domain).filter(is_present).count() as u128, "operator");
     markup.text(&format!("Opset {} of ", opset.version)).code(if domain.is_empty() { "ai.onnx" } else { domain });
     markup.text(&format!(" has {count}. The newest that tensorlint knows is {latest}."));
-    Some(())
+    Some(markup)
 }

@@ -14,12 +14,14 @@ const SHOWN: usize = 16;
 const MOST_DECODED: usize = 1 << 24;
 const MOST_USERS: usize = 5;
 
-pub(super) fn describe(view: &View<'_>, value: &ValueView<'_>, markup: &mut Markup) -> Option<()> {
+pub(super) fn describe(view: &View<'_>, value: &ValueView<'_>) -> Markup {
+    let mut written = Markup::default();
+    let markup = &mut written;
     let (definer, fact) = (value.definer(), value.fact());
     let ty = view.shown(&fact.ty);
     let name = crate::markup::excerpt(value.name().shown(), 200);
-    let name = if Dialect::spoken() == Dialect::Onnx { print::name(&name).to_string() } else { name };
-    markup.block(&format!("{ty} {name}"));
+    let name = if view.dialect() == Dialect::Onnx { print::name(&name).to_string() } else { name };
+    markup.block(&format!("{} {name}", view.type_name(&ty)));
 
     match (&ty, show::footprint(&ty)) {
         (Type::Unknown, _) if definer.is_none() => markup.paragraph().text("Nothing here defines it."),
@@ -31,12 +33,12 @@ pub(super) fn describe(view: &View<'_>, value: &ValueView<'_>, markup: &mut Mark
     };
     let default = definer.as_ref().and_then(|definer| definer.decl()?.1.data.as_ref());
     match (&fact.value, default) {
-        (Value::Unknown, Some(default)) => elements("Default", &Fact::of_literal(default), markup),
-        _ => elements("Value", fact, markup),
+        (Value::Unknown, Some(default)) => elements(view, "Default", &Fact::of_literal(default), markup),
+        _ => elements(view, "Value", fact, markup),
     }
     if let Some(sample) = sample(view, value) {
         listed("Sample", sample, markup);
-        markup.text(", a ").code(&sample.ty().to_string()).text(" from made-up inputs.");
+        markup.text(", a ").code(&view.type_name(&sample.ty())).text(" from made-up inputs.");
     }
 
     if let Some(definer) = definer.filter(|_| !value.name().is_inline()) {
@@ -56,7 +58,7 @@ pub(super) fn describe(view: &View<'_>, value: &ValueView<'_>, markup: &mut Mark
         0 => markup.text("."),
         more => markup.text(&format!(" and {} more.", show::grouped(more as u128))),
     };
-    Some(())
+    written
 }
 
 /// What the last spot-check computed for a value whose elements are not known.
@@ -66,7 +68,7 @@ fn sample<'a>(view: &View<'a>, value: &ValueView<'_>) -> Option<&'a Tensor> {
     view.snapshot.analysis.sample(view.index, value.name()).filter(|_| has_one)?.constant()
 }
 
-fn elements(title: &str, fact: &Fact, markup: &mut Markup) {
+fn elements(view: &View<'_>, title: &str, fact: &Fact, markup: &mut Markup) {
     match &fact.value {
         Value::Const(tensor) => listed(title, tensor, markup),
         Value::Stored(literal) => stored(title, literal, markup),
@@ -76,7 +78,7 @@ fn elements(title: &str, fact: &Fact, markup: &mut Markup) {
         Value::Items(items) if matches!(fact.ty, Type::Sequence(_)) => {
             markup.paragraph().text(&format!("Holds {}.", show::counted(items.len() as u128, "item")));
             for item in items.iter().take(MOST_USERS) {
-                markup.item().code(&item.ty.to_string());
+                markup.item().code(&view.type_name(&item.ty));
             }
         }
         _ => {

@@ -86,6 +86,7 @@ impl<'a> Cx<'a> {
     pub(super) fn require_same_dtype(&mut self, first: usize, second: usize) -> bool {
         let Some((a, b)) = self.dtype(first).zip(self.dtype(second)).filter(|(a, b)| a != b) else { return true };
         let (title, x, y) = (self.title(), self.name(first), self.name(second));
+        let (a, b) = (self.dtype_name(a), self.dtype_name(b));
         let message = format!("{title} needs operands of one type, but {x} is {a} and {y} is {b}");
         let fault = Fault::new(Level::Fails, code::DTYPE_MISMATCH, message).at(At::Input(second));
         self.report(fault.blaming([Aspect::DType.of(second), Aspect::DType.of(first)]));

@@ -6,33 +6,56 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Data, Tensor};
 
 use super::integer;
+use crate::Trait::*;
 use crate::numeric::walk;
-use crate::targets::Semantics;
 use crate::{At, Call, Computed, Cx, Inferred, Op, Refusal, Run, code, sizes};
 
 const fn arithmetic(name: &'static str) -> Op {
-    Op::new(name, binary).kernel(arithmetic_kernel).flow(sizes::flow)
+    Op::new(name, binary).kernel(arithmetic_kernel).flow(sizes::flow).with(&[Elementwise, Broadcasts])
 }
 
 const fn comparison(name: &'static str) -> Op {
-    Op::new(name, binary).kernel(comparison_kernel).flow(sizes::flow)
+    Op::new(name, binary).kernel(comparison_kernel).flow(sizes::flow).with(&[
+        Elementwise,
+        Broadcasts,
+        Compares,
+        AbsorbsNan,
+    ])
 }
 
 const fn many(name: &'static str) -> Op {
-    Op::new(name, variadic).kernel(variadic_kernel).flow(sizes::flow)
+    Op::new(name, variadic).kernel(variadic_kernel).flow(sizes::flow).with(&[Elementwise, Broadcasts])
 }
 
-#[rustfmt::skip]
 pub(super) const OPS: &[Op] = &[
-    arithmetic("Add"), arithmetic("Sub"), arithmetic("Mul"), arithmetic("Pow"),
-    arithmetic("And"), arithmetic("Or"), arithmetic("Xor"),
-    arithmetic("BitwiseAnd"), arithmetic("BitwiseOr"), arithmetic("BitwiseXor"), arithmetic("BitShift"),
-    Op::new("Div", division).kernel(arithmetic_kernel).flow(sizes::flow),
-    Op::new("Mod", division).kernel(arithmetic_kernel).flow(sizes::flow),
-    Op::new("PRelu", prelu).kernel(arithmetic_kernel),
-    comparison("Equal"), comparison("Less"), comparison("LessOrEqual"), comparison("Greater"),
+    arithmetic("Add").with(&[Arithmetic, Shifts, KeepsFractions]),
+    arithmetic("Sub").with(&[Arithmetic, Shifts, KeepsFractions]),
+    arithmetic("Mul").with(&[Arithmetic, KeepsFractions, Regular]),
+    arithmetic("Pow").with(&[Arithmetic, Regular, NeedsPositive]),
+    arithmetic("And"),
+    arithmetic("Or"),
+    arithmetic("Xor"),
+    arithmetic("BitwiseAnd").with(&[Bitwise]),
+    arithmetic("BitwiseOr").with(&[Bitwise]),
+    arithmetic("BitwiseXor").with(&[Bitwise]),
+    arithmetic("BitShift").with(&[Bitwise]),
+    Op::new("Div", division)
+        .with(&[Elementwise, Broadcasts, Arithmetic, Regular])
+        .kernel(arithmetic_kernel)
+        .flow(sizes::flow),
+    Op::new("Mod", division).with(&[Elementwise, Broadcasts]).kernel(arithmetic_kernel).flow(sizes::flow),
+    Op::new("PRelu", prelu)
+        .with(&[Elementwise, Broadcasts, CheckedOnlyWhenRun, HasLearnedWeights])
+        .kernel(arithmetic_kernel),
+    comparison("Equal"),
+    comparison("Less"),
+    comparison("LessOrEqual"),
+    comparison("Greater"),
     comparison("GreaterOrEqual"),
-    many("Min"), many("Max"), many("Sum"), many("Mean"),
+    many("Min").with(&[Selects, Regular, AbsorbsInfinity]),
+    many("Max").with(&[Selects, Regular, AbsorbsInfinity]),
+    many("Sum"),
+    many("Mean"),
 ];
 
 /// The shape that all operands broadcast to.
@@ -164,13 +187,14 @@ pub(crate) fn combine(run: &mut Run, op: &str, a: &Tensor, b: &Tensor) -> Result
         }
     }
     let function = real_function(run, op).filter(|_| dtype != DType::String && !dtype.is_complex());
-    let function = function.ok_or_else(|| Refusal::unsupported(format!("it is not defined on {dtype}")))?;
+    let function =
+        function.ok_or_else(|| Refusal::unsupported(format!("it is not defined on {}", run.dtype_name(dtype))))?;
     let results = walk::zip(&shape, (&a.to_f64(), a.shape()), (&b.to_f64(), b.shape()), function);
     Ok(Tensor::from_f64(dtype, &shape, results))
 }
 
 fn real_function(call: &Call, op: &str) -> Option<fn(f64, f64) -> f64> {
-    let first_nan_wins = Semantics::of(call).pair_keeps_first_nan;
+    let first_nan_wins = call.semantics().pair_keeps_first_nan;
     Some(match op {
         "Add" => |x, y| x + y,
         "Sub" => |x, y| x - y,

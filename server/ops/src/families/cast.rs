@@ -5,13 +5,13 @@ use std::sync::Arc;
 use tensorlint_graph::{AttrValue, DType, Data, Scalar, Tensor};
 
 use super::unary::same_shape;
-use crate::targets::Semantics;
+use crate::Trait::*;
 use crate::{At, Call, Computed, Cx, Inferred, Op, Refusal, Run, code, schema, sizes};
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("Cast", cast).kernel(cast_kernel).flow(sizes::flow),
-    Op::new("CastLike", cast_like).computed_by_rule(),
-    Op::new("BitCast", bit_cast).kernel(bit_cast_kernel),
+    Op::new("Cast", cast).with(&[Elementwise, Converts, Regular]).kernel(cast_kernel).flow(sizes::flow),
+    Op::new("CastLike", cast_like).with(&[Elementwise, Converts, Regular]).computed_by_rule(),
+    Op::new("BitCast", bit_cast).with(&[Bitwise]).kernel(bit_cast_kernel),
 ];
 
 /// Gives the first result the dtype that attribute `name` holds, which the op's schema must allow.
@@ -82,15 +82,16 @@ fn cast_kernel(run: &mut Run) -> Computed {
         }
         _ => from_reals(run, &x.to_f64(), x.shape(), to),
     };
-    if let Some(at) = first_loss(x, &result) {
-        let shown = |tensor: &Tensor| tensor.get(at).map(|element| element.to_string()).unwrap_or_default();
-        run.note(code::LOSSY_CAST, at, || format!("{} becomes {}", shown(x), shown(&result)));
+    if let Some(at) = first_loss(x, &result)
+        && let (Some(before), Some(after)) = (x.get(at), result.get(at))
+    {
+        run.note(code::LOSSY_CAST, at, after.clone(), || format!("{before} becomes {after}"));
     }
     Ok(vec![result])
 }
 
 fn from_reals(call: &Call, values: &[f64], shape: &[usize], to: DType) -> Tensor {
-    let semantics = Semantics::of(call);
+    let semantics = call.semantics();
     if to.is_integer() {
         let first = if semantics.truncates_through_int64 && to == DType::Int32 { DType::Int64 } else { to };
         return Tensor::from_i64(to, shape, values.iter().map(|&x| truncate(x, first)).collect());

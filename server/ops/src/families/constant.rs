@@ -2,10 +2,13 @@
 
 use tensorlint_graph::{AttrValue, DType, Data, Fact, Tensor};
 
+use crate::Trait::*;
 use crate::{At, Cx, Inferred, Op, code};
 
-pub(super) const OPS: &[Op] =
-    &[Op::new("Constant", constant).computed_by_rule(), Op::new("Identity", identity).computed_by_rule()];
+pub(super) const OPS: &[Op] = &[
+    Op::new("Constant", constant).with(&[Literal]).computed_by_rule(),
+    Op::new("Identity", identity).with(&[Copies, Regular]).computed_by_rule(),
+];
 
 fn constant(cx: &mut Cx) -> Inferred {
     let [attribute] = &cx.node().attributes[..] else {

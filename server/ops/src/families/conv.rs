@@ -6,14 +6,18 @@ use tensorlint_dims::{Condition, Dim};
 use tensorlint_graph::{DType, Shape, Tensor};
 
 use super::window::{Grid, Padding, Sliding, check_list, require_window_fits};
+use crate::Trait::*;
 use crate::numeric::gemm::{Element, Matrix, product};
 use crate::{Computed, Cx, Inferred, Op, Refusal, Run, code};
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("Conv", conv).kernel(conv_kernel),
-    Op::new("ConvInteger", conv_integer).kernel(conv_integer_kernel),
-    Op::new("QLinearConv", quantized_conv).kernel(quantized_conv_kernel),
-    Op::new("ConvTranspose", conv_transpose).kernel(conv_transpose_kernel),
+    Op::new("Conv", conv).convolves(1).with(&[CheckedOnlyWhenRun, HasLearnedWeights]).kernel(conv_kernel),
+    Op::new("ConvInteger", conv_integer).convolves(1).kernel(conv_integer_kernel),
+    Op::new("QLinearConv", quantized_conv).convolves(3).with(&[Quantizes]).kernel(quantized_conv_kernel),
+    Op::new("ConvTranspose", conv_transpose)
+        .convolves(1)
+        .with(&[CheckedOnlyWhenRun, HasLearnedWeights])
+        .kernel(conv_transpose_kernel),
     Op::new("CausalConvWithState", causal_conv).kernel(causal_conv_kernel),
     Op::new("Col2Im", columns_to_image).kernel(columns_to_image_kernel),
 ];
@@ -168,7 +172,7 @@ pub(super) fn require_parameter(cx: &mut Cx, operand: usize, channels: &Dim) -> 
             if *channels == Dim::ONE { String::new() } else { format!(", or one for each of {channels} channels") };
         format!("needs one scale and zero point{each}, but {}", cx.show(operand))
     });
-    fits.then_some(())
+    if fits { Some(()) } else { None }
 }
 
 fn conv_integer(cx: &mut Cx) -> Inferred {
@@ -307,7 +311,9 @@ fn columns_to_image(cx: &mut Cx) -> Inferred {
     let mut windows = Dim::ONE;
     for ((size, kernel), step) in image.iter().zip(&block).zip(&sliding.steps) {
         let least = step.span(kernel) - (step.begin + step.end);
-        cx.require_at_most(&Dim::ONE, kernel, "needs blocks of at least one element").then_some(())?;
+        if !cx.require_at_most(&Dim::ONE, kernel, "needs blocks of at least one element") {
+            return None;
+        }
         require_window_fits(cx, size, &least);
         windows = windows * ((size - least).floor_div(&step.stride.into()) + 1);
     }
@@ -341,7 +347,9 @@ fn causal_conv(cx: &mut Cx) -> Inferred {
     }
     let channels = cx.require_equal(&input[1], &weights[0], "needs a kernel for each channel");
     cx.require_equal(&weights[1], &Dim::ONE, "convolves each channel alone");
-    cx.require_at_most(&Dim::ONE, &weights[2], "needs a kernel of at least one element").then_some(())?;
+    if !cx.require_at_most(&Dim::ONE, &weights[2], "needs a kernel of at least one element") {
+        return None;
+    }
     let state = vec![input[0].clone(), channels, (&weights[2] - 1) * dilation];
     cx.require_shape(2, &state[1..2], "needs a bias for each channel");
     cx.require_shape(3, &state, "needs a state of the samples that its kernel looks back on");

@@ -4,12 +4,13 @@ use tensorlint_dims::{Bounds, Dim};
 use tensorlint_graph::{DType, Tensor};
 
 use super::window::check_list;
+use crate::Trait::*;
 use crate::{At, Computed, Cx, Inferred, Op, Refusal, Run, code};
 
 pub(super) const OPS: &[Op] = &[
     Op::new("RoiAlign", roi_align).kernel(roi_align_kernel),
     Op::new("MaxRoiPool", roi_pool).kernel(roi_pool_kernel),
-    Op::new("NonMaxSuppression", suppression).kernel(suppression_kernel),
+    Op::new("NonMaxSuppression", suppression).with(&[Counts]).kernel(suppression_kernel),
 ];
 
 fn roi_align(cx: &mut Cx) -> Inferred {

@@ -8,7 +8,8 @@ use crate::{Refusal, Run, code};
 /// The op `op` of two integer or bool tensors that broadcast to `shape`, in the dtype of the first.
 pub(super) fn combine(run: &mut Run, op: &str, a: &Tensor, b: &Tensor, shape: &[usize]) -> Result<Tensor, Refusal> {
     let dtype = a.dtype();
-    let undefined = || Refusal::unsupported(format!("it is not defined on {dtype}"));
+    let dtype_name = run.dtype_name(dtype);
+    let undefined = || Refusal::unsupported(format!("it is not defined on {dtype_name}"));
     let (sign, function) = exact_function(run, op).ok_or_else(undefined)?;
     let (x, y) = a.ints().zip(b.ints()).ok_or_else(undefined)?;
     let left = walk::expand(&x, a.shape(), shape);
@@ -27,14 +28,18 @@ pub(super) fn combine(run: &mut Run, op: &str, a: &Tensor, b: &Tensor, shape: &[
         let stored = dtype.wrap(exact);
         let result = dtype.widen(stored);
         if divides && y == -1 && x == least {
-            run.note(code::DIVISION_OVERFLOW, at, || format!("{x} {sign} -1 overflows {dtype}"));
+            run.note(code::DIVISION_OVERFLOW, at, Scalar::Int(result), || {
+                format!("{x} {sign} -1 overflows {dtype_name}")
+            });
         } else if result != exact && !may_wrap {
-            run.note(code::INTEGER_OVERFLOW, at, || match exact.unsigned_abs() < 1 << 100 {
+            run.note(code::INTEGER_OVERFLOW, at, Scalar::Int(result), || match exact.unsigned_abs() < 1 << 100 {
                 true => format!("{x} {sign} {y} is {result}, not {exact}"),
                 false => format!("{x} {sign} {y} wraps to {result}"),
             });
         } else if is_quotient && exact * y != x {
-            run.note(code::TRUNCATING_DIVISION, at, || format!("{x} / {y} is {result}, not {}", quotient(x, y)));
+            run.note(code::TRUNCATING_DIVISION, at, Scalar::Int(result), || {
+                format!("{x} / {y} is {result}, not {}", quotient(x, y))
+            });
         }
         results.push(stored);
     }

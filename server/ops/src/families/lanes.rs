@@ -4,15 +4,16 @@ use tensorlint_graph::{DType, Data, Tensor};
 
 use super::reduce::log_sum_exp;
 use super::unary::same_shape;
+use crate::Trait::*;
 use crate::numeric::{fast, first_or, require_single, times, walk, wrapped};
 use crate::{At, Computed, Cx, Inferred, Op, Run, sizes};
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("Softmax", along_axis).kernel(softmax_kernel),
-    Op::new("LogSoftmax", along_axis).kernel(softmax_kernel),
-    Op::new("Hardmax", along_axis).kernel(softmax_kernel),
-    Op::new("CumSum", cumulative).kernel(cumulative_kernel).flow(sizes::flow),
-    Op::new("CumProd", cumulative).kernel(cumulative_kernel),
+    Op::new("Softmax", along_axis).with(&[Bounded, AbsorbsInfinity]).kernel(softmax_kernel),
+    Op::new("LogSoftmax", along_axis).with(&[AbsorbsInfinity]).kernel(softmax_kernel),
+    Op::new("Hardmax", along_axis).with(&[Bounded]).kernel(softmax_kernel),
+    Op::new("CumSum", cumulative).with(&[Accumulates]).kernel(cumulative_kernel).flow(sizes::flow),
+    Op::new("CumProd", cumulative).with(&[Accumulates]).kernel(cumulative_kernel),
     Op::new("LogCumSumExp", along_axis).kernel(cumulative_kernel),
 ];
 

@@ -3,14 +3,15 @@
 use tensorlint_dims::Dim;
 use tensorlint_graph::{Data, Shape, Tensor};
 
+use crate::Trait::*;
 use crate::numeric::gemm::{self, Element, Matrix};
 use crate::numeric::{walk, wrapped};
 use crate::{Computed, Cx, Inferred, Op, Refusal, Run, code};
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("MatMul", matmul).kernel(matmul_kernel),
-    Op::new("Gemm", general).kernel(general_kernel),
-    Op::new("GroupedMatMul", grouped).kernel(grouped_kernel),
+    Op::new("MatMul", matmul).with(&[Arranges, MultipliesMatrices, HasLearnedWeights]).kernel(matmul_kernel),
+    Op::new("Gemm", general).with(&[Arranges, MultipliesMatrices, HasLearnedWeights]).kernel(general_kernel),
+    Op::new("GroupedMatMul", grouped).with(&[MultipliesMatrices]).kernel(grouped_kernel),
     Op::new("Det", det).kernel(det_kernel),
 ];
 
@@ -48,7 +49,7 @@ pub(crate) fn product(run: &mut Run, a: &Tensor, b: &Tensor, shape: &[usize]) ->
         (Data::F64(x), Data::F64(y)) => Tensor::from_f64(dtype, shape, gemm::matmul((x, p), (y, q), count)),
         _ => {
             let (Some(x), Some(y)) = (a.ints(), b.ints()) else {
-                return Err(Refusal::unsupported(format!("it is not defined on {dtype}")));
+                return Err(Refusal::unsupported(format!("it is not defined on {}", run.dtype_name(dtype))));
             };
             let sums = gemm::matmul((&x, p), (&y, q), count);
             wrapped(run, dtype, shape, &sums.into_iter().map(|sum| dtype.widen(sum)).collect::<Vec<_>>())

@@ -3,15 +3,16 @@
 use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Tensor};
 
+use crate::Trait::*;
 use crate::numeric::walk;
 use crate::{At, Call, Computed, Cx, Inferred, Op, Run, code};
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("BatchNormalization", batch).kernel(batch_kernel),
-    Op::new("InstanceNormalization", instance).kernel(group_kernel),
-    Op::new("GroupNormalization", group).kernel(group_kernel),
-    Op::new("LayerNormalization", layer).kernel(layer_kernel),
-    Op::new("RMSNormalization", layer).kernel(layer_kernel),
+    Op::new("BatchNormalization", batch).with(&[HasLearnedWeights]).kernel(batch_kernel),
+    Op::new("InstanceNormalization", instance).with(&[HasLearnedWeights]).kernel(group_kernel),
+    Op::new("GroupNormalization", group).with(&[HasLearnedWeights]).kernel(group_kernel),
+    Op::new("LayerNormalization", layer).with(&[HasLearnedWeights]).kernel(layer_kernel),
+    Op::new("RMSNormalization", layer).with(&[HasLearnedWeights]).kernel(layer_kernel),
     Op::new("SimplifiedLayerNormalization", layer).kernel(layer_kernel),
     Op::new("LpNormalization", lp).kernel(lp_kernel),
     Op::new("MeanVarianceNormalization", mean_variance).kernel(mean_variance_kernel),

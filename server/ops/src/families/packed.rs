@@ -75,7 +75,7 @@ fn convert_lanes(run: &Run, convert: &dyn Fn(&Layout, &[i64]) -> Vec<i64>) -> Co
     let mut results = vec![0; run.allow(&shape)?];
     if !results.is_empty() {
         let codes = x.ints().unwrap_or_default();
-    let blocks = codes.chunks_exact(from * inner).zip(results.chunks_exact_mut(to * inner));
+        let blocks = codes.chunks_exact(from * inner).zip(results.chunks_exact_mut(to * inner));
         for (block, results) in blocks {
             for start in 0..inner {
                 let lane = convert(&layout, &block[start..].iter().step_by(inner).copied().collect::<Vec<_>>());

@@ -6,17 +6,18 @@ use tensorlint_graph::{DType, Tensor};
 use super::cast::{saturated, set_dtype_from};
 use super::lanes::from_start;
 use super::matmul::product_shape;
-use super::unary::same_shape;
 use super::slabs::slab;
+use super::unary::same_shape;
+use crate::Trait::*;
 use crate::numeric::{gemm, require_single, walk};
 use crate::{At, Computed, Cx, Inferred, Op, Refusal, Run, code};
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("QuantizeLinear", quantize).kernel(quantize_kernel),
-    Op::new("DequantizeLinear", dequantize).kernel(dequantize_kernel),
-    Op::new("DynamicQuantizeLinear", dynamic).kernel(dynamic_kernel),
-    Op::new("MatMulInteger", integer_product).kernel(integer_product_kernel),
-    Op::new("QLinearMatMul", linear_product).kernel(linear_product_kernel),
+    Op::new("QuantizeLinear", quantize).with(&[Quantizes]).kernel(quantize_kernel),
+    Op::new("DequantizeLinear", dequantize).with(&[Quantizes]).kernel(dequantize_kernel),
+    Op::new("DynamicQuantizeLinear", dynamic).with(&[Quantizes]).kernel(dynamic_kernel),
+    Op::new("MatMulInteger", integer_product).with(&[MultipliesMatrices]).kernel(integer_product_kernel),
+    Op::new("QLinearMatMul", linear_product).with(&[MultipliesMatrices, Quantizes]).kernel(linear_product_kernel),
 ];
 
 fn quantize(cx: &mut Cx) -> Inferred {

@@ -3,14 +3,18 @@
 use tensorlint_dims::Dim;
 use tensorlint_graph::{Name, Tensor};
 
+use crate::Trait::*;
 use crate::numeric::gemm::{Matrix, product};
 use crate::{Call, Computed, Cx, Inferred, Op, Refusal, Run, code};
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("RNN", recurrent).kernel(recurrent_kernel),
-    Op::new("GRU", recurrent).kernel(recurrent_kernel),
-    Op::new("LSTM", recurrent).kernel(recurrent_kernel),
-    Op::new("DynamicQuantizeLSTM", recurrent).kernel(recurrent_kernel).domain("com.microsoft"),
+    Op::new("RNN", recurrent).with(&[MultipliesMatrices, HasLearnedWeights]).kernel(recurrent_kernel),
+    Op::new("GRU", recurrent).with(&[MultipliesMatrices, HasLearnedWeights]).kernel(recurrent_kernel),
+    Op::new("LSTM", recurrent).with(&[MultipliesMatrices, HasLearnedWeights]).kernel(recurrent_kernel),
+    Op::new("DynamicQuantizeLSTM", recurrent)
+        .with(&[MultipliesMatrices, Quantizes])
+        .kernel(recurrent_kernel)
+        .domain("com.microsoft"),
 ];
 
 const BIAS: usize = 3;

@@ -5,21 +5,28 @@ use std::borrow::Cow;
 use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Data, Shape, Tensor};
 
+use crate::Trait::*;
 use crate::numeric::{fast, times, walk, wrapped};
-use crate::targets::{NanInLane, Semantics};
+use crate::semantics::NanInLane;
 use crate::{At, Computed, Cx, Given, Inferred, Op, Refusal, Run, code, sizes};
 
 const fn reduction(name: &'static str) -> Op {
-    Op::new(name, reduce).kernel(reduce_kernel).flow(sizes::flow)
+    Op::new(name, reduce).kernel(reduce_kernel).flow(sizes::flow).with(&[Arranges, Reduces])
 }
 
-#[rustfmt::skip]
 pub(super) const OPS: &[Op] = &[
-    reduction("ReduceSum"), reduction("ReduceProd"), reduction("ReduceMin"), reduction("ReduceMax"),
-    reduction("ReduceMean"), reduction("ReduceL1"), reduction("ReduceL2"), reduction("ReduceSumSquare"),
-    reduction("ReduceLogSum"), reduction("ReduceLogSumExp"),
-    Op::new("ArgMax", extreme).kernel(extreme_kernel),
-    Op::new("ArgMin", extreme).kernel(extreme_kernel),
+    reduction("ReduceSum").with(&[KeepsFractions, Accumulates, Regular]),
+    reduction("ReduceProd").with(&[Accumulates]),
+    reduction("ReduceMin").with(&[Regular, AbsorbsInfinity]),
+    reduction("ReduceMax").with(&[Regular, AbsorbsInfinity]),
+    reduction("ReduceMean").with(&[Regular]),
+    reduction("ReduceL1"),
+    reduction("ReduceL2"),
+    reduction("ReduceSumSquare"),
+    reduction("ReduceLogSum"),
+    reduction("ReduceLogSumExp"),
+    Op::new("ArgMax", extreme).with(&[Reduces, Counts, Bounded, AbsorbsInfinity]).kernel(extreme_kernel),
+    Op::new("ArgMin", extreme).with(&[Reduces, Counts, Bounded, AbsorbsInfinity]).kernel(extreme_kernel),
 ];
 
 fn reduced(shape: &[Dim], axes: &[usize], keep: bool) -> Shape {
@@ -88,7 +95,7 @@ fn reduce_kernel(run: &mut Run) -> Computed {
             summarise((items, x.shape()), &axes, count, &|group| fast::sum(group) / divisor(group))
         }
         _ if matches!(op, "ReduceMin" | "ReduceMax") => {
-            let (semantics, sign) = (Semantics::of(run), if op == "ReduceMax" { 1.0 } else { -1.0 });
+            let (semantics, sign) = (run.semantics(), if op == "ReduceMax" { 1.0 } else { -1.0 });
             let bound = dtype.largest().filter(|_| !semantics.empty_extreme_is_infinite).unwrap_or(f64::INFINITY);
             let extreme = |group: &[f64]| extreme_of(group, sign, semantics.nan_in_lane).unwrap_or(-sign * bound);
             summarise((&x.to_f64(), x.shape()), &axes, count, &extreme)

@@ -4,10 +4,13 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{AttrValue, Fact, Node, Ratio, Tensor};
 
 use super::resample::{Coordinates, Interpolation, Nearest, ResizeAxis, ResizeParams, resample};
-use crate::{Aspect, At, Call, Computed, Cx, Fault, Inferred, Level, Op, Refusal, Resolved, Run, Target, code};
+use crate::Trait::*;
+use crate::{Aspect, At, Call, Computed, Cx, Fault, Inferred, Level, Op, Refusal, Resolved, Run, code};
 
-pub(super) const OPS: &[Op] =
-    &[Op::new("Resize", resize).kernel(resize_kernel), Op::new("Upsample", resize).kernel(resize_kernel)];
+pub(super) const OPS: &[Op] = &[
+    Op::new("Resize", resize).with(&[Arranges]).kernel(resize_kernel),
+    Op::new("Upsample", resize).kernel(resize_kernel),
+];
 
 const ROI: usize = 1;
 const SIZES: usize = 3;
@@ -226,8 +229,7 @@ fn resize_kernel(run: &mut Run) -> Computed {
     let given = |operand| run.optional(operand).filter(|tensor: &&Tensor| !tensor.is_empty());
     let axes = resized_axes(run, x.rank());
     let written = written_scales(run).or_else(|| Some(given(scales_operand(run))?.to_f32().into_owned()));
-    // TVM keeps only the lengths, and works the scales out from them again.
-    let written = written.filter(|_| run.target() != Some(Target::Tvm));
+    let written = written.filter(|_| run.semantics().resize_keeps_scales);
     let from: Vec<i64> = axes.iter().map(|&axis| x.shape()[axis] as i64).collect();
     let common = given(SIZES).and_then(|sizes| common_scale(run, &from, &sizes.ints()?));
     let params = onnx_params(run);

@@ -6,13 +6,14 @@ use tensorlint_graph::Tensor;
 use super::conv::{biased, convolution, filter_columns};
 use super::resample::cubic_weight;
 use super::window::Sliding;
+use crate::Trait::*;
 use crate::{At, Computed, Cx, Inferred, Op, Run, code};
 
 pub(super) const OPS: &[Op] = &[
     Op::new("GridSample", grid_sample).kernel(grid_sample_kernel),
     Op::new("GridSample", grid_sample).kernel(grid_sample_kernel).domain("com.microsoft"),
     Op::new("AffineGrid", affine_grid).kernel(affine_grid_kernel),
-    Op::new("DeformConv", deform_conv).kernel(deform_conv_kernel),
+    Op::new("DeformConv", deform_conv).with(&[MultipliesMatrices]).kernel(deform_conv_kernel),
 ];
 
 /// The most spatial axes to interpolate over, since each multiplies the work.

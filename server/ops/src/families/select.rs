@@ -4,13 +4,17 @@ use tensorlint_graph::{DType, Tensor, with_data};
 
 use super::binary::{broadcast_all, combine};
 use super::unary::same_shape;
+use crate::Trait::*;
 use crate::numeric::{first_or, require_single, walk};
-use crate::targets::Semantics;
 use crate::{Computed, Cx, Inferred, Moved, Op, Refusal, Run, code, sizes};
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("Where", broadcast_all).kernel(where_kernel).moves(Moved::Only(&[1, 2])).flow(sizes::flow),
-    Op::new("Clip", clip).kernel(clip_kernel).flow(sizes::flow),
+    Op::new("Where", broadcast_all)
+        .with(&[Elementwise, Broadcasts, Selects, AbsorbsNan])
+        .kernel(where_kernel)
+        .moves(Moved::Only(&[1, 2]))
+        .flow(sizes::flow),
+    Op::new("Clip", clip).with(&[Elementwise, Selects, Regular, AbsorbsInfinity]).kernel(clip_kernel).flow(sizes::flow),
     Op::new("Dropout", dropout).kernel(dropout_kernel),
 ];
 
@@ -49,7 +53,7 @@ fn clip_kernel(run: &mut Run) -> Computed {
     let (least, greatest) = (bound("min", 1), bound("max", 2));
     if x.dtype().is_float() {
         let (least, greatest) = (first_or(least.as_ref(), -f64::INFINITY), first_or(greatest.as_ref(), f64::INFINITY));
-        let raised = if least > greatest && Semantics::of(run).clip_maximum_wins { greatest } else { least };
+        let raised = if least > greatest && run.semantics().clip_maximum_wins { greatest } else { least };
         let clip = |&x: &f64| match x {
             _ if x > greatest => greatest,
             _ if x < least => raised,

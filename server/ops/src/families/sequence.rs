@@ -115,7 +115,9 @@ fn insert(cx: &mut Cx) -> Inferred {
     cx.set(0, with_length(ty, &length(sequence) + &Dim::ONE));
     let position = position(cx, 2, 1)?;
     let (before, after) = sequence.items().filter(|items| items.len() < most_items(cx))?.split_at_checked(position)?;
-    cx.spend((before.len() + after.len()) as u64).then_some(())?;
+    if !cx.spend((before.len() + after.len()) as u64) {
+        return None;
+    }
     cx.set_value(0, Value::Items(before.iter().chain([tensor]).chain(after).cloned().collect()))
 }
 
@@ -144,7 +146,9 @@ fn split(cx: &mut Cx) -> Inferred {
         0 => {
             let size = if cx.has(1) { cx.size(1) } else { Dim::ONE };
             let what = |cx: &Cx| format!("needs pieces of size 1 or more, but {} is {size}", cx.name(1));
-            cx.require(Condition::AtMost(Dim::ONE, size.clone()), code::INVALID_OPERAND, what).then_some(())?;
+            if !cx.require(Condition::AtMost(Dim::ONE, size.clone()), code::INVALID_OPERAND, what) {
+                return None;
+            }
             let count = whole.ceil_div(&size);
             let common =
                 if size == Dim::ONE || whole.floor_mod(&size) == Dim::ZERO { size.clone() } else { Dim::UNKNOWN };
@@ -166,7 +170,9 @@ fn split(cx: &mut Cx) -> Inferred {
                     "needs the sizes in {listed} to add up to {whole}, axis {axis} of {input}, but they make {total}{hint}"
                 )
             };
-            cx.require(Condition::Equal(total.clone(), whole.clone()), code::SHAPE_MISMATCH, what).then_some(())?;
+            if !cx.require(Condition::Equal(total.clone(), whole.clone()), code::SHAPE_MISMATCH, what) {
+                return None;
+            }
             Some(sizes).filter(|sizes| sizes.len() <= most_items(cx))?
         }
         _ => return cx.wrong_rank(1, "0 or 1"),

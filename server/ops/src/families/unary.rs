@@ -4,27 +4,61 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
 
 use tensorlint_graph::{DType, Data, Tensor};
 
+use crate::Trait::*;
 use crate::numeric::{fast, wrapped};
-use crate::targets::Semantics;
 use crate::{Call, Computed, Cx, Inferred, Op, Refusal, Run, sizes};
 
 const fn unary(name: &'static str) -> Op {
-    Op::new(name, same_shape).kernel(unary_kernel).flow(sizes::flow)
+    Op::new(name, same_shape).kernel(unary_kernel).flow(sizes::flow).with(&[Elementwise])
 }
 
-#[rustfmt::skip]
 pub(super) const OPS: &[Op] = &[
-    unary("Abs"), unary("Neg"), unary("Sign"), unary("Floor"), unary("Ceil"), unary("Round"), unary("Relu"),
-    unary("Reciprocal"), unary("Sqrt"), unary("Exp"), unary("Expm1"), unary("Log"), unary("Log1p"), unary("Erf"),
-    unary("Sin"), unary("Cos"), unary("Tan"), unary("Asin"), unary("Acos"), unary("Atan"),
-    unary("Sinh"), unary("Cosh"), unary("Tanh"), unary("Asinh"), unary("Acosh"), unary("Atanh"),
-    unary("Sigmoid"), unary("HardSigmoid"), unary("HardSwish"), unary("Swish"), unary("Mish"), unary("Gelu"),
-    unary("LeakyRelu"), unary("ThresholdedRelu"), unary("Elu"), unary("Selu"), unary("Celu"), unary("Shrink"),
-    unary("Softplus"), unary("Softsign"), unary("Not"), unary("BitwiseNot"),
+    unary("Abs").with(&[KeepsFractions, OneSided]),
+    unary("Neg").with(&[KeepsFractions, Regular]),
+    unary("Sign").with(&[Bounded]),
+    unary("Floor").with(&[Rounds, Regular]),
+    unary("Ceil").with(&[Rounds, Regular]),
+    unary("Round").with(&[Rounds, Regular]),
+    unary("Relu").with(&[OneSided, AbsorbsInfinity]),
+    unary("Reciprocal").with(&[Regular, NeedsPositive, AbsorbsInfinity]),
+    unary("Sqrt").with(&[Regular, NeedsPositive]),
+    unary("Exp").with(&[OneSided, NeverZero, AbsorbsInfinity]),
+    unary("Expm1"),
+    unary("Log").with(&[Regular, NeedsPositive]),
+    unary("Log1p"),
+    unary("Erf").with(&[Bounded]),
+    unary("Sin").with(&[Bounded]),
+    unary("Cos").with(&[Bounded]),
+    unary("Tan"),
+    unary("Asin").with(&[NeedsUnitRange]),
+    unary("Acos").with(&[NeedsUnitRange]),
+    unary("Atan").with(&[AbsorbsInfinity]),
+    unary("Sinh"),
+    unary("Cosh").with(&[NeverZero]),
+    unary("Tanh").with(&[Bounded, AbsorbsInfinity]),
+    unary("Asinh"),
+    unary("Acosh"),
+    unary("Atanh").with(&[NeedsUnitRange]),
+    unary("Sigmoid").with(&[Bounded, NeverZero, AbsorbsInfinity]),
+    unary("HardSigmoid").with(&[Bounded]),
+    unary("HardSwish"),
+    unary("Swish"),
+    unary("Mish"),
+    unary("Gelu"),
+    unary("LeakyRelu"),
+    unary("ThresholdedRelu"),
+    unary("Elu"),
+    unary("Selu"),
+    unary("Celu"),
+    unary("Shrink"),
+    unary("Softplus").with(&[OneSided, NeverZero]),
+    unary("Softsign").with(&[Bounded]),
+    unary("Not"),
+    unary("BitwiseNot").with(&[Bitwise]),
     Op::new("SwiGLU", gated).kernel(gated_kernel),
     Op::new("GeGLU", gated).kernel(gated_kernel),
-    Op::new("IsNaN", same_shape).kernel(test_kernel),
-    Op::new("IsInf", same_shape).kernel(test_kernel),
+    Op::new("IsNaN", same_shape).with(&[Elementwise, AbsorbsNan]).kernel(test_kernel),
+    Op::new("IsInf", same_shape).with(&[Elementwise, AbsorbsNan]).kernel(test_kernel),
 ];
 
 /// The first result has the first operand's shape.
@@ -47,7 +81,8 @@ fn unary_kernel(run: &mut Run) -> Computed {
     if let Some(items) = x.ints().filter(|_| run.op() == "BitwiseNot") {
         return Ok(vec![Tensor::from_i64(dtype, shape, items.iter().map(|x| !x).collect())]);
     }
-    let function = real_function(run).ok_or_else(|| Refusal::unsupported(format!("it is not defined on {dtype}")))?;
+    let function = real_function(run)
+        .ok_or_else(|| Refusal::unsupported(format!("it is not defined on {}", run.dtype_name(dtype))))?;
     Ok(vec![Tensor::from_f64(dtype, shape, x.to_f64().iter().map(|&x| function(x)).collect())])
 }
 
@@ -72,7 +107,7 @@ fn in_single_precision(call: &Call, items: &[f32]) -> Option<Vec<f32>> {
     Some(match call.op() {
         "Neg" => map(items, |x| -x),
         "Sqrt" => map(items, f32::sqrt),
-        "Relu" if Semantics::of(call).relu_keeps_nan => map(items, |x| if x < 0.0 { 0.0 } else { x }),
+        "Relu" if call.semantics().relu_keeps_nan => map(items, |x| if x < 0.0 { 0.0 } else { x }),
         "LeakyRelu" => map(items, |x| if x < 0.0 { alpha * x } else { x }),
         "Exp" => map(items, fast::exp),
         "Erf" => map(items, fast::erf),
@@ -98,7 +133,7 @@ fn softplus(x: f64) -> f64 {
 fn real_function(call: &Call) -> Option<Box<dyn Fn(f64) -> f64>> {
     let attribute = |name| call.float(name).map_or(1.0, f64::from);
     let [alpha, beta, gamma, bias, lambd] = ["alpha", "beta", "gamma", "bias", "lambd"].map(attribute);
-    let semantics = Semantics::of(call);
+    let semantics = call.semantics();
     let plain: fn(f64) -> f64 = match call.op() {
         "LeakyRelu" => return Some(Box::new(move |x| if x < 0.0 { alpha * x } else { x })),
         "ThresholdedRelu" => return Some(Box::new(move |x| if x > alpha { x } else { 0.0 })),

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use tensorlint_dims::{Condition, Dim};
 
-use crate::{Call, Cx, Target, code};
+use crate::{Call, Cx, code};
 
 /// The largest stride, dilation, pad or kernel size, so that no product of two overflows.
 const LARGEST: i64 = 1 << 30;
@@ -62,7 +62,7 @@ impl Sliding {
             begin: pad(axis),
             end: pad(axes + axis),
         };
-        let same_crops = matches!(call.target(), None | Some(Target::OnnxRuntime));
+        let same_crops = call.semantics().same_padding_crops;
         Sliding { padding, steps: (0..axes).map(step).collect(), same_crops }
     }
 

@@ -5,7 +5,7 @@ pub(crate) mod fourier;
 pub(crate) mod gemm;
 pub(crate) mod walk;
 
-use tensorlint_graph::{DType, Data, Tensor};
+use tensorlint_graph::{DType, Data, Scalar, Tensor};
 
 use crate::{Cx, Run, code};
 
@@ -25,7 +25,8 @@ pub(crate) fn require_single(cx: &mut Cx, operand: usize, role: &str) {
 pub(crate) fn wrapped(run: &mut Run, dtype: DType, shape: &[usize], exact: &[i128]) -> Tensor {
     let stored: Vec<i64> = exact.iter().map(|&value| dtype.wrap(value)).collect();
     if let Some(at) = exact.iter().zip(&stored).position(|(&exact, &stored)| exact != dtype.widen(stored)) {
-        run.note(code::INTEGER_OVERFLOW, at, || format!("{} becomes {}", exact[at], dtype.widen(stored[at])));
+        let result = dtype.widen(stored[at]);
+        run.note(code::INTEGER_OVERFLOW, at, Scalar::Int(result), || format!("{} becomes {result}", exact[at]));
     }
     Tensor::new(dtype, shape, Data::I64(stored))
 }

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use tensorlint_graph::{AttrValue, DType, Graph, Literal, Node};
+use tensorlint_graph::{AttrValue, DType, Dialect, Graph, Literal, Node, Type};
 
 use crate::schema::Schema;
+use crate::semantics::Semantics;
 use crate::{Resolved, Settings, Target};
 
 /// A node without its operands. [`crate::Cx`] and [`crate::Run`] both dereference to it, so one function can read an
@@ -17,12 +18,20 @@ pub struct Call<'a> {
     pub(super) schema: Option<&'static Schema>,
     pub(super) opset: Option<i64>,
     pub(super) settings: Settings,
+    /// That of the node in the file, of which this may be a step.
+    pub(super) dialect: Dialect,
 }
 
 impl<'a> Call<'a> {
     /// A node's attributes outside its evaluation, as they are with no target.
     pub(crate) fn of(node: &'a Node, resolved: Resolved) -> Call<'a> {
-        Call { node, schema: resolved.schema, opset: resolved.opset, settings: Settings::INFER }
+        Call {
+            node,
+            schema: resolved.schema,
+            opset: resolved.opset,
+            settings: Settings::INFER,
+            dialect: node.dialect(),
+        }
     }
 
     pub fn node(&self) -> &'a Node {
@@ -34,6 +43,16 @@ impl<'a> Call<'a> {
         self.node.op.as_str()
     }
 
+    /// A dtype for a message, as the file spells it.
+    pub fn dtype_name(&self, dtype: DType) -> &'static str {
+        self.dialect.dtype_name(dtype)
+    }
+
+    /// A type for a message, as the file spells it.
+    pub fn type_name(&self, ty: &Type) -> String {
+        self.dialect.type_name(ty)
+    }
+
     /// The opset in which the version in force appeared; for an op with no schema, the imported one.
     pub fn version(&self) -> i64 {
         self.schema.map(|schema| schema.since).or(self.opset).unwrap_or(i64::MAX)
@@ -42,6 +61,11 @@ impl<'a> Call<'a> {
     /// The framework to follow where it differs from ONNX.
     pub fn target(&self) -> Option<Target> {
         self.settings.target
+    }
+
+    /// Those of the framework that it follows.
+    pub(crate) fn semantics(&self) -> &'static Semantics {
+        self.target().map_or(&Semantics::ONNX, |target| &target.profile().semantics)
     }
 
     pub fn settings(&self) -> Settings {

@@ -1,5 +1,6 @@
 //! The checks that every op shares, from its schema: existence, operands, attributes and type constraints.
 
+use crate::Code;
 use smallvec::{SmallVec, smallvec};
 use tensorlint_graph::{AttrValue, DType, Node, Type};
 
@@ -12,7 +13,7 @@ pub fn conforms(node: &Node, schema: &Schema) -> bool {
     !schema.deprecated && operand_fault(node, schema).is_none() && attribute_faults(node, schema).is_empty()
 }
 
-fn invalid(code: &'static str, at: At, message: String) -> Fault {
+fn invalid(code: Code, at: At, message: String) -> Fault {
     Fault::new(Level::Invalid, code, message).at(at)
 }
 

@@ -9,7 +9,10 @@ use tensorlint_dims::{Bounds, Dim, Symbol, SymbolKind};
 use tensorlint_graph::{AttrValue, DType, Fact, Graph, Name, Node, Shape, Tensor, TensorType, Type, Value, limits};
 
 use super::{Call, Frame};
-use crate::{Host, Inferred, Outcome, Reach, Resolved};
+use crate::{Applied, Host, Inferred, Outcome, Reach, Resolved};
+
+/// The opset at which a rule applies other ops. It is fixed, so that a new version of an op changes no adapter.
+const STEP_OPSET: i64 = 29;
 
 static UNKNOWN: Fact = Fact::UNKNOWN;
 
@@ -205,7 +208,7 @@ impl Cx<'_> {
 
     /// Says how many multiply-adds the node does, for hovers and for the budget of a run.
     pub fn multiply_adds(&mut self, count: impl FnOnce() -> Dim) {
-        if self.is_tracing() || self.settings().executing {
+        if self.settings().counts_multiply_adds {
             self.outcome.multiply_adds = Some(self.outcome.multiply_adds.take().unwrap_or(Dim::from(0i64)) + count());
         }
     }
@@ -229,7 +232,7 @@ impl Cx<'_> {
         self.host.spend(work)
     }
 
-    /// The first result of the ONNX op `op`, at its latest version, on `inputs`: see [`Cx::apply_node`].
+    /// The first result of the ONNX op `op`, on `inputs`: see [`Cx::apply_node`].
     pub fn apply(&mut self, op: &str, inputs: &[&Fact], attributes: &[(&str, AttrValue)]) -> Fact {
         let node =
             attributes.iter().fold(Node::new(op, &[], &[]), |node, (name, value)| node.with(name, value.clone()));
@@ -238,7 +241,7 @@ impl Cx<'_> {
     }
 
     /// Evaluates another op as a step of this one: rule, requirements and, on constants, kernel. An op written this
-    /// way needs no kernel of its own. `node` gives the operator and attributes, at `opset` or else the latest.
+    /// way needs no kernel of its own. `node` gives the operator and attributes, at `opset` or else the usual one.
     ///
     /// Type constraints are not checked. Faults are reported as this node's, and name an operand that is passed
     /// straight from [`Cx::fact`].
@@ -252,15 +255,27 @@ impl Cx<'_> {
         let placeholder = Name::new("_");
         node.inputs = inputs.iter().map(|input| input.map_or(Name::EMPTY, |_| placeholder)).collect();
         node.outputs = std::iter::repeat_n(placeholder, results).collect();
-        let resolved = Resolved::at(node.canonical_domain(), node.op, opset);
+        let resolved = Resolved::at(node.canonical_domain(), node.op, opset.or(Some(STEP_OPSET)));
+        if let Some(op) = resolved.op.filter(|_| !self.frame.is_nested()) {
+            let operands = inputs.iter().enumerate().map(|(at, input)| self.own_operand(at, (*input)?)).collect();
+            self.outcome.applied.push(Applied { op, operands, is_loss_meant: false });
+        }
         self.frame.step(&node, resolved, inputs, self.call.settings, self.outcome, self.host).into_vec()
+    }
+
+    /// Which of the node's operands `fact` is, which is given at `position` to one of its steps. A copy of an operand
+    /// counts only at its own position, since unknown values of one type are all equal.
+    fn own_operand(&self, position: usize, fact: &Fact) -> Option<usize> {
+        let itself = self.inputs.iter().position(|own| own.is_some_and(|own| std::ptr::eq(own, fact)));
+        if itself.is_none() && self.fact(position) == fact { Some(position) } else { itself }
     }
 
     /// Takes `steps` without noting what they lose: they are the rule's own, and the file does not ask for them.
     pub fn quietly<T>(&mut self, steps: impl FnOnce(&mut Self) -> T) -> T {
-        let noted = self.outcome.events.len();
+        let (noted, applied) = (self.outcome.witnesses.len(), self.outcome.applied.len());
         let result = steps(self);
-        self.outcome.events.truncate(noted);
+        self.outcome.witnesses.truncate(noted);
+        self.outcome.applied[applied..].iter_mut().for_each(|step| step.is_loss_meant = true);
         result
     }
 

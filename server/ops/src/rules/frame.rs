@@ -38,7 +38,8 @@ impl<'a> Frame<'a> {
         outcome: &mut Outcome,
         host: &mut dyn Host,
     ) -> SmallVec<[Fact; 1]> {
-        let call = Call { node, schema: resolved.schema, opset: resolved.opset, settings };
+        let call =
+            Call { node, schema: resolved.schema, opset: resolved.opset, settings, dialect: self.site.node.dialect() };
         let outputs = smallvec![Fact::UNKNOWN; node.outputs.len()];
         let mut cx = Cx { call, inputs, outputs, frame: Frame { depth: self.depth + 1, ..self }, outcome, host };
         let well_formed = cx.check_schema(resolved);
@@ -133,7 +134,7 @@ impl Cx<'_> {
             call: self.call,
             inputs,
             inferred,
-            events: &mut self.outcome.events,
+            witnesses: &mut self.outcome.witnesses,
             key,
             title: self.frame.site.node.op,
         })

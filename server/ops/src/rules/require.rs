@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 
+use crate::Code;
 use tensorlint_dims::{Condition, Dim};
 use tensorlint_graph::{Shape, show_shape};
 
@@ -21,12 +22,12 @@ impl Cx<'_> {
 
     /// An operand's name and type, for a message: `` `x` is float[N,3] ``.
     pub fn show(&self, operand: usize) -> String {
-        format!("{} is {}", self.name(operand), self.fact(operand).ty)
+        format!("{} is {}", self.name(operand), self.type_name(&self.fact(operand).ty))
     }
 
     /// The operator as the file spells it.
     pub fn title(&self) -> String {
-        self.frame.site.node.op.quoted().trim_matches('`').into()
+        self.frame.site.node.op.plain()
     }
 
     /// Reports a fault whose message is complete.
@@ -37,7 +38,7 @@ impl Cx<'_> {
 
     /// Reports that the node fails, and stops the rule. `what` follows the operator's name. At an operand, it blames
     /// that operand's value.
-    pub fn fail<T>(&mut self, code: &'static str, at: At, what: impl AsRef<str>) -> Option<T> {
+    pub fn fail<T>(&mut self, code: Code, at: At, what: impl AsRef<str>) -> Option<T> {
         let aspect = if code == code::RANK_MISMATCH { Aspect::Rank } else { Aspect::Value };
         let blame = if let At::Input(operand) = at { Some(aspect.of(operand)) } else { None };
         self.report(
@@ -47,7 +48,7 @@ impl Cx<'_> {
     }
 
     /// As [`Cx::fail`], blaming whatever `sizes` were computed from.
-    pub fn fail_on<T>(&mut self, code: &'static str, sizes: &[&Dim], what: impl AsRef<str>) -> Option<T> {
+    pub fn fail_on<T>(&mut self, code: Code, sizes: &[&Dim], what: impl AsRef<str>) -> Option<T> {
         let fault = self.fault_on(code, sizes, what.as_ref());
         self.record(fault);
         None
@@ -59,13 +60,13 @@ impl Cx<'_> {
     }
 
     /// Reports evidence of a wrong result. `what` follows the operator's name.
-    pub fn warn(&mut self, code: &'static str, at: At, what: impl AsRef<str>) {
+    pub fn warn(&mut self, code: Code, at: At, what: impl AsRef<str>) {
         self.report(Fault::new(Level::Warning, code, format!("{} {}", self.title(), what.as_ref())).at(at));
     }
 
     /// Takes `steps` for a framework that runs on where they would fail with `code`. Such a failure becomes a warning
     /// that ends in `instead`, and what they need of symbolic sizes is not required.
-    pub fn tolerating<T>(&mut self, code: &str, instead: &str, steps: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn tolerating<T>(&mut self, code: Code, instead: &str, steps: impl FnOnce(&mut Self) -> T) -> T {
         let (faults, requirements) = (self.outcome.faults.len(), self.outcome.requirements.len());
         let result = steps(self);
         self.outcome.requirements.truncate(requirements);
@@ -100,7 +101,7 @@ impl Cx<'_> {
         self.frame.marks.map_or_else(Vec::new, |marks| marks.sources(size))
     }
 
-    fn fault_on(&self, code: &'static str, sizes: &[&Dim], what: &str) -> Fault {
+    fn fault_on(&self, code: Code, sizes: &[&Dim], what: &str) -> Fault {
         let mut fault = Fault::new(Level::Fails, code, format!("{} {what}", self.title()));
         for blame in sizes.iter().flat_map(|size| self.sources(size)) {
             if !fault.blames.contains(&blame) {
@@ -152,7 +153,7 @@ impl Cx<'_> {
 /// Conditions on sizes. Each returns false, or an unknown dim, if it is proved false.
 impl Cx<'_> {
     /// The general form. `what` follows the operator's name, and is worded only when it is needed.
-    pub fn require(&mut self, condition: Condition, code: &'static str, what: impl FnOnce(&Cx) -> String) -> bool {
+    pub fn require(&mut self, condition: Condition, code: Code, what: impl FnOnce(&Cx) -> String) -> bool {
         let holds = condition.holds();
         let (a, b) = condition.sides();
         if holds == Some(true) || (holds.is_none() && (a.is_unknown() || b.is_unknown())) {

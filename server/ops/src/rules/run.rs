@@ -3,17 +3,18 @@
 use std::borrow::Cow;
 use std::ops::Deref;
 
-use tensorlint_graph::{DType, Fact, Name, Tensor};
+use crate::Code;
+use tensorlint_graph::{DType, Fact, Name, Scalar, Tensor};
 
 use super::Call;
-use crate::{Aspect, At, Event, Fault, Level, Refusal};
+use crate::{Aspect, At, Fault, Level, Refusal, Witness};
 
 /// A kernel's view of its node. Every operand that is given has a value, and the rule has accepted them.
 pub struct Run<'a> {
     pub(super) call: Call<'a>,
     pub(super) inputs: &'a [Option<&'a Tensor>],
     pub(super) inferred: &'a [Fact],
-    pub(super) events: &'a mut Vec<Event>,
+    pub(super) witnesses: &'a mut Vec<Witness>,
     pub(super) key: u64,
     /// The operator of the node in the file.
     pub(super) title: Name,
@@ -68,15 +69,15 @@ impl<'a> Run<'a> {
     }
 
     /// The graph fails because of `operand`'s value. `what` follows the operator's name.
-    pub fn fails(&self, code: &'static str, operand: usize, what: impl AsRef<str>) -> Refusal {
+    pub fn fails(&self, code: Code, operand: usize, what: impl AsRef<str>) -> Refusal {
         let fault = Fault::new(Level::Fails, code, format!("{} {}", self.title, what.as_ref()));
         Refusal::Fails(fault.at(At::Input(operand)).blaming([Aspect::Value.of(operand)]))
     }
 
-    /// Notes something lossy at flat `position` of the first result. Only the first of each code is kept.
-    pub fn note(&mut self, code: &'static str, position: usize, witness: impl FnOnce() -> String) {
-        if self.events.iter().all(|event| event.code != code) {
-            self.events.push(Event { code, witness: witness(), position });
+    /// Notes that the `result` at flat `position` has lost something. Only the first witness of each code is kept.
+    pub fn note(&mut self, code: Code, position: usize, result: Scalar, wording: impl FnOnce() -> String) {
+        if self.witnesses.iter().all(|witness| witness.code != code) {
+            self.witnesses.push(Witness { code, position, result, wording: wording() });
         }
     }
 

@@ -40,7 +40,9 @@ pub(crate) fn same_span(cx: &mut Cx) -> Inferred {
 
 fn set_span(cx: &mut Cx, least: Dim, greatest: Dim) -> Inferred {
     let dtype = cx.output(0).dtype()?;
-    [&least, &greatest].iter().all(|end| !end.is_unknown() && fits_integer(end, dtype)).then_some(())?;
+    if ![&least, &greatest].iter().all(|end| !end.is_unknown() && fits_integer(end, dtype)) {
+        return None;
+    }
     cx.set_value(0, Value::Span { least, greatest })
 }
 

@@ -3,10 +3,10 @@
 use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact, Name, Scalar, Tensor, Type, show_shape};
 
-use super::readings::Reading;
 use super::samples::{self, MOST_ELEMENTS, Rarity, Trial};
+use super::translations::Translation;
 use super::widths::is_elementwise;
-use super::{Divergence, Proviso, Subject};
+use super::{Precondition, Subject, TargetFault};
 use crate::numeric::walk;
 use crate::{Aspect, Level, NoBodies, Outcome, Resolved, Settings, Site, evaluate};
 
@@ -15,17 +15,17 @@ const TOLERANCE: f64 = 1e-3;
 /// The most elements of a row in a message.
 const SHOWN: usize = 8;
 
-/// Adds what `reading` changes about the node.
-pub(super) fn compare(node: &Subject, reading: &Reading, found: &mut Vec<Divergence>) {
+/// Adds what `translation` changes about the node.
+pub(super) fn compare(node: &Subject, translation: &Translation, found: &mut Vec<TargetFault>) {
     let worded = |level, what: &str| {
-        let mut divergence = node.says(level, format!("{}{what}", reading.habit));
+        let mut fault = node.says(level, format!("{}{what}", translation.habit));
         let constants = (0..node.input_count()).filter(|&operand| node.constant(operand).is_some());
-        divergence.fault.blames.extend(constants.map(|operand| Aspect::Value.of(operand)));
-        divergence.provided(reading.provisos.iter().copied()).rewritten(reading.rewrite.clone())
+        fault.fault.blames.extend(constants.map(|operand| Aspect::Value.of(operand)));
+        fault.provided(translation.preconditions.iter().copied()).rewritten(translation.rewrite.clone())
     };
     if !is_elementwise(node.op()) {
         let own: Vec<_> = node.site.inputs.iter().map(|fact| fact.cloned()).collect();
-        let theirs = as_read(node, reading, &own, &[]);
+        let theirs = as_read(node, translation, &own, &[]);
         if let Some(fault) = theirs.faults.iter().find(|fault| fault.level.is_error()) {
             let mut refusal = worded(Level::Invalid, &format!(", and fails: {}", fault.message));
             refusal.fault.at = fault.at;
@@ -37,15 +37,15 @@ pub(super) fn compare(node: &Subject, reading: &Reading, found: &mut Vec<Diverge
     }
     // An everyday difference needs no proof that its sample can occur, and has better witnesses than 1.
     let is_telling =
-        |trial: &Trial| !reading.is_everyday || trial.rarity != Rarity::Certain || trial.sampled.is_empty();
+        |trial: &Trial| !translation.is_everyday || trial.rarity != Rarity::Certain || trial.sampled.is_empty();
     for trial in samples::trials(node).into_iter().filter(is_telling) {
-        let Some(what) = difference(node, reading, &trial) else { continue };
-        let free = || trial.sampled.iter().map(|&operand| Proviso::Free(operand));
-        let remark = || Divergence { topic: Some(reading.habit.clone()), ..worded(Level::Info, &what) };
+        let Some(what) = difference(node, translation, &trial) else { continue };
+        let free = || trial.sampled.iter().map(|&operand| Precondition::Free(operand));
+        let remark = || TargetFault { topic: Some(translation.habit.clone()), ..worded(Level::Info, &what) };
         match trial.rarity {
-            Rarity::Certain if reading.fails_at.is_some() => found.push(worded(Level::Fails, &what)),
+            Rarity::Certain if translation.fails_at.is_some() => found.push(worded(Level::Fails, &what)),
             Rarity::Certain => found.push(worded(Level::Warning, &what)),
-            Rarity::Ordinary if reading.is_everyday => found.push(worded(Level::Warning, &what)),
+            Rarity::Ordinary if translation.is_everyday => found.push(worded(Level::Warning, &what)),
             Rarity::Ordinary => found.extend([worded(Level::Warning, &what).provided(free()), remark()]),
             Rarity::Extreme => found.push(remark().provided(free())),
         }
@@ -60,16 +60,16 @@ fn evaluated(site: Site<'_>, inputs: &[Option<Fact>], settings: Settings) -> Out
 }
 
 /// The node as the framework runs it on `inputs`, of which the `sampled` ones arrive at run time.
-fn as_read(node: &Subject, reading: &Reading, inputs: &[Option<Fact>], sampled: &[usize]) -> Outcome {
+fn as_read(node: &Subject, translation: &Translation, inputs: &[Option<Fact>], sampled: &[usize]) -> Outcome {
     let mut read = node.node().clone();
-    read.attributes.retain(|own| reading.attributes.iter().all(|other| other.name != own.name));
-    read.attributes.extend(reading.attributes.iter().cloned());
+    read.attributes.retain(|own| translation.attributes.iter().all(|other| other.name != own.name));
+    read.attributes.extend(translation.attributes.iter().cloned());
     let mut inputs = inputs.to_vec();
-    for (operand, fact) in &reading.operands {
+    for (operand, fact) in &translation.operands {
         inputs[*operand] = Some(fact.clone());
     }
     for (operand, fact) in inputs.iter_mut().enumerate() {
-        if let Some((carrier, tensor)) = reading.carrier.zip(fact.as_ref().and_then(Fact::constant)) {
+        if let Some((carrier, tensor)) = translation.carrier.zip(fact.as_ref().and_then(Fact::constant)) {
             let is_sampled = sampled.iter().any(|&other| read.input(other) == read.input(operand));
             *fact = Some(carrier.carry(tensor, !is_sampled).into());
         }
@@ -105,13 +105,13 @@ fn other_shape(node: &Subject, theirs: &Fact) -> Option<String> {
 }
 
 /// How the values differ in one trial.
-fn difference(node: &Subject, reading: &Reading, trial: &Trial) -> Option<String> {
+fn difference(node: &Subject, translation: &Translation, trial: &Trial) -> Option<String> {
     let ours = evaluated(*node.site, &trial.inputs, Settings::INFER);
     let expected = ours.outputs.first()?.constant()?;
     let operands =
         |at| if is_elementwise(node.op()) { operands_at(node, trial, expected, at) } else { sample_of(node, trial) };
-    if let Some(code) = reading.fails_at {
-        let at = ours.events.iter().find(|event| event.code == code)?.position;
+    if let Some(code) = translation.fails_at {
+        let at = ours.witnesses.iter().find(|witness| witness.code == code)?.position;
         return Some(format!(
             " at this {}{}, whose quotient no {} holds",
             node.op(),
@@ -119,10 +119,10 @@ fn difference(node: &Subject, reading: &Reading, trial: &Trial) -> Option<String
             expected.dtype()
         ));
     }
-    let theirs = as_read(node, reading, &trial.inputs, &trial.sampled);
+    let theirs = as_read(node, translation, &trial.inputs, &trial.sampled);
     let actual = theirs.outputs.first()?.constant().filter(|actual| actual.shape() == expected.shape())?;
-    let actual = reading.carrier.map_or_else(|| actual.clone(), |carrier| carrier.bring_back(actual));
-    let absorbs = reading.carrier.is_some() && matches!(node.op(), "Add" | "Sub");
+    let actual = translation.carrier.map_or_else(|| actual.clone(), |carrier| carrier.bring_back(actual));
+    let absorbs = translation.carrier.is_some() && matches!(node.op(), "Add" | "Sub");
     let differs = |&at: &usize| match expected.get(at).zip(actual.get(at)) {
         Some((ours, theirs)) => differ(&ours, &theirs) || (absorbs && is_absorbed(trial, expected, at, &ours, &theirs)),
         None => false,

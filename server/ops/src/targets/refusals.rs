@@ -3,8 +3,8 @@
 use tensorlint_dims::{Comparison, Dim};
 use tensorlint_graph::{DType, Fact, Tensor, show_shape};
 
-use super::readings::{counted_from_front, spelled_out};
-use super::{Change, Divergence, Proviso, Rewrite, Subject};
+use super::translations::{counted_from_front, spelled_out};
+use super::{Change, Precondition, Rewrite, Subject, TargetFault};
 use crate::Target::{CoreMl, MxNet, OnnxRuntime, OpenVino, PyTorch, Tvm};
 use crate::{Aspect, Level};
 
@@ -13,7 +13,7 @@ pub const CORE_ML_RANK: usize = 5;
 /// The most axes that MXNet transposes.
 const MXNET_TRANSPOSE_RANK: usize = 6;
 
-pub(super) fn of(node: &Subject) -> impl Iterator<Item = Divergence> {
+pub(super) fn of(node: &Subject) -> impl Iterator<Item = TargetFault> {
     let by_op = match (node.target, node.op()) {
         (CoreMl, "Cast") => core_ml_cast(node),
         (CoreMl | MxNet | Tvm, "Pow") => power(node),
@@ -41,16 +41,16 @@ pub(super) fn of(node: &Subject) -> impl Iterator<Item = Divergence> {
     limits.into_iter().flatten().flatten().chain(by_op)
 }
 
-fn core_ml_rank(node: &Subject) -> Option<Divergence> {
+fn core_ml_rank(node: &Subject) -> Option<TargetFault> {
     let is_deep = |fact: &Fact| fact.shape().is_some_and(|shape| shape.len() > CORE_ML_RANK);
     let result = node.outputs.iter().position(is_deep).filter(|_| !node.is_folded())?;
     let (name, fact) = (node.node().output(result)?.quoted(), &node.outputs[result]);
     let what = format!("stops at rank {CORE_ML_RANK}, but {name} is {}, of rank {}", fact.ty, fact.shape()?.len());
-    Some(node.says(Level::Invalid, what).provided([Proviso::FirstTooDeep]))
+    Some(node.says(Level::Invalid, what).provided([Precondition::FirstPastRank(CORE_ML_RANK)]))
 }
 
 /// int64 and double are not refused, since conversion narrows them.
-fn core_ml_arithmetic(node: &Subject) -> Option<Divergence> {
+fn core_ml_arithmetic(node: &Subject) -> Option<TargetFault> {
     let op = node.op();
     let is_arithmetic = matches!(op, "Add" | "Sub" | "Mul" | "Div" | "Mod" | "Pow" | "Min" | "Max" | "Abs" | "Equal");
     let is_taken = |dtype| matches!(dtype, DType::Float16 | DType::Float | DType::Double | DType::Int32 | DType::Int64);
@@ -61,14 +61,14 @@ fn core_ml_arithmetic(node: &Subject) -> Option<Divergence> {
     Some(node.refuses(0, Aspect::DType, what).rewritten(node.computed_in(0, wider)))
 }
 
-fn core_ml_cast(node: &Subject) -> Option<Divergence> {
+fn core_ml_cast(node: &Subject) -> Option<TargetFault> {
     use DType::{Bool, Double, Float, Float16, Int8, Int16, Int32, Int64, Uint8, Uint16};
     let is_made = |to| matches!(to, Bool | Double | Float | Float16 | Int8 | Int16 | Int32 | Int64 | Uint8 | Uint16);
     let to = node.result().dtype().filter(|&to| !is_made(to))?;
     Some(node.says(Level::Invalid, format!("cannot cast {} to {to}", node.name(0))))
 }
 
-fn power(node: &Subject) -> Option<Divergence> {
+fn power(node: &Subject) -> Option<TargetFault> {
     let (base, exponent) = (node.dtype(0).filter(|dtype| dtype.is_integer())?, node.dtype(1)?);
     let what = match node.target {
         Tvm if !node.is_folded() => "fails to compile Pow on integers".to_owned(),
@@ -92,12 +92,12 @@ fn power(node: &Subject) -> Option<Divergence> {
     Some(node.refuses(0, Aspect::DType, format!("{what}, and {} is {base}", node.name(0))).rewritten(rewrite))
 }
 
-fn float_modulo(node: &Subject) -> Option<Divergence> {
+fn float_modulo(node: &Subject) -> Option<TargetFault> {
     let dtype = node.dtype(0).filter(|dtype| dtype.is_float() && !node.flag("fmod"))?;
     Some(node.refuses(0, Aspect::DType, format!("needs `fmod = 1` for Mod on floats, and {} is {dtype}", node.name(0))))
 }
 
-fn inverted_clip(node: &Subject) -> Option<Divergence> {
+fn inverted_clip(node: &Subject) -> Option<TargetFault> {
     let bound =
         |name, operand| node.float(name).map(f64::from).or_else(|| node.constant(operand)?.to_f64().first().copied());
     let (least, greatest) = (bound("min", 1)?, bound("max", 2)?);
@@ -105,13 +105,13 @@ fn inverted_clip(node: &Subject) -> Option<Divergence> {
     (least >= greatest).then(|| node.refuses(1, Aspect::Value, what))
 }
 
-fn integer_mean(node: &Subject) -> Option<Divergence> {
+fn integer_mean(node: &Subject) -> Option<TargetFault> {
     let dtype = node.dtype(0).filter(|dtype| dtype.is_integer())?;
     let what = format!("takes no mean of integers, and {} is {dtype}", node.name(0));
     Some(node.refuses(0, Aspect::DType, what).rewritten(node.computed_in(0, DType::Double)))
 }
 
-fn empty_extreme(node: &Subject) -> Option<Divergence> {
+fn empty_extreme(node: &Subject) -> Option<TargetFault> {
     let axis = node.shape(0)?.iter().position(|dim| *dim == Dim::ZERO)?;
     node.result().shape().filter(|shape| !shape.contains(&Dim::ZERO))?;
     let (op, name, ty) = (node.op(), node.name(0), &node.fact(0).ty);
@@ -121,7 +121,7 @@ fn empty_extreme(node: &Subject) -> Option<Divergence> {
     })
 }
 
-fn wide_pad(node: &Subject) -> Option<Divergence> {
+fn wide_pad(node: &Subject) -> Option<TargetFault> {
     let is_dilated = node.ints("dilations").is_some_and(|dilations| dilations.iter().any(|&dilation| dilation != 1));
     let mut sides = node.ints("pads").filter(|_| !is_dilated)?.iter().zip(node.ints("kernel_shape")?);
     let (pad, kernel) = sides.find(|&(&pad, &kernel)| pad > kernel / 2)?;
@@ -133,13 +133,13 @@ fn wide_pad(node: &Subject) -> Option<Divergence> {
     )
 }
 
-fn legacy_linear_resize(node: &Subject) -> Option<Divergence> {
+fn legacy_linear_resize(node: &Subject) -> Option<TargetFault> {
     let is_refused = node.version() == 10 && node.string("mode") == Some("linear");
     is_refused.then(|| node.says(Level::Invalid, "fails to import a linear Resize of opset 10"))
 }
 
 /// Its linear kernels are for images and volumes, with their channels first or, in an image, last.
-fn resized_axes(node: &Subject) -> Option<Divergence> {
+fn resized_axes(node: &Subject) -> Option<TargetFault> {
     let (from, to) = (node.shape(0)?, node.result().shape().filter(|_| node.string("mode") == Some("linear"))?);
     let changes =
         |axis: usize| from.get(axis).zip(to.get(axis)).is_some_and(|(a, b)| a.compare(b) == Comparison::Different);
@@ -152,7 +152,7 @@ fn resized_axes(node: &Subject) -> Option<Divergence> {
     is_refused.then(|| node.says(Level::Invalid, what))
 }
 
-fn copied_axis(node: &Subject) -> Option<Divergence> {
+fn copied_axis(node: &Subject) -> Option<TargetFault> {
     let target = node.list("shape", 1).filter(|_| !node.flag("allowzero") && node.fact(0).count() != Some(0))?;
     let at = target.iter().position(|&size| size == 0)?;
     let what = format!(
@@ -163,7 +163,7 @@ fn copied_axis(node: &Subject) -> Option<Divergence> {
     Some(node.refuses(1, Aspect::Element(at), what).rewritten(spelled_out(node)))
 }
 
-fn uneven_split(node: &Subject) -> Option<Divergence> {
+fn uneven_split(node: &Subject) -> Option<TargetFault> {
     let ((axis, size), parts) = (node.along_axis()?, node.int("num_outputs").filter(|&parts| parts > 0)?);
     let size = size.as_i64().filter(|size| size % parts != 0)?;
     let what = format!("splits only into equal parts, but axis {axis} of {} is {size}, in {parts} parts", node.name(0));
@@ -176,20 +176,21 @@ fn uneven_split(node: &Subject) -> Option<Divergence> {
     Some(node.refuses(0, Aspect::Dim(axis), what).rewritten(rewrite))
 }
 
-fn negative_index(node: &Subject) -> Option<Divergence> {
+fn negative_index(node: &Subject) -> Option<TargetFault> {
     let (at, index) = node.constant(1)?.ints()?.iter().copied().enumerate().find(|(_, index)| *index < 0)?;
     let what = format!("takes no negative index in `gather`, and {} holds {index}", node.name(1));
     Some(node.refuses(1, Aspect::Element(at), what).rewritten(counted_from_front(node)))
 }
 
 /// Lists of sizes are left alone: exporters reverse them so, and a port would work them out in Python.
-fn negative_step(node: &Subject) -> Option<Divergence> {
-    let (at, step) = node.list("steps", 4)?.iter().copied().enumerate().find(|(_, step)| *step < 0 && !node.is_folded())?;
+fn negative_step(node: &Subject) -> Option<TargetFault> {
+    let (at, step) =
+        node.list("steps", 4)?.iter().copied().enumerate().find(|(_, step)| *step < 0 && !node.is_folded())?;
     let what = format!("takes no negative step in a slice, and {} holds {step}", node.name(4));
-    Some(node.refuses(4, Aspect::Element(at), what).provided([Proviso::IsData]))
+    Some(node.refuses(4, Aspect::Element(at), what).provided([Precondition::IsData]))
 }
 
-fn crossed_bounds(node: &Subject) -> Option<Divergence> {
+fn crossed_bounds(node: &Subject) -> Option<TargetFault> {
     let position =
         |bound: i64, size: i64| (if bound < 0 { bound.saturating_add(size) } else { bound }).clamp(0, size.max(0));
     let cuts = node.cuts().filter(|_| !node.is_folded())?;
@@ -204,12 +205,12 @@ fn crossed_bounds(node: &Subject) -> Option<Divergence> {
     Some(node.refuses(2, Aspect::Element(cut.place), what).rewritten(rewrite))
 }
 
-fn cropping_pad(node: &Subject) -> Option<Divergence> {
+fn cropping_pad(node: &Subject) -> Option<TargetFault> {
     let (at, pad) = node.list("pads", 1)?.iter().copied().enumerate().find(|(_, pad)| *pad < 0)?;
     Some(node.refuses(1, Aspect::Element(at), format!("refuses a Pad of {pad}, with which ONNX crops")))
 }
 
-fn two_way_expand(node: &Subject) -> Option<Divergence> {
+fn two_way_expand(node: &Subject) -> Option<TargetFault> {
     let (from, to) = (node.shape(0)?, node.constant(1)?.ints()?);
     let shrinks = |(dim, &size): (&Dim, &i64)| size == 1 && dim.as_i64().is_some_and(|dim| dim != 1);
     let is_two_way = to.len() < from.len() || from.iter().rev().zip(to.iter().rev()).any(shrinks);
@@ -222,15 +223,15 @@ fn two_way_expand(node: &Subject) -> Option<Divergence> {
     });
     // Exporters compute such a shape from the -1 that these frameworks do take.
     (is_two_way || adds_axes)
-        .then(|| node.refuses(1, Aspect::Value, what).provided([Proviso::Written(1)]).rewritten(full))
+        .then(|| node.refuses(1, Aspect::Value, what).provided([Precondition::Written(1)]).rewritten(full))
 }
 
-fn vector_product(node: &Subject) -> Option<Divergence> {
+fn vector_product(node: &Subject) -> Option<TargetFault> {
     let what = format!("does not multiply two vectors, as {} and {} are", node.name(0), node.name(1));
     (node.shape(0)?.len() == 1 && node.shape(1)?.len() == 1).then(|| node.refuses(0, Aspect::Rank, what))
 }
 
-fn broadcast_batch(node: &Subject) -> Option<Divergence> {
+fn broadcast_batch(node: &Subject) -> Option<TargetFault> {
     let batch = |operand| {
         node.shape(operand)?.split_last_chunk::<2>().map(|(batch, _)| batch).filter(|batch| !batch.is_empty())
     };
@@ -241,13 +242,13 @@ fn broadcast_batch(node: &Subject) -> Option<Divergence> {
     differ.then(|| node.says(Level::Invalid, what))
 }
 
-fn deep_transpose(node: &Subject) -> Option<Divergence> {
+fn deep_transpose(node: &Subject) -> Option<TargetFault> {
     let rank = Some(node.shape(0)?.len()).filter(|&rank| rank > MXNET_TRANSPOSE_RANK)?;
     let what = format!("transposes at most {MXNET_TRANSPOSE_RANK} axes, but {} has {rank}", node.name(0));
     Some(node.refuses(0, Aspect::Rank, what))
 }
 
-fn empty_broadcast(node: &Subject) -> Option<Divergence> {
+fn empty_broadcast(node: &Subject) -> Option<TargetFault> {
     let empty = |operand| Some((operand, node.shape(operand)?.iter().position(|dim| *dim == Dim::ZERO)?));
     let (operand, axis) = (0..2).find_map(empty).filter(|_| node.shape(0) != node.shape(1))?;
     let what =

@@ -3,27 +3,27 @@
 use tensorlint_dims::Dim;
 use tensorlint_graph::{Attribute, DType, Type};
 
-use super::{Divergence, Proviso, Rewrite, Subject};
+use super::{Precondition, Rewrite, Subject, TargetFault};
 use crate::Target::{CoreMl, MxNet, OpenVino, PyTorch, Tvm};
 use crate::{Aspect, At, Level};
 
-pub(super) fn of(node: &Subject) -> impl Iterator<Item = Divergence> {
+pub(super) fn of(node: &Subject) -> impl Iterator<Item = TargetFault> {
     [other_type(node), infinite_factor(node), wide_constant(node), narrowed(node)].into_iter().flatten()
 }
 
-fn other_type(node: &Subject) -> Option<Divergence> {
+fn other_type(node: &Subject) -> Option<TargetFault> {
     let (ours, op) = (node.result(), node.op());
     let (dtype, shape) = (ours.dtype()?, ours.shape());
     let is_narrow_integer = dtype.is_integer() && dtype.bits() < 64;
     let is_comparison = matches!(op, "Equal" | "Less" | "LessOrEqual" | "Greater" | "GreaterOrEqual");
     // Most of these matter only to whoever reads the result: within a ported graph, the next op takes either.
-    let (mut provisos, mut rewrite) = (vec![Proviso::IsOutput], None);
+    let (mut preconditions, mut rewrite) = (vec![Precondition::IsOutput], None);
     let their_dtype = match (node.target, op) {
         (MxNet, "ArgMax" | "ArgMin") => DType::Float,
         (MxNet, _) if is_comparison => node.dtype(0)?,
         (CoreMl, "ArgMax" | "ArgMin" | "Shape" | "Cast") if dtype == DType::Int64 => DType::Int32,
         (CoreMl, "Cast") if dtype == DType::Double => {
-            provisos.clear();
+            preconditions.clear();
             DType::Float
         }
         (PyTorch, "ReduceSum" | "ReduceProd") if is_narrow_integer => {
@@ -31,7 +31,7 @@ fn other_type(node: &Subject) -> Option<Divergence> {
             DType::Int64
         }
         (Tvm, "ReduceMean") if is_narrow_integer => {
-            (provisos, rewrite) = (Vec::new(), node.computed_in(0, DType::Double));
+            (preconditions, rewrite) = (Vec::new(), node.computed_in(0, DType::Double));
             DType::Int64
         }
         _ => dtype,
@@ -40,11 +40,11 @@ fn other_type(node: &Subject) -> Option<Divergence> {
         (MxNet, _) if shape == Some(&[]) && !node.shape(0)?.is_empty() => Some(vec![Dim::ONE]),
         (PyTorch, "Flatten") if node.omits("axis") => {
             let explicit = Rewrite::attributes("Write the default axis", true, vec![Attribute::new("axis", 1i64)]);
-            (provisos, rewrite) = (Vec::new(), Some(explicit));
+            (preconditions, rewrite) = (Vec::new(), Some(explicit));
             Some(vec![Dim::product(node.shape(0)?)])
         }
         (OpenVino, "Add" | "Sub" | "Mul" | "Div") if ours.count() == Some(0) && node.is_folded() => {
-            provisos.clear();
+            preconditions.clear();
             (0..2)
                 .filter(|&operand| node.fact(operand).count() != Some(0))
                 .find_map(|at| node.shape(at))
@@ -56,13 +56,14 @@ fn other_type(node: &Subject) -> Option<Divergence> {
     };
     let theirs = Some(Type::tensor(their_dtype, their_shape)).filter(|theirs| *theirs != ours.ty)?;
     let what = format!("gives {theirs} for this {op}, where ONNX gives {}", ours.ty);
-    Some(node.says(Level::Warning, what).provided(provisos).rewritten(rewrite))
+    Some(node.says(Level::Warning, what).provided(preconditions).rewritten(rewrite))
 }
 
 /// Conversion to Core ML keeps most large constants in float, but takes those near float's own limit to mean infinity.
-fn infinite_factor(node: &Subject) -> Option<Divergence> {
-    (node.target == CoreMl && node.op() == "Mul" && node.dtype(0)? == DType::Float && !node.is_folded())
-        .then_some(())?;
+fn infinite_factor(node: &Subject) -> Option<TargetFault> {
+    if node.target != CoreMl || node.op() != "Mul" || node.dtype(0)? != DType::Float || node.is_folded() {
+        return None;
+    }
     let huge =
         |operand| Some((operand, *node.constant(operand)?.to_f32().iter().find(|x| x.is_finite() && x.abs() >= 1e38)?));
     let (operand, factor) = (0..2).find_map(huge)?;
@@ -77,13 +78,13 @@ fn infinite_factor(node: &Subject) -> Option<Divergence> {
     let clamped = given.to_f64().iter().map(|x| x.clamp(-limit, limit)).collect();
     let clamped = tensorlint_graph::Tensor::from_f64(DType::Float, given.shape(), clamped);
     let rewrite = Rewrite { safe: false, ..Rewrite::operand("Clamp the factor to float16's range", operand, clamped) };
-    let mut divergence = node.says(Level::Warning, what).rewritten(rewrite);
-    divergence.fault = divergence.fault.at(At::Input(operand)).blaming([Aspect::Value.of(operand)]);
-    Some(divergence)
+    let mut fault = node.says(Level::Warning, what).rewritten(rewrite);
+    fault.fault = fault.fault.at(At::Input(operand)).blaming([Aspect::Value.of(operand)]);
+    Some(fault)
 }
 
 /// An int64 constant past 32 bits that is compared or passed on, where no sample would show its loss.
-fn wide_constant(node: &Subject) -> Option<Divergence> {
+fn wide_constant(node: &Subject) -> Option<TargetFault> {
     let operands = match node.op() {
         _ if node.target != OpenVino || node.is_folded() => return None,
         "Gather" => 0..1,
@@ -102,15 +103,16 @@ fn wide_constant(node: &Subject) -> Option<Divergence> {
         node.op(),
         node.name(operand)
     );
-    let mut divergence = node.says(Level::Warning, what);
-    divergence.fault = divergence.fault.at(At::Input(operand)).blaming([Aspect::Value.of(operand)]);
-    Some(divergence)
+    let mut fault = node.says(Level::Warning, what);
+    fault.fault = fault.fault.at(At::Input(operand)).blaming([Aspect::Value.of(operand)]);
+    Some(fault)
 }
 
-fn narrowed(node: &Subject) -> Option<Divergence> {
+fn narrowed(node: &Subject) -> Option<TargetFault> {
     let is_computed = node.dtype(0) == Some(DType::Double) && node.op() != "Cast" && !node.is_folded();
-    (matches!(node.target, OpenVino | CoreMl) && is_computed && node.result().dtype()? == DType::Double)
-        .then_some(())?;
+    if !matches!(node.target, OpenVino | CoreMl) || !is_computed || node.result().dtype()? != DType::Double {
+        return None;
+    }
     let what = format!("computes double as float, so this {} keeps 7 digits of {}, not 16", node.op(), node.name(0));
-    Some(Divergence { topic: Some("double".into()), ..node.says(Level::Info, what) })
+    Some(TargetFault { topic: Some("double".into()), ..node.says(Level::Info, what) })
 }

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use tensorlint_graph::{AttrValue, DType, DTypeSet};
 
 use super::rewrite::holds;
-use super::{Divergence, Subject};
+use super::{Subject, TargetFault};
 use crate::schema::Formal;
 use crate::{Aspect, Level};
 
@@ -90,7 +90,7 @@ fn bindings(subject: &Subject) -> Vec<Binding> {
 }
 
 /// The refusal of a node that no kernel serves, directly, after casts from float16, or through its function body.
-pub(super) fn missing_kernel(subject: &Subject) -> Option<Divergence> {
+pub(super) fn missing_kernel(subject: &Subject) -> Option<TargetFault> {
     let (schema, op, opset) = (subject.schema, subject.op(), subject.site.resolved.opset?);
     // The first three are optimised away before kernels are chosen. A model that is too new has one report of its own.
     if matches!(op, "Constant" | "Identity" | "Dropout")

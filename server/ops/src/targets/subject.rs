@@ -6,7 +6,7 @@ use std::ops::Deref;
 use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact, Tensor, Value};
 
-use super::Divergence;
+use super::TargetFault;
 use crate::schema::Schema;
 use crate::{Aspect, At, Call, Fault, Level, Site, Target, code};
 
@@ -106,19 +106,19 @@ impl<'a> Subject<'a> {
         starts.iter().zip(ends.iter()).enumerate().map(cut).collect()
     }
 
-    /// A divergence whose message is the framework's name and then `what`.
-    pub fn says(&self, level: Level, what: impl AsRef<str>) -> Divergence {
+    /// A fault whose message is the framework's name and then `what`.
+    pub fn says(&self, level: Level, what: impl AsRef<str>) -> TargetFault {
         let code = if level.is_error() { code::UNSUPPORTED_ON_TARGET } else { code::DIFFERS_ON_TARGET };
         let fault = Fault::new(level, code, format!("{} {}", self.target.release(), what.as_ref()));
-        Divergence { fault, provisos: Vec::new(), topic: None, rewrite: None }
+        TargetFault { fault, preconditions: Vec::new(), topic: None, rewrite: None }
     }
 
     /// The framework refuses the node because of one aspect of an operand.
-    pub fn refuses(&self, operand: usize, aspect: Aspect, what: impl AsRef<str>) -> Divergence {
-        let mut divergence = self.says(Level::Invalid, what);
+    pub fn refuses(&self, operand: usize, aspect: Aspect, what: impl AsRef<str>) -> TargetFault {
+        let mut fault = self.says(Level::Invalid, what);
         if self.has(operand) {
-            divergence.fault = divergence.fault.at(At::Input(operand)).blaming([aspect.of(operand)]);
+            fault.fault = fault.fault.at(At::Input(operand)).blaming([aspect.of(operand)]);
         }
-        divergence
+        fault
     }
 }

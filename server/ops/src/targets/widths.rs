@@ -3,8 +3,8 @@
 use tensorlint_graph::DType::{self, Double, Float, Int8, Int32, Int64, Uint8};
 use tensorlint_graph::Tensor;
 
-use super::readings::Reading;
-use super::{Proviso, Subject};
+use super::translations::Translation;
+use super::{Precondition, Subject};
 use crate::Target::{CoreMl, MxNet, OnnxRuntime, OpenVino, PyTorch, Tvm};
 use crate::code;
 use crate::families::cast::truncate;
@@ -67,15 +67,17 @@ fn is_arithmetic(op: &str) -> bool {
         || matches!(op, "BitwiseAnd" | "BitwiseOr" | "BitwiseXor")
 }
 
-pub(super) fn of(node: &Subject) -> Vec<Reading> {
+pub(super) fn of(node: &Subject) -> Vec<Translation> {
     let op = node.op();
     let Some(declared) = node.dtype(usize::from(op == "Where")).filter(|_| is_elementwise(op)) else {
         return Vec::new();
     };
     let is_run = !node.is_folded();
     let is_wide = matches!(declared, Int32 | Int64);
-    let carried =
-        |actual, back, reading: Reading| Reading { carrier: Some(Carrier { declared, actual, back }), ..reading };
+    let carried = |actual, back, translation: Translation| Translation {
+        carrier: Some(Carrier { declared, actual, back }),
+        ..translation
+    };
     let narrows = match node.target {
         // OpenVINO folds constants in their full width, and narrows them where they meet data.
         OpenVino => is_arithmetic(op) && is_run,
@@ -84,28 +86,32 @@ pub(super) fn of(node: &Subject) -> Vec<Reading> {
     };
     let narrowed = (narrows && matches!(declared, Int64 | Double)).then(|| {
         let actual = if declared == Int64 { Int32 } else { Float };
-        carried(actual, Back::Stays, Reading::new(format!("computes {declared} in 32 bits")))
+        carried(actual, Back::Stays, Translation::new(format!("computes {declared} in 32 bits")))
     });
     let inexact = |actual: DType, to| {
-        carried(actual, Back::Truncated(to), Reading::new(format!("computes an integer {op} in {actual}")))
+        carried(actual, Back::Truncated(to), Translation::new(format!("computes an integer {op} in {actual}")))
     };
     let own = match (node.target, op) {
         (PyTorch, "Div") if declared.is_integer() => {
-            let reading = carried(Float, Back::Stays, Reading::everyday("divides integers into floats"));
-            Some(Reading { provisos: vec![Proviso::IsData], ..reading }.rewritten(node.computed_in(0, Double)))
+            let translation = carried(Float, Back::Stays, Translation::everyday("divides integers into floats"));
+            Some(
+                Translation { preconditions: vec![Precondition::IsData], ..translation }
+                    .rewritten(node.computed_in(0, Double)),
+            )
         }
         (PyTorch, "Pow") if declared.is_integer() && node.dtype(1).is_some_and(DType::is_float) => {
-            let reading = carried(Float, Back::Stays, Reading::everyday("gives floats for a float exponent"));
-            Some(reading.rewritten(node.computed_in(0, Double)))
+            let translation = carried(Float, Back::Stays, Translation::everyday("gives floats for a float exponent"));
+            Some(translation.rewritten(node.computed_in(0, Double)))
         }
         (OpenVino, "Add" | "Sub" | "Mul" | "Neg" | "Abs") if is_run && matches!(declared, Int8 | Uint8) => {
-            let reading = carried(Float, Back::Saturated(declared), Reading::new(format!("saturates {declared}")));
-            Some(reading.rewritten(node.computed_in(0, Int32)))
+            let translation =
+                carried(Float, Back::Saturated(declared), Translation::new(format!("saturates {declared}")));
+            Some(translation.rewritten(node.computed_in(0, Int32)))
         }
         (OpenVino, "Div") if !is_run && matches!(declared, Int8 | Uint8) => Some(carried(
             Float,
             Back::Saturated(declared),
-            Reading::new(format!("rounds a quotient of {declared} constants")),
+            Translation::new(format!("rounds a quotient of {declared} constants")),
         )),
         (OpenVino, "Div" | "Mod" | "Pow") if is_run && is_wide => Some(inexact(Float, Int32)),
         (MxNet, "Pow") if is_wide => Some(inexact(Float, declared)),
@@ -125,6 +131,6 @@ pub(super) fn of(node: &Subject) -> Vec<Reading> {
     };
     let overflow = overflow
         .filter(|_| is_wide)
-        .map(|habit| Reading { fails_at: Some(code::DIVISION_OVERFLOW), ..Reading::new(habit) });
+        .map(|habit| Translation { fails_at: Some(code::DIVISION_OVERFLOW), ..Translation::new(habit) });
     [narrowed, own, overflow].into_iter().flatten().collect()
 }

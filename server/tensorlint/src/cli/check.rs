@@ -4,12 +4,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
 use rayon::prelude::*;
-use tensorlint_analysis::{Analysis, Control};
-use tensorlint_formats::Severity;
+use tensorlint_formats::{Severity, table};
+use tensorlint_jobs::check::{Checked, Fixing, check};
+use tensorlint_jobs::files::{self, Found};
+use tensorlint_jobs::report::Report;
+use tensorlint_jobs::settings::{Bindable, Bindings};
+use tensorlint_jobs::{JobError, Opened};
 
-use super::bindings::{Bindable, Bindings};
-use super::files::{self, Found};
-use super::report::{self, Format, Report};
+use super::bindings::BindingFlags;
+use super::report::{self, Format, Reports};
 use super::{Finished, Status, counted, fail, note, print, warn};
 
 #[derive(clap::Args)]
@@ -32,96 +35,90 @@ pub struct Arguments {
     #[arg(long)]
     deny_warnings: bool,
     #[command(flatten)]
-    bindings: Bindings,
+    bindings: BindingFlags,
 }
 
-/// What came of one file.
+/// What is left of one file's check once its analysis is gone.
 #[derive(Default)]
-struct Checked {
-    reports: Vec<Report>,
-    /// The titles of the fixes that were applied.
+struct Outcome {
+    reports: Reports,
     applied: Vec<String>,
-    /// What the user should know about the file that was written.
     notes: Vec<String>,
     bindable: Bindable,
     has_graph: bool,
 }
 
 pub fn run(arguments: &Arguments) -> Finished {
-    let found = files::find(&arguments.paths, files::GRAPH_ENDINGS)?;
-    if arguments.fix && !arguments.bindings.is_empty() {
-        // A misspelt binding must be refused before any file is changed.
-        let mut bindable = Bindable::default();
-        found
-            .iter()
-            .filter_map(|file| analyse(arguments, file).ok())
-            .for_each(|analysis| bindable.add(Bindable::of(&analysis)));
-        arguments.bindings.verify(&bindable)?;
+    let found = files::find(&arguments.paths, table::may_hold_a_graph)?;
+    let bindings = arguments.bindings.to_bindings();
+    if arguments.fix && bindings.has_names() {
+        verify_before_writing(&found, &bindings)?;
     }
-    let is_alone = found.len() == 1;
-    let guarded = |file: &Found| {
-        let checked = catch_unwind(AssertUnwindSafe(|| check(arguments, file, is_alone)));
-        checked.unwrap_or_else(|_| Ok(Checked { reports: vec![Report::of_panic(&file.path)], ..Checked::default() }))
+    let check_one = |file: &Found| {
+        let outcome = catch_unwind(AssertUnwindSafe(|| check_file(arguments, &bindings, file, found.len() == 1)));
+        outcome.unwrap_or_else(|_| Ok(Outcome { reports: Reports::of_panic(&file.path), ..Outcome::default() }))
     };
-    let results: Vec<_> =
-        if is_alone { found.iter().map(guarded).collect() } else { found.par_iter().map(guarded).collect() };
+    let outcomes: Vec<_> = match &found[..] {
+        [only] => vec![check_one(only)],
+        all => all.par_iter().map(check_one).collect(),
+    };
 
-    let (mut status, mut all, mut graphs) = (Status::Clean, Checked::default(), 0);
-    for (file, result) in found.iter().zip(results) {
-        match result {
-            Ok(checked) => {
-                checked.applied.iter().for_each(|title| note(&format!("fixed {}: {title}", file.path.display())));
-                warn(&checked.notes);
-                graphs += usize::from(checked.has_graph);
-                all.reports.extend(checked.reports);
-                all.bindable.add(checked.bindable);
+    let mut status = Status::Clean;
+    let mut reports = Reports::default();
+    let mut bindable = Bindable::default();
+    let mut graphs = 0;
+    for (file, outcome) in found.iter().zip(outcomes) {
+        match outcome {
+            Ok(outcome) => {
+                for title in &outcome.applied {
+                    note(&format!("fixed {}: {title}", file.path.display()));
+                }
+                warn(&outcome.notes);
+                graphs += usize::from(outcome.has_graph);
+                reports.add(outcome.reports);
+                bindable.add(outcome.bindable);
             }
-            Err(message) => status = fail(&message),
+            Err(error) => status = fail(&error),
         }
     }
     if status == Status::Clean && !arguments.fix {
-        arguments.bindings.verify(&all.bindable)?;
+        bindings.verify(&bindable)?;
     }
-    print(|out| report::write(out, arguments.format, &all.reports))?;
+    print(|out| reports.write(out, arguments.format))?;
     if arguments.format == Format::Text && (graphs > 0 || status == Status::Clean) {
-        note(&summary(&all.reports, graphs));
+        note(&summary(&reports.all, graphs));
     }
     let least = if arguments.deny_warnings { Severity::Warning } else { Severity::Error };
-    Ok(status.max(report::status(&all.reports, least)))
+    Ok(status.max(report::status(&reports.all, least)))
 }
 
-fn analyse(arguments: &Arguments, file: &Found) -> Result<Analysis, String> {
-    let loaded = tensorlint_formats::load(&file.path)?;
-    Ok(Analysis::new(loaded.document().clone(), &arguments.bindings.options(&file.config, &file.path)))
+/// A misspelt binding must be refused before any file is changed.
+fn verify_before_writing(found: &[Found], bindings: &Bindings) -> Result<(), JobError> {
+    let mut bindable = Bindable::default();
+    for file in found {
+        if let Ok(opened) = Opened::with_options(&file.path, &bindings.on_top_of(file.config.options_for(&file.path))) {
+            bindable.add(Bindable::of(&opened.analysis));
+        }
+    }
+    Ok(bindings.verify(&bindable)?)
 }
 
-fn check(arguments: &Arguments, file: &Found, is_alone: bool) -> Result<Checked, String> {
-    let options = arguments.bindings.options(&file.config, &file.path);
-    let mut loaded = tensorlint_formats::load(&file.path)?;
-    let mut analysis = Analysis::new(loaded.document().clone(), &options);
-    let (mut applied, mut notes) = (Vec::new(), Vec::new());
-    if arguments.fix {
-        (analysis, applied) = analysis.fix_all(arguments.unsafe_fixes);
-    }
-    if !applied.is_empty() {
-        notes = loaded.save(analysis.document())?;
-        // Positions refer to the file as it now is, and the view of a binary is laid out afresh.
-        loaded = tensorlint_formats::load(&file.path)?;
-        analysis = Analysis::new(loaded.document().clone(), &options);
-    }
-    if !arguments.no_kernels {
-        // Nothing else holds the flag that cancels.
-        let _ = analysis.probe(&Control::default());
-    }
-    let bindable = if arguments.bindings.is_empty() { Bindable::default() } else { Bindable::of(&analysis) };
-    let reports = report::of(&file.path, &analysis, arguments.format);
-    loaded.verify()?;
-    let has_graph = analysis.models().next().is_some();
+fn check_file(arguments: &Arguments, bindings: &Bindings, file: &Found, is_alone: bool) -> Result<Outcome, JobError> {
+    let fixing = match (arguments.fix, arguments.unsafe_fixes) {
+        (false, _) => Fixing::None,
+        (true, false) => Fixing::Safe,
+        (true, true) => Fixing::All,
+    };
+    let options = bindings.on_top_of(file.config.options_for(&file.path));
+    let Checked { opened, applied, notes } = check(&file.path, &options, fixing, !arguments.no_kernels)?;
+    let bindable = if bindings.has_names() { Bindable::of(&opened.analysis) } else { Bindable::default() };
+    let reports = Reports::of(&opened, arguments.format);
+    opened.file.verify()?;
+    let has_graph = opened.analysis.models().next().is_some();
     if is_alone {
-        // Freeing a huge graph takes a good part of the time that reading it did, and the process is about to end.
-        std::mem::forget((analysis, loaded));
+        opened.leak();
     }
-    Ok(Checked { reports, applied, notes, bindable, has_graph })
+    Ok(Outcome { reports, applied, notes, bindable, has_graph })
 }
 
 fn summary(reports: &[Report], files: usize) -> String {

@@ -1,6 +1,6 @@
 //! `tensorlint explain`: the page of a diagnostic code, or what an operator takes and gives.
 
-use tensorlint_analysis::{closest, explain};
+use tensorlint_analysis::{closest, diagnostics};
 use tensorlint_graph::Name;
 use tensorlint_ide::Signature;
 use tensorlint_ops::find_op;
@@ -21,8 +21,8 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Finished {
     let page = match arguments.topic.as_deref() {
         None => list_of_codes(),
-        Some(topic) => match explain::page(topic) {
-            Some(page) => page,
+        Some(topic) => match diagnostics::find(topic) {
+            Some(definition) => definition.markdown(),
             None => operator_page(versions(topic).ok_or_else(|| unknown(topic))?, arguments.opset)?,
         },
     };
@@ -31,8 +31,8 @@ pub fn run(arguments: &Arguments) -> Finished {
 }
 
 fn list_of_codes() -> String {
-    let width = explain::codes().map(|code| code.name.len()).max().unwrap_or(0);
-    explain::codes().map(|code| format!("{:width$}  {}\n", code.name, code.summary)).collect()
+    let width = diagnostics::ALL.iter().map(|it| it.code.name().len()).max().unwrap_or(0);
+    diagnostics::ALL.iter().map(|it| format!("{:width$}  {}\n", it.code, it.summary())).collect()
 }
 
 /// Each version of the operator `topic`. Without a domain, it is the first that has one of that name.
@@ -46,7 +46,7 @@ fn versions(topic: &str) -> Option<&'static [Schema]> {
 }
 
 fn unknown(topic: &str) -> String {
-    let known = explain::codes().map(|code| code.name).chain(schema::domains().flat_map(schema::names));
+    let known = diagnostics::ALL.iter().map(|it| it.code.name()).chain(schema::domains().flat_map(schema::names));
     let hint = match closest(topic, known) {
         Some(meant) => format!("did you mean `{meant}`?"),
         None => "`tensorlint explain` lists the codes".into(),

@@ -3,14 +3,13 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use tensorlint_analysis::Analysis;
 use tensorlint_formats::Severity;
 use tensorlint_graph::Name;
 use tensorlint_ide::{Focus, Picture, Snapshot, VertexKind};
+use tensorlint_jobs::Opened;
 
-use super::bindings::{Bindable, Bindings};
+use super::bindings::BindingFlags;
 use super::{Finished, Status, print, printable, report};
-use crate::config::Config;
 
 /// How many nodes are drawn around a value, unless the user says.
 const AROUND: usize = 40;
@@ -25,24 +24,20 @@ pub struct Arguments {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     limit: Option<u32>,
     #[command(flatten)]
-    bindings: Bindings,
+    bindings: BindingFlags,
 }
 
 pub fn run(arguments: &Arguments) -> Finished {
-    let path = &arguments.file;
-    let options = arguments.bindings.options(&Config::discover(path).map_err(|error| error.to_string())?, path);
-    let file = tensorlint_formats::load(path)?;
-    let analysis = Analysis::new(file.document().clone(), &options);
-    file.verify()?;
-    arguments.bindings.verify(&Bindable::of(&analysis))?;
-    let status = report::complain(path, &analysis, Severity::Error);
+    let opened = Opened::open(&arguments.file, &arguments.bindings.to_bindings(), false)?;
+    let (path, analysis) = (&opened.path, &opened.analysis);
+    let status = report::show_errors(&opened);
     if status == Status::Failed {
         return Ok(status);
     }
     let around = arguments.around.as_deref().map(Name::new);
     let limit = arguments.limit.map_or(around.map_or(usize::MAX, |_| AROUND), |limit| limit as usize);
     let picture =
-        Snapshot::of(&analysis).picture(around.map_or(Focus::Start, Focus::Value), limit, &analysis.diagnostics());
+        Snapshot::of(analysis).picture(around.map_or(Focus::Start, Focus::Value), limit, &analysis.diagnostics());
     let picture = picture.ok_or_else(|| match around {
         Some(name) => format!("{} defines no value {}", path.display(), name.quoted()),
         None => format!("{} holds no graph", path.display()),

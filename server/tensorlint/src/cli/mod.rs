@@ -4,7 +4,6 @@ mod bindings;
 mod check;
 mod convert;
 mod explain;
-mod files;
 mod fmt;
 mod graph;
 mod infer;
@@ -13,6 +12,7 @@ mod run;
 mod terminal;
 mod view;
 
+use std::error::Error;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -77,8 +77,8 @@ impl From<Status> for ExitCode {
     }
 }
 
-/// A command's status, or the whole message that says why it could not do its job.
-pub type Finished = Result<Status, String>;
+/// A command's status, or why it could not do its job.
+pub type Finished = Result<Status, Box<dyn Error>>;
 
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
@@ -100,12 +100,12 @@ pub fn main() -> ExitCode {
             print(|out| out.write_all(&script)).map(|()| Status::Clean)
         }
     };
-    finished.unwrap_or_else(|message| fail(&message)).into()
+    finished.unwrap_or_else(|error| fail(&*error)).into()
 }
 
 /// Says on standard error why a job could not be done.
-fn fail(message: &str) -> Status {
-    note(&format!("error: {message}"));
+fn fail(error: &dyn Error) -> Status {
+    note(&format!("error: {error}"));
     Status::Failed
 }
 

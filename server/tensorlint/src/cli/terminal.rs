@@ -1,12 +1,15 @@
 //! Standard output and standard error, on which a file's text must stay text.
 
+use std::error::Error;
 use std::io::{self, BufWriter, Write};
 
 /// Writes to standard output. A reader that stops early, such as `head`, is no failure.
-pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), String> {
+pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Box<dyn Error>> {
     let mut out = BufWriter::new(io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(format!("cannot write the output: {error}")),
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(format!("cannot write the output: {error}").into())
+        }
         _ => Ok(()),
     }
 }

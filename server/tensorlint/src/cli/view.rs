@@ -83,9 +83,10 @@ pub fn save(arguments: &SaveArguments) -> Finished {
     let mut bytes = Vec::new();
     io::stdin().take(TEXT_LIMIT as u64 + 1).read_to_end(&mut bytes).map_err(|error| failed(&error))?;
     if bytes.len() > TEXT_LIMIT {
-        return Err(failed(&"it is longer than 1 GiB, the limit"));
+        return Err(failed(&"it is longer than 1 GiB, the limit").into());
     }
-    let (text, _) = encoding::decode(&bytes).map_err(|error| failed(&error))?;
+    let (text, encoding) = encoding::decode(&bytes);
+    encoding.require_whole().map_err(|error| failed(&error))?;
     let SaveArguments { model, revision, output } = arguments;
     let (revision, notes) = convert::save(model, &text, revision.as_deref(), output.as_deref())?;
     warn(&notes);

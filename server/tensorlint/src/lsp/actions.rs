@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tensorlint_analysis::surgery::Operation;
 use tensorlint_formats as formats;
-use tensorlint_ide::{Change, Snapshot};
+use tensorlint_ide::{Action, Refactoring, Snapshot};
+use tensorlint_jobs::edit::{self, TextChange};
 use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::*;
 
@@ -23,14 +25,22 @@ pub(super) const KINDS: [&str; 4] = [QUICK_FIX, FIX_ALL, REWRITE, EXTRACT];
 /// The most diagnostics whose fixes are tried for one request.
 const MOST_FIXED: usize = 20;
 
-/// What finds an action again when its edit is asked for.
+/// An action whose edit is worked out when the user picks it.
 #[derive(Serialize, Deserialize)]
-struct Ticket {
+struct Deferred {
     uri: Url,
     version: i32,
-    offset: usize,
-    /// A refactoring's title; none to fix everything.
-    title: Option<String>,
+    work: Work,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Work {
+    FixAll,
+    /// `source` is which of the document's models.
+    Operation {
+        source: usize,
+        operation: Operation,
+    },
 }
 
 /// The actions for a range.
@@ -62,51 +72,54 @@ pub(super) fn list(query: &Query, facts: &Facts<'_>, params: &CodeActionParams) 
         }
     }
 
-    let (uri, version, offset) = (&query.file.uri, query.revision.version, range.start);
     let is_eager = !query.abilities().resolves_edits && query.revision.text.len_bytes() <= SMALL_BYTES;
-    let ticket = |title| Ticket { uri: uri.clone(), version, offset, title };
     if is_wanted(FIX_ALL) && !facts.diagnostics.is_empty() && (has_safe_fix || only.is_some()) {
-        let action =
-            CodeAction { title: "Apply every safe fix".into(), kind: Some(FIX_ALL.into()), ..Default::default() };
         // Asked for by kind, as on saving, it is about to be applied.
-        actions.extend(complete(query, snapshot, action, &ticket(None), only.is_some() || is_eager));
+        let action = titled("Apply every safe fix".into(), FIX_ALL);
+        actions.extend(complete(query, snapshot, action, Work::FixAll, only.is_some() || is_eager));
     }
     if is_wanted(REWRITE) || is_wanted(EXTRACT) {
-        for refactoring in snapshot.refactorings(offset) {
-            let kind = if refactoring.makes_file() { EXTRACT } else { REWRITE };
-            let can_create = query.abilities().creates_files && query.file.context.path.is_some();
-            if is_wanted(kind) && (can_create || kind != EXTRACT) {
-                let action =
-                    CodeAction { title: refactoring.title.clone(), kind: Some(kind.into()), ..Default::default() };
-                let is_cheap = !refactoring.must_be_proved();
-                actions.extend(complete(
-                    query,
-                    snapshot,
-                    action,
-                    &ticket(Some(refactoring.title)),
-                    is_cheap && is_eager,
-                ));
+        let can_create = query.abilities().creates_files && query.file.context.path.is_some();
+        for Refactoring { title, source, action } in snapshot.refactorings(range.start) {
+            let makes_file = matches!(action, Action::Operation(Operation::Extract { .. }));
+            let kind = if makes_file { EXTRACT } else { REWRITE };
+            if !is_wanted(kind) || (makes_file && !can_create) {
+                continue;
+            }
+            match action {
+                Action::Edits(edits) => {
+                    actions.push(CodeAction { edit: Some(edit_of(query, edits)), ..titled(title, kind) })
+                }
+                Action::Operation(operation) => {
+                    // That one may run the model, and may end in a refusal that the user should read.
+                    let now = is_eager && !matches!(operation, Operation::FreeAxis { .. });
+                    actions.extend(complete(
+                        query,
+                        snapshot,
+                        titled(title, kind),
+                        Work::Operation { source, operation },
+                        now,
+                    ));
+                }
             }
         }
     }
     actions.into_iter().map(CodeActionOrCommand::CodeAction).collect()
 }
 
+fn titled(title: String, kind: &'static str) -> CodeAction {
+    CodeAction { title, kind: Some(kind.into()), ..CodeAction::default() }
+}
+
 /// Gives an action its edit, or a way to get it later: editors ask for actions at every move of the cursor.
-fn complete(
-    query: &Query,
-    snapshot: Snapshot<'_>,
-    action: CodeAction,
-    ticket: &Ticket,
-    now: bool,
-) -> Option<CodeAction> {
-    let resolves = query.abilities().resolves_edits;
+fn complete(query: &Query, snapshot: Snapshot<'_>, action: CodeAction, work: Work, now: bool) -> Option<CodeAction> {
     if now {
-        return Some(with_edit(&query.session, action, redeem(query, snapshot, ticket).ok()?));
+        return Some(with_edit(&query.session, action, work_out(query, snapshot, &work).ok()?));
     }
-    let data = serde_json::to_value(ticket).ok()?;
+    let data =
+        serde_json::to_value(Deferred { uri: query.file.uri.clone(), version: query.revision.version, work }).ok()?;
     let command = Command::new(action.title.clone(), commands::APPLY_ACTION.into(), Some(vec![data.clone()]));
-    Some(CodeAction { command: (!resolves).then_some(command), data: Some(data), ..action })
+    Some(CodeAction { command: (!query.abilities().resolves_edits).then_some(command), data: Some(data), ..action })
 }
 
 /// Gives an action its edit. A file that this creates is then shown, or the user would see nothing happen.
@@ -124,23 +137,33 @@ pub(super) fn with_edit(session: &Session, action: CodeAction, edit: WorkspaceEd
 
 /// The edit of the action that has this `data`.
 pub(super) async fn resolve(session: &Arc<Session>, data: Value) -> Result<WorkspaceEdit> {
-    let ticket: Ticket = serde_json::from_value(data).map_err(|error| Error::invalid_params(error.to_string()))?;
-    let query = Query::new(session, &ticket.uri).filter(|query| query.revision.version == ticket.version);
+    let deferred: Deferred = serde_json::from_value(data).map_err(|error| Error::invalid_params(error.to_string()))?;
+    let query = Query::new(session, &deferred.uri).filter(|query| query.revision.version == deferred.version);
     let query = query.ok_or_else(Error::content_modified)?;
-    let edit = query.of_analysis(move |query, facts| Some(redeem(query, facts.snapshot, &ticket))).await?;
-    edit.ok_or_else(Error::content_modified)?.map_err(failed)
+    let edit = query.of_analysis(move |query, facts| Some(work_out(query, facts.snapshot, &deferred.work))).await?;
+    edit.ok_or_else(Error::content_modified)?
 }
 
-fn redeem(query: &Query, snapshot: Snapshot<'_>, ticket: &Ticket) -> std::result::Result<WorkspaceEdit, String> {
-    let Some(title) = &ticket.title else {
+pub(super) fn work_out(query: &Query, snapshot: Snapshot<'_>, work: &Work) -> Result<WorkspaceEdit> {
+    let Work::Operation { source, operation } = work else {
         let edits = snapshot.fix_all();
-        return if edits.is_empty() { Err("there is no safe fix to apply".into()) } else { Ok(edit_of(query, edits)) };
+        return if edits.is_empty() { Err(failed("there is no safe fix to apply")) } else { Ok(edit_of(query, edits)) };
     };
-    let refactoring = snapshot.refactorings(ticket.offset).into_iter().find(|found| found.title == *title);
-    match snapshot.refactor(&refactoring.ok_or("this action no longer applies")?)? {
-        Change::Edits(edits) => Ok(edit_of(query, edits)),
-        Change::NewFile { tag, text } => creation(query, &tag, text).ok_or_else(|| "cannot name the new file".into()),
+    match edit::operate(snapshot.analysis, *source, operation).map_err(|error| failed(error.to_string()))? {
+        TextChange::Edits(edits) => Ok(edit_of(query, edits)),
+        TextChange::NewFile(text) => {
+            creation(query, &tag_of(operation), text).ok_or_else(|| failed("cannot name the new file"))
+        }
     }
+}
+
+/// What can stand for the operation in a file's name.
+fn tag_of(operation: &Operation) -> String {
+    const LONGEST: usize = 48;
+    let name = if let Operation::Extract { value } = operation { value.as_str() } else { "" };
+    let words: Vec<_> = name.split(|it: char| !it.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let tag = words.join("_");
+    if tag.is_empty() { "part".into() } else { tag[tag.len().saturating_sub(LONGEST)..].into() }
 }
 
 /// Edits to the queried file, tied to its version if the client can check that.

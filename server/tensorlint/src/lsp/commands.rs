@@ -5,11 +5,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tensorlint_analysis::Control;
+use tensorlint_analysis::surgery::Operation;
+use tensorlint_analysis::{Analysis, Control, RunError, RunRequest};
+use tensorlint_ide::excerpt;
+use tensorlint_jobs::run::RunSummary;
 use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::{Position, ShowDocumentParams, Url, WorkspaceEdit};
 
-use super::actions;
+use super::actions::{self, Work};
 use super::query::{Query, failed};
 use super::session::Session;
 
@@ -19,6 +22,8 @@ pub(super) const APPLY_ACTION: &str = "tensorlint.applyAction";
 pub(super) const SHOW_FILE: &str = "tensorlint.showFile";
 pub(super) const ALL: [&str; 4] = [RUN_GRAPH, MAKE_DIM_STATIC, APPLY_ACTION, SHOW_FILE];
 
+/// The most characters of a line about a run.
+const LONGEST_LINE: usize = 800;
 const NO_MODEL: &str = "there is no model here";
 
 #[derive(Deserialize)]
@@ -60,18 +65,34 @@ pub(super) async fn execute(session: &Arc<Session>, command: &str, argument: Val
     let (dim, size) =
         argument.dim.zip(argument.size).ok_or_else(|| Error::invalid_params("expected `dim` and `size`"))?;
     let edit = query.of_analysis(move |query, facts| {
-        Some(facts.snapshot.make_dim_static(offset, &dim, size.into())?.map(|edits| actions::edit_of(query, edits)))
+        let operation = Operation::FixDim { name: dim, size: size.into() };
+        let work = Work::Operation { source: facts.snapshot.model_at(offset)?, operation };
+        Some(actions::work_out(query, facts.snapshot, &work))
     });
-    apply(session, edit.await?.ok_or_else(|| failed(NO_MODEL))?.map_err(failed)?).await
+    apply(session, edit.await?.ok_or_else(|| failed(NO_MODEL))??).await
 }
 
 async fn run(query: Query, offset: Option<usize>, seed: u64) -> Result<Value> {
     let control = Control::default();
     let _guard = CancelOnDrop(control.cancel.clone());
-    let summary = query.of_analysis(move |_, facts| facts.snapshot.run(offset, seed, &control)).await?;
-    let summary = summary.ok_or_else(|| failed(NO_MODEL))?.map_err(failed)?;
-    let outputs = summary.outputs.iter().map(|it| json!({"name": it.name, "type": it.ty, "summary": it.elements}));
-    Ok(json!({"text": summary.text, "outputs": outputs.collect::<Vec<_>>()}))
+    let answer = query.of_analysis(move |_, facts| {
+        let request = RunRequest { source: facts.snapshot.model_at(offset)?, inputs: Vec::new(), seed };
+        Some(answer_to_run(facts.snapshot.analysis, &request, &control))
+    });
+    answer.await?.ok_or_else(|| failed(NO_MODEL))?
+}
+
+fn answer_to_run(analysis: &Analysis, request: &RunRequest, control: &Control) -> Result<Value> {
+    let result = analysis.run(request, control).map_err(|error| match &error {
+        RunError::Faulty(diagnostics) if !diagnostics.is_empty() => {
+            let line = analysis.document().text().byte_to_line(diagnostics[0].range.start) + 1;
+            failed(format!("the graph fails on line {line}: {error}"))
+        }
+        _ => failed(error.to_string()),
+    })?;
+    let summary = RunSummary::of(analysis, request.source, &result);
+    let text: String = summary.lines("line ").iter().map(|line| excerpt(line, LONGEST_LINE) + "\n").collect();
+    Ok(json!({"text": text, "outputs": summary.outputs}))
 }
 
 async fn apply(session: &Session, edit: WorkspaceEdit) -> Result<Option<Value>> {

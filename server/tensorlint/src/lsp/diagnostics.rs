@@ -1,8 +1,9 @@
 //! Diagnostics in the protocol's form.
 
 use tensorlint_analysis::Diagnostic;
-use tensorlint_analysis::code::TOO_MANY_DIAGNOSTICS;
+use tensorlint_analysis::diagnostics::TOO_MANY_DIAGNOSTICS;
 use tensorlint_formats::Severity;
+use tensorlint_graph::{Code, code};
 use tower_lsp::lsp_types::{
     self as lsp, DiagnosticRelatedInformation, DiagnosticSeverity, DiagnosticTag, Location, NumberOrString, Url,
 };
@@ -44,10 +45,10 @@ pub(super) fn report(diagnostics: &[Diagnostic], uri: &Url, lines: Lines<'_>) ->
 
 /// The report of a panic.
 pub(super) fn internal_error(message: &str) -> Vec<lsp::Diagnostic> {
-    vec![at_start("internal-error", Severity::Error, message.into())]
+    vec![at_start(code::INTERNAL_ERROR, Severity::Error, message.into())]
 }
 
-fn at_start(code: &str, severity: Severity, message: String) -> lsp::Diagnostic {
+fn at_start(code: Code, severity: Severity, message: String) -> lsp::Diagnostic {
     lsp::Diagnostic {
         severity: Some(match severity {
             Severity::Error => DiagnosticSeverity::ERROR,
@@ -55,7 +56,7 @@ fn at_start(code: &str, severity: Severity, message: String) -> lsp::Diagnostic 
             Severity::Info => DiagnosticSeverity::INFORMATION,
             Severity::Hint => DiagnosticSeverity::HINT,
         }),
-        code: Some(NumberOrString::String(code.into())),
+        code: Some(NumberOrString::String(code.to_string())),
         source: Some("tensorlint".into()),
         message,
         ..lsp::Diagnostic::default()

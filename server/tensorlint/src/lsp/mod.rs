@@ -19,7 +19,7 @@ mod query;
 mod server;
 mod session;
 mod settings;
-mod spellings;
+mod uris;
 mod wire;
 mod worker;
 
@@ -107,7 +107,7 @@ async fn dispatch(mut messages: mpsc::UnboundedReceiver<Incoming>) -> bool {
                 drain(&mut in_flight).await;
                 was_shut_down = true;
             }
-            "textDocument/didOpen" => output.spellings.note(request.params()),
+            "textDocument/didOpen" => output.uris.note(request.params()),
             _ => {}
         }
         let mut answer = Box::pin(answer(service.call(request), id, output.clone()));

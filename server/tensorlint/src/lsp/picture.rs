@@ -2,7 +2,6 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tensorlint_formats::Severity;
 use tensorlint_ide::{Focus, Snapshot};
 use tensorlint_ops::Target;
 use tower_lsp::lsp_types::{Position, TextDocumentIdentifier};
@@ -21,31 +20,22 @@ pub(super) struct Params {
     pub(super) limit: Option<usize>,
 }
 
-fn severity(severity: Severity) -> &'static str {
-    match severity {
-        Severity::Error => "error",
-        Severity::Warning => "warning",
-        Severity::Info => "info",
-        Severity::Hint => "hint",
-    }
-}
-
 pub(super) fn graph(query: &Query, facts: &Facts<'_>, offset: Option<usize>, limit: Option<usize>) -> Option<Value> {
     let limit = limit.unwrap_or(USUAL_NODES).clamp(1, MOST_NODES);
     let picture = facts.snapshot.picture(offset.map_or(Focus::Start, Focus::Offset), limit, facts.diagnostics)?;
     let nodes = picture.nodes.iter().map(|node| {
         json!({
             "id": node.id, "kind": node.kind.name(), "title": node.title, "name": node.name, "value": node.value,
-            "range": query.lines().range(&node.range), "severity": node.severity.map(severity),
+            "range": query.lines().range(&node.range), "severity": node.severity,
             "focus": node.is_focus, "onTrail": node.is_on_trail, "hidden": node.hidden,
         })
     });
     let edges = picture.edges.iter().map(|edge| {
         json!({"from": edge.from, "to": edge.to, "name": edge.name, "type": edge.ty, "onTrail": edge.is_on_trail})
     });
-    let fault = picture.fault.as_ref().map(|(node, fault)| {
-        json!({"node": node, "code": fault.code, "severity": severity(fault.severity), "message": fault.message})
-    });
+    let fault = picture.fault.as_ref().map(
+        |(node, fault)| json!({"node": node, "code": fault.code, "severity": fault.severity, "message": fault.message}),
+    );
     Some(json!({
         "version": query.revision.version, "name": picture.name, "total": picture.total,
         "truncated": picture.is_cut, "nodes": nodes.collect::<Vec<_>>(), "edges": edges.collect::<Vec<_>>(),
@@ -63,6 +53,6 @@ pub(super) fn model(snapshot: Snapshot<'_>, offset: Option<usize>) -> Option<Val
     let targets: Vec<_> = snapshot.analysis.options().targets.iter().map(|target| target.name()).collect();
     Some(json!({
         "name": interface.name, "dims": dims.collect::<Vec<_>>(), "inputs": values(&interface.inputs),
-        "outputs": values(&interface.outputs), "targets": targets, "knownTargets": Target::ALL.map(Target::name),
+        "outputs": values(&interface.outputs), "targets": targets, "knownTargets": Target::all().map(Target::name).collect::<Vec<_>>(),
     }))
 }

@@ -151,7 +151,7 @@ impl LanguageServer for Server {
         let renamed = query.of_analysis(move |query, facts| {
             Some(facts.snapshot.rename(offset, &params.new_name)?.map(|edits| actions::edit_of(query, edits)))
         });
-        renamed.await?.transpose().map_err(failed)
+        renamed.await?.transpose().map_err(|error| failed(error.to_string()))
     }
 
     async fn completion(&self, params: CompletionParams) -> Result<Option<CompletionResponse>> {

@@ -1,17 +1,12 @@
 //! The editor's settings, and what they come to for one file on top of its `tensorlint.toml`.
 
-use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
 
 use serde_json::{Map, Value};
 use tensorlint_analysis::Options;
 use tensorlint_formats::parse_type;
-use tensorlint_graph::{Name, Type};
 use tensorlint_ide::HintOptions;
-use tensorlint_ops::Target;
-
-use crate::config::{self, Config};
+use tensorlint_jobs::settings::{self, Bindings, Config};
 
 /// The name of our section in the editor's settings.
 pub(super) const SECTION: &str = "tensorlint";
@@ -19,9 +14,7 @@ pub(super) const SECTION: &str = "tensorlint";
 /// What the user has set in the editor.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Settings {
-    targets: Vec<Target>,
-    dims: BTreeMap<String, i64>,
-    inputs: Vec<(Name, Type)>,
+    bindings: Bindings,
     kernels: Option<bool>,
     pub(super) hints: HintOptions,
 }
@@ -69,10 +62,15 @@ impl Settings {
         let flag = || value.as_bool().ok_or("expected true or false");
         let size = || value.as_i64().filter(|&size| size >= 0).ok_or("expected a whole number, 0 or more");
         match (key, name) {
-            ("targets", _) => self.targets.push(config::target(value.as_str().ok_or("expected a name")?)?),
-            ("dims", Some(name)) => drop(self.dims.insert(name.into(), size()?)),
+            ("targets", _) => {
+                let target = settings::target(value.as_str().ok_or("expected a name")?);
+                self.bindings.targets.push(target.map_err(|error| error.to_string())?);
+            }
+            ("dims", Some(name)) => self.bindings.dims.push((name.into(), size()?)),
             ("inputs", Some(name)) => {
-                self.inputs.push((name.into(), parse_type(value.as_str().ok_or("expected a type in a string")?)?));
+                self.bindings
+                    .inputs
+                    .push((name.into(), parse_type(value.as_str().ok_or("expected a type in a string")?)?));
             }
             ("dims" | "inputs", None) => return Err("expected a map from names".into()),
             ("kernels", _) => self.kernels = Some(flag()?),
@@ -96,11 +94,7 @@ impl Settings {
             Some((_, Err(error))) => plan.complaint = Some(error.to_string()),
             None => {}
         }
-        if !self.targets.is_empty() {
-            plan.options.targets.clone_from(&self.targets);
-        }
-        plan.options.dims.extend(self.dims.clone());
-        Arc::make_mut(&mut plan.options.inputs).extend(self.inputs.iter().map(|(name, ty)| (*name, ty.clone().into())));
+        plan.options = self.bindings.on_top_of(plan.options);
         plan
     }
 }

@@ -8,7 +8,7 @@ use tower_lsp::jsonrpc::{Error, Id, Request, Response};
 use tower_lsp::lsp_types::{DidChangeTextDocumentParams, DidCloseTextDocumentParams, TextDocumentIdentifier};
 
 use super::log;
-use super::spellings::Spellings;
+use super::uris::ClientUris;
 
 /// The longest message: the longest text, with room for its escapes.
 const MOST_BODY_BYTES: u64 = 2 << 30;
@@ -43,8 +43,7 @@ fn read_frame(input: &mut impl BufRead) -> Option<Result<Vec<u8>, &'static str>>
             break;
         }
         has_headers |= !line.trim().is_empty();
-        // The rest of a message whose length was wrong runs straight into the next header.
-        if let Some((_, value)) = line.rsplit_once("content-length:") {
+        if let Some(value) = line.strip_prefix("content-length:") {
             length = value.trim().parse::<u64>().ok();
         }
     }
@@ -104,25 +103,9 @@ fn mend(method: &str, mut params: Value) -> Value {
                 workspace.insert("diagnostic".into(), diagnostics);
             }
         }
-        _ => clamp_positions(&mut params),
-    }
-    params
-}
-
-/// Brings each `line` and `character` into the protocol's range. serde_json has already bounded the depth.
-fn clamp_positions(value: &mut Value) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(clamp_positions),
-        Value::Object(fields) if fields.contains_key("line") && fields.contains_key("character") => {
-            for field in fields.values_mut() {
-                if let Some(number) = field.as_f64() {
-                    *field = (number as u32).into();
-                }
-            }
-        }
-        Value::Object(fields) => fields.values_mut().for_each(clamp_positions),
         _ => {}
     }
+    params
 }
 
 /// Why tower-lsp will drop a notification about a document, which it does without a word.
@@ -156,13 +139,13 @@ fn without_lone_surrogates(json: &str) -> String {
 /// Standard output.
 #[derive(Default)]
 pub(super) struct Output {
-    pub(super) spellings: Spellings,
+    pub(super) uris: ClientUris,
 }
 
 impl Output {
     /// Writes one message. A client that has stopped reading has left, so a failure ends the process.
     pub(super) fn send(&self, message: &impl Serialize) {
-        let body = match self.spellings.serialize(message) {
+        let body = match self.uris.serialize(message) {
             Ok(body) => body,
             Err(error) => return log(format_args!("cannot write a message: {error}")),
         };

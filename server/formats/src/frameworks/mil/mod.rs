@@ -36,13 +36,13 @@ fn head(line: &str) -> Option<(&str, Option<&str>)> {
     (is_name && parameters.starts_with(['%', ')'])).then_some((name, tag))
 }
 
-pub(super) fn recognises(text: &str) -> bool {
+pub(crate) fn recognises(text: &str) -> bool {
     let Some(first) = lines(text).next() else { return false };
     let is_typed = || text.contains("(Tensor)") || text.contains("(Scalar)");
     head(first.text).is_some_and(|(_, tag)| tag.is_some_and(|tag| tag.starts_with("CoreML")) || is_typed())
 }
 
-pub(super) fn read(text: &str, _: &Context) -> Vec<Arc<dyn Source>> {
+pub(crate) fn read(text: &str, _: &Context) -> Vec<Arc<dyn Source>> {
     let lines: Vec<_> = lines(text).collect();
     let starts_function = |before: &Line<'_>, line: &Line<'_>| {
         head(line.text).is_some_and(|(_, tag)| tag.is_some() || before.text == "}")

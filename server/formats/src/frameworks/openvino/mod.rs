@@ -9,6 +9,7 @@ mod xml;
 
 use std::sync::Arc;
 
+use tensorlint_graph::code;
 use tensorlint_graph::{Attribute, Dialect, Literal, Name, Part, Tensor, Unavailable};
 
 use self::network::{Layer, Network};
@@ -22,11 +23,11 @@ use crate::{Context, Source};
 const OLDEST_VERSION: i64 = 10;
 
 /// The root element is `net`, and holds layers.
-pub(super) fn recognises(head: &str) -> bool {
+pub(crate) fn recognises(head: &str) -> bool {
     head.contains("<layers") && xml::root_name(head).is_some_and(|name| name == "net")
 }
 
-pub(super) fn read(text: &str, context: &Context) -> Vec<Arc<dyn Source>> {
+pub(crate) fn read(text: &str, context: &Context) -> Vec<Arc<dyn Source>> {
     let mut builder = Builder::new(Dialect::OpenVino, text);
     match xml::parse(text) {
         Ok(net) => match net.number("version") {
@@ -36,7 +37,7 @@ pub(super) fn read(text: &str, context: &Context) -> Vec<Arc<dyn Source>> {
             }
             Some(version) => {
                 let message = format!("this is version {version} of OpenVINO's IR; only 10 and later can be read");
-                builder.error("unreadable-file", net.tag, message);
+                builder.error(code::UNREADABLE_FILE, net.tag, message);
             }
             None => builder.syntax_error(net.tag, "expected the IR's `version`, such as `version=\"11\"`"),
         },

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tensorlint_graph::Name;
+use tensorlint_graph::code;
 
 use super::xml::Element;
 use crate::frameworks::builder::{Builder, Spanned};
@@ -98,7 +99,7 @@ impl<'a> Network<'a> {
             let Some(loose) = layer.operands.iter().find(|operand| operand.edge.is_none()) else { continue };
             layer.is_broken = true;
             if is_whole {
-                builder.error("undefined-value", loose.port.tag.clone(), "no edge leads to this port".into());
+                builder.error(code::UNDEFINED_VALUE, loose.port.tag.clone(), "no edge leads to this port".into());
                 is_whole = graph.child("edges").is_some();
             }
         }

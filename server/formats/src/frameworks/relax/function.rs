@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
+use tensorlint_graph::code;
 use tensorlint_graph::{Dialect, Name, Type};
 
 use super::Globals;
@@ -11,7 +12,7 @@ use super::lines::Line;
 use crate::frameworks::bindings::Bindings;
 use crate::frameworks::builder::{Builder, Spanned, Statement};
 use crate::frameworks::expression::{Argument, Expression, Form, Parsed, StatementParser, Unread};
-use crate::{Problem, Severity, Source};
+use crate::{Severity, Source, TextFault};
 
 /// How many statements are parsed at once, on all cores, before they are lowered.
 const BATCH: usize = 4096;
@@ -135,8 +136,8 @@ impl<'t> Function<'t, '_> {
         if line.keyword() != "else" {
             let message = "tensorlint does not look into this block; it goes on from the types printed after it".into();
             let range = line.range.start..line.range.start + line.keyword().len();
-            self.builder.problem(Problem {
-                code: "unknown-op",
+            self.builder.fault(TextFault {
+                code: code::UNKNOWN_OP,
                 severity: Severity::Info,
                 message,
                 range,

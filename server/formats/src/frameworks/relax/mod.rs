@@ -21,7 +21,7 @@ fn is_relax_decorator(line: &str) -> bool {
 }
 
 /// A script has only imports and assignments before its module or function. Anything else is a Python program.
-pub(super) fn recognises(head: &str) -> bool {
+pub(crate) fn recognises(head: &str) -> bool {
     if !head.contains("@R.function") && !head.contains("import relax as R") {
         return false;
     }
@@ -33,7 +33,7 @@ pub(super) fn recognises(head: &str) -> bool {
     })
 }
 
-pub(super) fn read(text: &str, _: &Context) -> Vec<Arc<dyn Source>> {
+pub(crate) fn read(text: &str, _: &Context) -> Vec<Arc<dyn Source>> {
     let lines: Vec<_> = logical_lines(text).collect();
     let (mut globals, mut sources, mut rest) = (Globals::default(), Vec::new(), &lines[..]);
     while let [line, after @ ..] = rest {

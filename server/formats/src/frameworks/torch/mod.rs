@@ -16,7 +16,7 @@ use self::lower::Lowering;
 use super::builder::Builder;
 use crate::{Context, Source};
 
-pub(super) fn recognises(head: &str) -> bool {
+pub(crate) fn recognises(head: &str) -> bool {
     let mut lines = head.split(['\n', '\r']).map(|line| line.trim_start_matches('\u{feff}').trim());
     let mut next = || lines.find(|line| !line.is_empty() && !line.starts_with('#')).unwrap_or_default();
     let first = next();
@@ -25,7 +25,7 @@ pub(super) fn recognises(head: &str) -> bool {
     first == "ExportedProgram:" || (is_module && next().starts_with("def forward(") && head.contains("torch.ops."))
 }
 
-pub(super) fn read(text: &str, _: &Context) -> Vec<Arc<dyn Source>> {
+pub(crate) fn read(text: &str, _: &Context) -> Vec<Arc<dyn Source>> {
     let end = ["Graph signature:", "Range constraints: {"].iter().filter_map(|title| text.find(title)).min();
     let statements = statements(&text[..end.unwrap_or(text.len())]);
     let is_definition = |range: &Range<usize>| text[range.clone()].starts_with("def ");

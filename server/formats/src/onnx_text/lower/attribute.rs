@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use tensorlint_graph::code;
 use tensorlint_graph::{AttrKind, AttrValue, Attribute};
 
 use super::Lower;
 use super::types::meant_dtype;
 use crate::external;
+use crate::onnx_text::fault::{self, closest, excerpt};
 use crate::onnx_text::lexer::{Kind, is_number_word, is_word_byte};
-use crate::onnx_text::problem::{self, LITERAL, SYNTAX, closest, excerpt};
 use crate::onnx_text::syntax::{Field, Rule, Syntax};
 use crate::print::is_type_word;
 
@@ -53,11 +54,11 @@ impl Lower<'_, '_> {
         let kind = AttrKind::from_name(word);
         if kind.is_none() {
             let message = format!("{} is not an attribute type such as `int`, `floats` or `tensor`", excerpt(word));
-            let problem = problem::error(SYNTAX, self.range(syntax), message);
+            let fault = fault::error(code::SYNTAX_ERROR, self.range(syntax), message);
             let kinds = (1..).map_while(AttrKind::from_code).map(AttrKind::name);
             self.error(match closest(word.trim_end_matches(|last: char| last.is_ascii_digit()), kinds) {
-                Some(meant) => problem.write(false, meant),
-                None => problem,
+                Some(meant) => fault.write(false, meant),
+                None => fault,
             });
         }
         kind
@@ -92,7 +93,7 @@ impl Lower<'_, '_> {
         let value = text.parse::<f32>().unwrap_or_default();
         if value.is_infinite() && text.ends_with(|last: char| !last.is_ascii_alphabetic()) {
             let message = format!("{} is too large for a float, whose largest value is 3.4e38", excerpt(text));
-            self.error(problem::error(LITERAL, self.range(syntax), message));
+            self.error(fault::error(code::INVALID_LITERAL, self.range(syntax), message));
         }
         value
     }
@@ -102,14 +103,14 @@ impl Lower<'_, '_> {
         let (word, range) = (self.text(syntax), self.range(syntax));
         let dtype = meant_dtype(word).and_then(tensorlint_graph::DType::from_name);
         self.error(if matches!(word, "true" | "True" | "false" | "False") {
-            problem::bad_number(range, word)
+            fault::bad_number(range, word)
         } else if let Some(dtype) = dtype {
             let message =
                 format!("{} is not a value; the code of `{}` is {}", excerpt(word), dtype.name(), dtype.code());
-            problem::error(SYNTAX, range, message).write(false, &dtype.code().to_string())
+            fault::error(code::SYNTAX_ERROR, range, message).write(false, &dtype.code().to_string())
         } else {
             let message = format!("{} is not a value; a string needs double quotes", excerpt(word));
-            problem::error(SYNTAX, range, message).write(false, &format!("\"{word}\""))
+            fault::error(code::SYNTAX_ERROR, range, message).write(false, &format!("\"{word}\""))
         });
         AttrValue::Unread(None)
     }
@@ -124,15 +125,10 @@ impl Lower<'_, '_> {
             }
             let what = "a subgraph whose name is quoted, missing or reserved";
             self.error(match name {
-                Some(name) => problem::nonstandard(self.range(name), what, Some(&standard)),
+                Some(name) => fault::nonstandard(self.range(name), what, Some(&standard)),
                 None => {
                     let first = self.token(syntax).range();
-                    problem::nonstandard(first.clone(), what, None).fixed_by(
-                        "",
-                        true,
-                        first.start..first.start,
-                        "graph ",
-                    )
+                    fault::nonstandard(first.clone(), what, None).fixed_by("", true, first.start..first.start, "graph ")
                 }
             });
         }
@@ -148,15 +144,15 @@ impl Lower<'_, '_> {
         match (name, data) {
             (Some(name), _) if self.token(name).kind == Kind::String => {
                 let range = self.range(name);
-                let problem = problem::nonstandard(range.clone(), "a quoted name on a tensor attribute", None);
+                let fault = fault::nonstandard(range.clone(), "a quoted name on a tensor attribute", None);
                 let gap = self.range(ty_syntax).end;
                 let from = if range.start == gap + 1 && !needs_equals { gap } else { range.start };
-                self.error(problem.fixed_by("", true, from..range.end, if needs_equals { "= " } else { "" }));
+                self.error(fault.fixed_by("", true, from..range.end, if needs_equals { "= " } else { "" }));
             }
             (None, Some(data)) if needs_equals => {
                 let open = self.token(data).range();
                 let standard = if open.start == self.range(ty_syntax).end { " = [" } else { "= [" };
-                self.error(problem::nonstandard(open, "external data with no `=` before it", Some(standard)));
+                self.error(fault::nonstandard(open, "external data with no `=` before it", Some(standard)));
             }
             _ => {}
         }
@@ -175,13 +171,13 @@ impl Lower<'_, '_> {
         if syntax.children().next().is_none() && expected == annotated {
             self.syntax_error(syntax, "an empty list needs a list type before its `=`, as in `axes: ints = []`");
         }
-        let (mut ints, mut floats, mut strings, mut dropped) = (Vec::new(), Vec::new(), Vec::new(), false);
+        let (mut ints, mut floats, mut strings, mut others) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for element in syntax.children() {
             let first = syntax.children().next().filter(|first| first.rule() == Rule::Integer);
             if let (Some(first), None, Rule::Float) = (first, annotated, element.rule()) {
                 let message = "a list that starts with a whole number holds only whole numbers";
-                let (problem, text) = (problem::error(SYNTAX, self.range(element), message), self.text(first));
-                self.error(problem.fixed_by(
+                let (fault, text) = (fault::error(code::SYNTAX_ERROR, self.range(element), message), self.text(first));
+                self.error(fault.fixed_by(
                     format!("Start the list with {text}.0"),
                     true,
                     self.range(first),
@@ -195,22 +191,29 @@ impl Lower<'_, '_> {
                 AttrValue::Reference(..) if expected.is_some() => {
                     self.syntax_error(element, "a list cannot hold a reference")
                 }
-                _ => dropped = true,
+                other => others.push(other),
             }
             let kinds =
                 [(ints.len(), AttrKind::Int), (floats.len(), AttrKind::Float), (strings.len(), AttrKind::String)];
             expected = expected.or(kinds.iter().find(|(count, _)| *count > 0).map(|(_, kind)| *kind));
         }
-        if dropped {
+        if !others.is_empty() {
             let message = "onnx.parser silently drops the tensors, graphs, types and references in a list";
             let open = self.token(syntax).range();
-            self.error(problem::warning(LITERAL, open, message));
+            self.error(fault::warning(code::INVALID_LITERAL, open, message));
         }
         match expected {
             Some(AttrKind::Int) => AttrValue::Ints(ints.into()),
             Some(AttrKind::Float) => AttrValue::Floats(floats.into()),
             Some(AttrKind::String) => AttrValue::Strings(strings.into()),
-            _ => AttrValue::Unread(annotated),
+            _ => {
+                let mut kinds = (1..).map_while(AttrKind::from_code).filter(|&kind| element_kind(kind) != kind);
+                let first = others.first().and_then(AttrValue::kind);
+                match kinds.find(|&kind| Some(element_kind(kind)) == first) {
+                    Some(kind) => AttrValue::List(kind, others.into()),
+                    None => AttrValue::Unread(annotated),
+                }
+            }
         }
     }
 }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use tensorlint_graph::code;
 use tensorlint_graph::{Function, Graph, Header, ItemId, List, Model, Name, Opset, TextKind};
 
 use super::Lower;
-use crate::onnx_text::problem::{self, SYNTAX, closest, excerpt};
+use crate::onnx_text::fault::{self, closest, excerpt};
 use crate::onnx_text::syntax::{Field, Rule, Syntax};
 use crate::onnx_text::units::{Item, Items};
 
@@ -89,11 +90,11 @@ impl Lower<'_, '_> {
         let Some(&word) = keys.iter().find(|&&known| known == self.text(key)) else {
             let message =
                 format!("a {owner}'s header has no entry {}; it takes {}", excerpt(self.text(key)), keys.join(", "));
-            let problem = problem::error(SYNTAX, self.range(key), message);
+            let fault = fault::error(code::SYNTAX_ERROR, self.range(key), message);
             read.header.broken = true;
             return self.error(match closest(self.text(key), keys.iter().copied()) {
-                Some(meant) => problem.write(false, meant),
-                None => problem,
+                Some(meant) => fault.write(false, meant),
+                None => fault,
             });
         };
         let (rule, wanted) = match word {
@@ -108,11 +109,16 @@ impl Lower<'_, '_> {
         }
         match word {
             "ir_version" => read.header.ir_version = Some(self.integer(value)),
-            "model_version" => _ = self.integer(value),
-            "metadata_props" => _ = self.string_pairs(value),
+            "model_version" => read.header.model_version = Some(self.integer(value)),
+            "metadata_props" => {
+                read.header.metadata = [&*read.header.metadata, &self.string_pairs(value)].concat().into()
+            }
             "opset_import" => value.children().for_each(|pair| self.opset(pair, &mut read.header)),
             "producer_name" => read.header.producer = Some(self.string(value).into()),
-            "domain" => read.domain = self.name(Some(value)),
+            "producer_version" => read.header.producer_version = Some(self.string(value).into()),
+            "doc_string" => read.header.doc_string = Some(self.string(value).into()),
+            "domain" if self.piece.is_function => read.domain = self.name(Some(value)),
+            "domain" => read.header.model_domain = Some(self.string(value).into()),
             "overload" => read.overload = self.name(Some(value)),
             _ => {}
         }

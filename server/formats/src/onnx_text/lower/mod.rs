@@ -8,22 +8,23 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
+use tensorlint_graph::code;
 use tensorlint_graph::{DType, Decl, ItemId, Name, Names, Node, Role, Type};
 
+use super::fault::{self, excerpt};
 use super::lexer::{Kind, Token, unquote};
-use super::problem::{self, SYNTAX, excerpt};
 use super::reader::Reader;
 use super::skim::Piece;
 use super::syntax::{self, Field, Goal, Syntax};
 use super::units::{Holds, Item, Scope};
-use crate::{Problem, Severity, print};
+use crate::{Severity, TextFault, print};
 
-/// Lowers a piece, adding to its problems. `old` is what the same unit was before the edit.
+/// Lowers a piece, adding to its faults. `old` is what the same unit was before the edit.
 pub(crate) fn lower(reader: &mut Reader<'_>, scope: Scope, id: ItemId, piece: &mut Piece, old: Option<&Item>) -> Item {
     let tree = if piece.tokens.is_empty() { None } else { syntax::parse(goal(scope), &piece.tokens) };
     let mut lower = Lower { reader, piece };
     if let (None, Some(first)) = (&tree, lower.piece.tokens.first()) {
-        lower.error(problem::error(SYNTAX, first.range(), "this is not valid ONNX text"));
+        lower.error(fault::error(code::SYNTAX_ERROR, first.range(), "this is not valid ONNX text"));
     }
     match (scope.holds, tree.as_ref().map(|tree| tree.root())) {
         (Holds::Root, root) => Item::Model(Arc::new(lower.model(root, id, old))),
@@ -82,22 +83,22 @@ impl Lower<'_, '_> {
         self.token(syntax).start as usize..self.piece.tokens[syntax.last()].end as usize
     }
 
-    /// Records a problem. A unit gets one error, as later ones may follow from it.
-    fn error(&mut self, problem: Problem) {
+    /// Records a fault. A unit gets one error, as later ones may follow from it.
+    fn error(&mut self, fault: TextFault) {
         if !self.piece.broken {
-            self.piece.broken = problem.severity == Severity::Error;
-            self.piece.problems.push(problem);
+            self.piece.broken = fault.severity == Severity::Error;
+            self.piece.faults.push(fault);
         }
     }
 
     fn syntax_error(&mut self, syntax: Syntax<'_>, message: impl Into<String>) {
-        self.error(problem::error(SYNTAX, self.range(syntax), message));
+        self.error(fault::error(code::SYNTAX_ERROR, self.range(syntax), message));
     }
 
     fn integer(&mut self, syntax: Syntax<'_>) -> i64 {
         self.text(syntax).parse().unwrap_or_else(|_| {
             let message = format!("{} does not fit in 64 bits", excerpt(self.text(syntax)));
-            self.error(problem::error(problem::LITERAL, self.range(syntax), message));
+            self.error(fault::error(code::INVALID_LITERAL, self.range(syntax), message));
             0
         })
     }
@@ -146,16 +147,16 @@ impl Lower<'_, '_> {
                 return Decl::default();
             } else if print::is_type_word(text) {
                 let quoted = format!("\"{text}\"");
-                self.error(problem::nonstandard(self.range(word), "a type word as a bare name", Some(&quoted)));
+                self.error(fault::nonstandard(self.range(word), "a type word as a bare name", Some(&quoted)));
             }
         }
         let equals = self.piece.tokens.iter().find(|token| token.kind == Kind::Equals).map(Token::range);
         let data = equals.and_then(|equals| {
             if of_function {
                 let message = "a function cannot have initializers: use a Constant node";
-                self.error(problem::error(SYNTAX, equals, message));
+                self.error(fault::error(code::SYNTAX_ERROR, equals, message));
             } else if role == Role::Output {
-                self.error(problem::error(SYNTAX, equals, "an output cannot have a value here"));
+                self.error(fault::error(code::SYNTAX_ERROR, equals, "an output cannot have a value here"));
                 return None;
             }
             self.literal(root, Name::EMPTY, &ty)

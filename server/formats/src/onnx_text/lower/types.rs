@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use tensorlint_dims::Dim;
+use tensorlint_graph::code;
 use tensorlint_graph::{DType, Literal, Name, TensorType, Type, Unavailable, limits};
 
 use super::Lower;
 use crate::external::External;
 use crate::onnx_text::elements::{self, Elements};
+use crate::onnx_text::fault::{self, closest, excerpt};
 use crate::onnx_text::lexer::Kind;
-use crate::onnx_text::problem::{self, LIMIT, LITERAL, SYNTAX, closest, excerpt};
 use crate::onnx_text::syntax::{Field, Rule, Syntax};
 
 fn unread() -> Unavailable {
@@ -64,14 +65,13 @@ impl Lower<'_, '_> {
         let word = self.text(syntax);
         let dtype = DType::from_name(word);
         if dtype.is_none() && word != "undefined" {
-            let problem = |message| problem::error(SYNTAX, self.range(syntax), message);
+            let fault = |message| fault::error(code::SYNTAX_ERROR, self.range(syntax), message);
             self.error(match meant_dtype(word) {
                 Some(meant) => {
                     let is_certain = matches!(word, "float32" | "float64") || word.eq_ignore_ascii_case(meant);
-                    problem(format!("{} is not an element type: write `{meant}`", excerpt(word)))
-                        .write(is_certain, meant)
+                    fault(format!("{} is not an element type: write `{meant}`", excerpt(word))).write(is_certain, meant)
                 }
-                None => problem(format!("{} is not an element type such as `float` or `int64`", excerpt(word))),
+                None => fault(format!("{} is not an element type such as `float` or `int64`", excerpt(word))),
             });
         }
         dtype
@@ -83,7 +83,7 @@ impl Lower<'_, '_> {
         let rank = shape.children().count();
         if rank > limits::RANK {
             let message = format!("this shape has {rank} axes, and the limit is {}", limits::RANK);
-            self.error(problem::error(LIMIT, self.range(shape), message));
+            self.error(fault::error(code::LIMIT_EXCEEDED, self.range(shape), message));
         }
         let dim = |dim: Syntax<'_>| match dim.rule() {
             Rule::Integer if self.text(dim).parse::<i64>().is_ok() => Dim::from(self.integer(dim)),
@@ -109,7 +109,11 @@ impl Lower<'_, '_> {
                 }
                 Some(_) => "a tensor with elements needs a whole number, not negative, for every dim",
             };
-            self.error(problem::error(LITERAL, self.range(owner.get(Field::Type).unwrap_or(owner)), message));
+            self.error(fault::error(
+                code::INVALID_LITERAL,
+                self.range(owner.get(Field::Type).unwrap_or(owner)),
+                message,
+            ));
             return None;
         };
         let data = owner.get(Field::Data);
@@ -129,7 +133,7 @@ impl Lower<'_, '_> {
         let Some(data) = data else {
             if !shape.contains(&0) {
                 let message = "this tensor has no elements: expected them between `{` and `}`";
-                self.error(problem::error(LITERAL, self.range(owner), message));
+                self.error(fault::error(code::INVALID_LITERAL, self.range(owner), message));
                 return absent(unread());
             }
             return Some(Literal::new(name, dtype, shape, Elements::none()));
@@ -138,13 +142,13 @@ impl Lower<'_, '_> {
         let text = self.text(data);
         if token.kind == Kind::Ellipsis || text.trim_matches(['{', '}', ' ']) == "..." {
             if token.kind == Kind::Data {
-                self.error(problem::nonstandard(token.range(), "`...` in place of elements", None));
+                self.error(fault::nonstandard(token.range(), "`...` in place of elements", None));
             }
             return absent(Unavailable::Absent("the text leaves its elements out".into()));
         }
-        let problems = elements::check(text, token.start as usize, dtype, &shape);
+        let faults = elements::check(text, token.start as usize, dtype, &shape);
         let elements = Elements::new(text, self.reader.rope, token.range());
-        problems.into_iter().for_each(|problem| self.error(problem));
+        faults.into_iter().for_each(|fault| self.error(fault));
         if self.piece.broken { absent(unread()) } else { Some(Literal::new(name, dtype, shape, elements)) }
     }
 
@@ -154,8 +158,8 @@ impl Lower<'_, '_> {
         for pair in dictionary.children() {
             let (Some(key), Some(value)) = (pair.get(Field::Key), pair.get(Field::Value)) else { continue };
             if value.rule() != Rule::String {
-                let problem = problem::error(SYNTAX, self.range(value), "this value must be in double quotes");
-                self.error(problem.write(true, &format!("\"{}\"", self.text(value))));
+                let fault = fault::error(code::SYNTAX_ERROR, self.range(value), "this value must be in double quotes");
+                self.error(fault.write(true, &format!("\"{}\"", self.text(value))));
             }
             pairs.push((self.string(key).into_owned(), self.string(value).into_owned()));
         }

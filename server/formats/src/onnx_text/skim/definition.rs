@@ -2,11 +2,12 @@
 //!
 //! A mistake in a signature must not cost the body, so here the skimmer reports it and carries on.
 
+use tensorlint_graph::code;
 use tensorlint_graph::{Role, TextKind};
 
 use super::{Skim, lookahead};
+use crate::onnx_text::fault;
 use crate::onnx_text::lexer::Kind;
-use crate::onnx_text::problem::{self, SYNTAX};
 use crate::onnx_text::units::Holds;
 
 impl Skim<'_, '_> {
@@ -141,7 +142,7 @@ impl Skim<'_, '_> {
         }
         if self.peek() == Kind::Equals && self.after(self.next).kind == Kind::CloseAngle {
             let range = self.next.start as usize..self.after(self.next).end as usize;
-            self.report(problem::error(SYNTAX, range, "`=>` cannot have a space in it").write(true, "=>"));
+            self.report(fault::error(code::SYNTAX_ERROR, range, "`=>` cannot have a space in it").write(true, "=>"));
             self.skip();
             self.take_as(Kind::Arrow);
         } else {
@@ -174,7 +175,7 @@ impl Skim<'_, '_> {
         if self.peek() != Kind::CloseBrace {
             let opener = self.piece.tokens.last().map_or(0..0, |token| token.range());
             let cut = if self.next.kind == Kind::End { ", but the text ends first" } else { "" };
-            self.report(problem::error(SYNTAX, opener, format!("expected `}}` to close this graph{cut}")));
+            self.report(fault::error(code::SYNTAX_ERROR, opener, format!("expected `}}` to close this graph{cut}")));
             self.gave_up |= self.depth > 0 && !matches!(self.peek(), Kind::Comma | Kind::CloseAngle);
         }
         if !self.eat(Kind::CloseBrace) {
@@ -230,10 +231,13 @@ impl Skim<'_, '_> {
             }
             self.expect_name("a name after the type");
             if self.peek() == Kind::OpenBrace && role == Role::Local && self.next.indent.is_none() {
-                let problem =
-                    problem::error(SYNTAX, self.next.range(), "expected `=` before an initializer's elements");
+                let fault = fault::error(
+                    code::SYNTAX_ERROR,
+                    self.next.range(),
+                    "expected `=` before an initializer's elements",
+                );
                 let at = self.next.start as usize;
-                self.report(problem.fixed_by("Insert `=`", true, at..at, "= "));
+                self.report(fault.fixed_by("Insert `=`", true, at..at, "= "));
                 self.make_up(Kind::Equals);
                 self.data();
             } else if self.eat(Kind::Equals) {
@@ -251,14 +255,14 @@ impl Skim<'_, '_> {
             if lookahead::ends_declarations(&mut self.reader.lexer, role, self.next) {
                 return;
             }
-            let problem = self.expected("`,` after the declaration");
+            let fault = self.expected("`,` after the declaration");
             if self.next.kind.is_name() {
                 let at = self.piece.end;
                 // Two bare words may just as well be one name with a space in it.
                 let is_certain = crate::print::is_type_word(self.text(&self.next));
-                return self.piece.problems.push(problem.fixed_by("Insert a comma", is_certain, at..at, ","));
+                return self.piece.faults.push(fault.fixed_by("Insert a comma", is_certain, at..at, ","));
             }
-            self.give_up(problem);
+            self.give_up(fault);
         }
         if self.gave_up {
             self.recover_declaration(role, start);

@@ -11,11 +11,12 @@ mod value;
 
 pub(crate) use lookahead::{ends_run, starts_statement};
 
+use super::fault::{self, excerpt};
 use super::lexer::{Kind, Token};
-use super::problem::{self, SYNTAX, excerpt};
 use super::reader::{Old, Reader};
 use super::units::{Holds, Hole, Item, Scope, Unit};
-use crate::Problem;
+use crate::TextFault;
+use tensorlint_graph::code;
 
 /// A unit as tokens, with offsets in the whole text.
 #[derive(Debug, Default)]
@@ -23,7 +24,7 @@ pub(crate) struct Piece {
     /// Its own tokens, mended: those outside its holes. None if the unit is junk.
     pub tokens: Vec<Token>,
     pub holes: Vec<Hole>,
-    pub problems: Vec<Problem>,
+    pub faults: Vec<TextFault>,
     pub end: usize,
     /// It has a syntax error, and what was made up to mend it is not to be trusted.
     pub broken: bool,
@@ -62,7 +63,7 @@ pub(crate) fn skim(reader: &mut Reader<'_>, scope: Scope, start: usize, first: T
 fn ends_in_error(holes: &[Hole]) -> bool {
     let last = holes.iter().rev().find_map(|hole| hole.run.after(hole.run.totals().len.saturating_sub(1)).next());
     last.is_some_and(|found| {
-        found.unit.problems().iter().any(|problem| problem.code == SYNTAX) || ends_in_error(found.unit.holes())
+        found.unit.faults().iter().any(|fault| fault.code == code::SYNTAX_ERROR) || ends_in_error(found.unit.holes())
     })
 }
 
@@ -115,7 +116,7 @@ impl Skim<'_, '_> {
         if self.next.after_slashes {
             for (comment, _) in self.reader.lexer.comments(self.piece.end).into_iter().filter(|comment| comment.1) {
                 let at = comment.start;
-                self.piece.problems.push(problem::nonstandard(at..at + 2, "`//` comments", Some("#")));
+                self.piece.faults.push(fault::nonstandard(at..at + 2, "`//` comments", Some("#")));
             }
         }
         self.seek(self.next.end as usize);
@@ -153,25 +154,25 @@ impl Skim<'_, '_> {
     }
 
     /// Records an error, unless the unit already has one, or the text ends in an error that was reported further in.
-    fn report(&mut self, problem: Problem) {
+    fn report(&mut self, fault: TextFault) {
         let is_cut_short = self.next.kind == Kind::End && ends_in_error(&self.piece.holes);
         if !std::mem::replace(&mut self.piece.broken, true) && !is_cut_short {
-            self.piece.problems.push(problem);
+            self.piece.faults.push(fault);
         }
     }
 
-    fn give_up(&mut self, problem: Problem) {
-        self.report(problem);
+    fn give_up(&mut self, fault: TextFault) {
+        self.report(fault);
         self.gave_up = true;
     }
 
     /// The error for a next token that is not `wanted`. `{op}` in that stands for the operator.
-    fn expected(&self, wanted: &str) -> Problem {
+    fn expected(&self, wanted: &str) -> TextFault {
         let (next, text) = (self.next, self.text(&self.next));
         let operator = self.operator.map_or("the node".into(), |name| excerpt(self.text(&name)).replace('`', ""));
         let wanted = wanted.replace("{op}", &operator);
         let last = self.piece.tokens.iter().rfind(|token| token.start < token.end);
-        let error = |message: String| problem::error(SYNTAX, next.range(), message);
+        let error = |message: String| fault::error(code::SYNTAX_ERROR, next.range(), message);
         match (next.kind, last) {
             (Kind::UnclosedString, _) => error("expected `\"` to close this string".into()),
             (Kind::BadNumber, _) if next.indent.is_none() => error(format!("expected {wanted}, not {}", excerpt(text))),
@@ -192,9 +193,9 @@ impl Skim<'_, '_> {
     }
 
     /// An error for something missing at the end of a line, shown there and not on whatever comes next.
-    fn at_end(&self, last: &Token, wanted: &str) -> Problem {
+    fn at_end(&self, last: &Token, wanted: &str) -> TextFault {
         let range = if last.kind == Kind::Data { last.end as usize - 1..last.end as usize } else { last.range() };
-        problem::error(SYNTAX, range, format!("expected {wanted}"))
+        fault::error(code::SYNTAX_ERROR, range, format!("expected {wanted}"))
     }
 
     fn fail(&mut self, wanted: &str) {
@@ -226,8 +227,9 @@ impl Skim<'_, '_> {
 
     /// Reports the comma that was just passed. The unit means what it would without it.
     fn trailing_comma(&mut self, comma: Token) {
-        let problem = problem::error(SYNTAX, comma.range(), "ONNX text allows no comma after the last item of a list");
-        self.piece.problems.push(problem.replacing("Remove the comma", true, ""));
+        let fault =
+            fault::error(code::SYNTAX_ERROR, comma.range(), "ONNX text allows no comma after the last item of a list");
+        self.piece.faults.push(fault.replacing("Remove the comma", true, ""));
     }
 
     /// One or more items between commas, then `closer`. An item that cannot start fails and keeps no token.

@@ -1,8 +1,9 @@
 //! Skimming a node.
 
 use super::{Skim, lookahead};
+use crate::onnx_text::fault;
 use crate::onnx_text::lexer::{Kind, Token};
-use crate::onnx_text::problem::{self, SYNTAX};
+use tensorlint_graph::code;
 
 impl Skim<'_, '_> {
     pub(super) fn node(&mut self) {
@@ -59,10 +60,10 @@ impl Skim<'_, '_> {
         self.operands();
         if matches!(self.peek(), Kind::Integer | Kind::Float) {
             let message = "an operand must be a name: define this number with a Constant node or an initializer";
-            self.give_up(problem::error(SYNTAX, self.next.range(), message));
+            self.give_up(fault::error(code::SYNTAX_ERROR, self.next.range(), message));
         } else if self.peek() == Kind::Equals && self.next.indent.is_none() {
             let message = "attributes go between `<` and `>`, not among the inputs";
-            self.give_up(problem::error(SYNTAX, self.next.range(), message));
+            self.give_up(fault::error(code::SYNTAX_ERROR, self.next.range(), message));
         }
         // Whatever follows the inputs is the next unit's, unless it is `<`, so there is no need to look further.
         self.guarded = false;
@@ -70,7 +71,7 @@ impl Skim<'_, '_> {
         if self.attributes_follow() {
             if has_attributes {
                 let message = "a node's attributes go either before its inputs or after them, not both";
-                return self.give_up(problem::error(SYNTAX, self.next.range(), message));
+                return self.give_up(fault::error(code::SYNTAX_ERROR, self.next.range(), message));
             }
             self.guarded = true;
             self.attributes();
@@ -97,8 +98,8 @@ impl Skim<'_, '_> {
         }
         if self.peek() == Kind::CloseAngle {
             let range = open.start as usize..self.next.end as usize;
-            let problem = problem::error(SYNTAX, range, "a list of attributes cannot be empty");
-            self.piece.problems.push(problem.replacing("Remove the empty list", true, ""));
+            let fault = fault::error(code::SYNTAX_ERROR, range, "a list of attributes cannot be empty");
+            self.piece.faults.push(fault.replacing("Remove the empty list", true, ""));
             self.skip();
         } else {
             self.fail("an attribute of {op}");
@@ -121,11 +122,15 @@ impl Skim<'_, '_> {
         let is_type = first.kind == Kind::Word && tensorlint_graph::DType::from_name(self.text(&first)).is_some();
         if is_type && !self.piece.salvaged.is_empty() {
             let message = "a node's results take no type: declare it in the graph's outputs or between `<` and `>`";
-            self.give_up(problem::error(SYNTAX, first.range(), message));
+            self.give_up(fault::error(code::SYNTAX_ERROR, first.range(), message));
         } else if self.piece.tokens.is_empty() {
             self.fail("a statement such as `y = Relu(x)`");
         } else if self.peek() == Kind::Dot {
-            self.give_up(problem::error(SYNTAX, self.next.range(), "a name with `.` in it needs double quotes"));
+            self.give_up(fault::error(
+                code::SYNTAX_ERROR,
+                self.next.range(),
+                "a name with `.` in it needs double quotes",
+            ));
         } else {
             self.fail("`=` after the names of the node's results");
         }

@@ -1,10 +1,11 @@
 //! Skimming attributes, types and tensors.
 
+use tensorlint_graph::code;
 use tensorlint_graph::limits;
 
 use super::{Skim, lookahead};
+use crate::onnx_text::fault;
 use crate::onnx_text::lexer::{DataEnd, Kind};
-use crate::onnx_text::problem::{self, LIMIT, SYNTAX};
 
 impl Skim<'_, '_> {
     pub(super) fn attribute(&mut self) {
@@ -31,13 +32,13 @@ impl Skim<'_, '_> {
                 }
             }
             Kind::CloseBracket => {
-                self.piece.problems.push(problem::nonstandard(self.next.range(), "a list with no `[`", Some("[]")));
+                self.piece.faults.push(fault::nonstandard(self.next.range(), "a list with no `[`", Some("[]")));
                 self.piece.tokens.push(super::Token::empty(Kind::OpenBracket, self.next.start as usize));
                 self.take();
             }
             Kind::Comma | Kind::CloseAngle if sparse => {
                 let range = self.piece.end - 1..self.piece.end;
-                self.piece.problems.push(problem::nonstandard(range, "sparse tensors as attributes", None));
+                self.piece.faults.push(fault::nonstandard(range, "sparse tensors as attributes", None));
             }
             _ => self.value(),
         }
@@ -58,7 +59,7 @@ impl Skim<'_, '_> {
             Kind::Integer | Kind::Float | Kind::String => self.take(),
             Kind::NumberWord => self.take_as(Kind::Float),
             Kind::BadNumber => {
-                self.report(problem::bad_number(self.next.range(), self.text(&self.next)));
+                self.report(fault::bad_number(self.next.range(), self.text(&self.next)));
                 self.take_as(Kind::Float);
             }
             Kind::At => {
@@ -83,7 +84,7 @@ impl Skim<'_, '_> {
             self.depth += 1;
         } else {
             let message = format!("subgraphs and types nest more than {} deep, the limit", limits::NESTING);
-            self.give_up(problem::error(LIMIT, self.next.range(), message));
+            self.give_up(fault::error(code::LIMIT_EXCEEDED, self.next.range(), message));
         }
         fits
     }
@@ -158,11 +159,11 @@ impl Skim<'_, '_> {
             let line = self.reader.lexer.line(first.start as usize, 256);
             let expression = line.split([',', ']']).next().unwrap_or_default().trim_end();
             let range = first.start as usize..first.start as usize + expression.len();
-            let mut problem = problem::error(SYNTAX, range, "a dim that is an expression needs double quotes");
+            let mut fault = fault::error(code::SYNTAX_ERROR, range, "a dim that is an expression needs double quotes");
             if !expression.contains(['"', '\\', '\u{fffd}']) && line.contains(']') {
-                problem = problem.write(true, &format!("\"{expression}\""));
+                fault = fault.write(true, &format!("\"{expression}\""));
             }
-            self.give_up(problem);
+            self.give_up(fault);
         }
     }
 
@@ -177,34 +178,36 @@ impl Skim<'_, '_> {
                 self.take();
                 match end {
                     DataEnd::Closed => {}
-                    DataEnd::Unclosed => {
-                        self.give_up(problem::error(SYNTAX, open, "expected `}` to close the tensor's elements"))
-                    }
+                    DataEnd::Unclosed => self.give_up(fault::error(
+                        code::SYNTAX_ERROR,
+                        open,
+                        "expected `}` to close the tensor's elements",
+                    )),
                     DataEnd::Nested => {
                         let message = "a tensor's elements go in one flat list: braces do not nest";
-                        let mut problem = problem::error(SYNTAX, open, message);
+                        let mut fault = fault::error(code::SYNTAX_ERROR, open, message);
                         let text = self.text(&token);
                         if !text.contains(['"', '#', '/']) && !text.contains("}{") {
                             let flat = format!("{{{}}}", text.replace(['{', '}'], ""));
-                            problem = problem.fixed_by("Flatten the elements", true, token.range(), &flat);
+                            fault = fault.fixed_by("Flatten the elements", true, token.range(), &flat);
                         }
-                        self.report(problem);
+                        self.report(fault);
                     }
                 }
             }
             Kind::Ellipsis => {
-                self.piece.problems.push(problem::nonstandard(self.next.range(), "`...` in place of elements", None));
+                self.piece.faults.push(fault::nonstandard(self.next.range(), "`...` in place of elements", None));
                 self.take();
             }
             Kind::CloseBrace if self.next.indent.is_none() && self.is_lone_closer() => {
-                self.piece.problems.push(problem::nonstandard(self.next.range(), "elements with no `{`", Some("{}")));
+                self.piece.faults.push(fault::nonstandard(self.next.range(), "elements with no `{`", Some("{}")));
                 self.take_as(Kind::Data);
             }
             Kind::OpenBracket => {
                 let first = self.after(self.next);
                 if first.kind != Kind::String {
                     let message = "a tensor's elements go between `{` and `}`; `[` opens external data";
-                    return self.give_up(problem::error(SYNTAX, self.next.range(), message));
+                    return self.give_up(fault::error(code::SYNTAX_ERROR, self.next.range(), message));
                 }
                 self.take();
                 self.separated(Kind::CloseBracket, "`]` to close the external data", &mut Self::pair);

@@ -71,7 +71,9 @@ impl<'a> Layout<'a> {
     /// The start of the next line, if only blanks and a comment lie between `at` and it.
     fn next_line(&self, at: usize) -> Option<usize> {
         let at = self.blanks_after(at);
-        matches!(self.rope.get_byte(at)?, b'\r' | b'\n' | b'#' | b'/').then_some(())?;
+        if !matches!(self.rope.get_byte(at)?, b'\r' | b'\n' | b'#' | b'/') {
+            return None;
+        }
         Some(at + self.rope.bytes_at(at).position(|byte| byte == b'\n')? + 1)
     }
 

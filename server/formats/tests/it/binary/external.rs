@@ -18,7 +18,7 @@ fn findings_follow_edits_and_files() {
     let text = r#"g () => (y) <int8[2] w = ["location": "w.bin", "offset": "1"]> { y = Abs(w) }"#;
     let (mut document, mut checker) = (open_in(text, folder.path()), Checker::default());
     let mut codes =
-        |document: &Document| checker.problems(model_of(document)).iter().map(|found| found.1).collect::<Vec<_>>();
+        |document: &Document| checker.faults(model_of(document)).iter().map(|found| found.1).collect::<Vec<_>>();
     assert_eq!(codes(&document), ["missing-external-data"]);
     fs::write(folder.path().join("w.bin"), [9, 1, 255]).unwrap();
     assert!(codes(&document).is_empty());

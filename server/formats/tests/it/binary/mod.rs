@@ -2,7 +2,6 @@
 
 mod damage;
 mod external;
-mod surgery;
 mod tensor_files;
 
 use std::fs;

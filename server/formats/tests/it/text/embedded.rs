@@ -13,9 +13,9 @@ fn cpp(text: &str) -> Document {
     Document::open(text, &Context::of("test.cc"))
 }
 
-/// The kind of each model, and how many problems it has.
+/// The kind of each model, and how many faults it has.
 fn found(document: &Document) -> Vec<(TextKind, usize)> {
-    document.sources().map(|source| (source.model().kind, source.problems().len())).collect()
+    document.sources().map(|source| (source.model().kind, source.faults().len())).collect()
 }
 
 #[test]
@@ -70,7 +70,7 @@ fn positions_are_exact_through_escapes_and_concatenation() {
     let document = python(text);
     let source = source(&document);
     let [first, second] = [0, 1].map(|index| source.model().graph.nodes.get(index).unwrap());
-    assert_eq!((first.op.as_str(), first.outputs[0], source.problems().len()), ("Relu", second.inputs[0], 0));
+    assert_eq!((first.op.as_str(), first.outputs[0], source.faults().len()), ("Relu", second.inputs[0], 0));
     for (place, spelled) in [
         (first.id.at(Part::Output(0)), "\\\"\\u00e9\\\""),
         (first.id.at(Part::Op), "Re\\\nlu"),

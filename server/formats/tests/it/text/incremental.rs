@@ -20,7 +20,7 @@ fn long_graph(nodes: usize) -> String {
     format!("<ir_version: 10>\ng (float[N,4] v0) => (float[N,4] v{nodes}) {{\n{}}}\n", chain(nodes, "  "))
 }
 
-/// The model and its problems, with each id replaced by where its item is.
+/// The model and its faults, with each id replaced by where its item is.
 fn snapshot(document: &Document) -> String {
     let source = source(document);
     let mut seen = HashSet::new();
@@ -33,7 +33,7 @@ fn snapshot(document: &Document) -> String {
         assert!(id == ItemId::NONE || seen.insert(id), "{id:?} is used twice");
         write!(text, "{:?}{rest}", source.locate(id.at(Part::Whole)).expect("a place for every id")).unwrap();
     }
-    format!("{text}\n{:#?}", source.problems())
+    format!("{text}\n{:#?}", source.faults())
 }
 
 #[test]

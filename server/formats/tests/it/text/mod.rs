@@ -7,7 +7,7 @@ mod reading;
 mod recovery;
 mod spelling;
 
-use tensorlint_formats::{Context, Document, Problem, Source};
+use tensorlint_formats::{Context, Document, Source, TextFault};
 
 /// Every construct of the syntax, in a text that `onnx.parser` reads.
 const EVERYTHING: &str = include_str!("everything.onnxtxt");
@@ -20,8 +20,8 @@ fn source(document: &Document) -> &dyn Source {
     document.sources().next().expect("a source")
 }
 
-fn problems(text: &str) -> Vec<Problem> {
-    source(&open(text)).problems()
+fn faults(text: &str) -> Vec<TextFault> {
+    source(&open(text)).faults()
 }
 
 /// A graph around these statements.
@@ -29,10 +29,10 @@ fn graph(body: &str) -> String {
     format!("g (float[2] a, float[2] b) => (float[2] z) {{\n  {body}\n  z = Relu(y)\n}}\n")
 }
 
-/// The one problem of a text.
+/// The one fault of a text.
 #[track_caller]
-fn only_problem(text: &str) -> Problem {
-    let mut found = problems(text);
+fn only_fault(text: &str) -> TextFault {
+    let mut found = faults(text);
     assert_eq!(found.len(), 1, "{text}\n{found:#?}");
     found.remove(0)
 }

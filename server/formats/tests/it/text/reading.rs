@@ -3,7 +3,7 @@
 use tensorlint_formats::{TokenKind, parse_type};
 use tensorlint_graph::{AttrValue, ItemId, Name, Part, TextKind};
 
-use super::{EVERYTHING, graph, open, problems, source};
+use super::{EVERYTHING, faults, graph, open, source};
 
 fn names(names: &[Name]) -> Vec<&str> {
     names.iter().map(|name| name.as_str()).collect()
@@ -11,7 +11,7 @@ fn names(names: &[Name]) -> Vec<&str> {
 
 #[test]
 fn every_construct_is_read() {
-    assert_eq!(problems(EVERYTHING), []);
+    assert_eq!(faults(EVERYTHING), []);
     let document = open(EVERYTHING);
     let model = source(&document).model();
     assert_eq!((model.header.ir_version, model.header.opset("local.dom".into())), (Some(10), Some(1)));
@@ -109,7 +109,7 @@ fn a_text_may_be_a_function_or_bare_nodes() {
         ("y = Relu(x)\nz = Neg(y)", TextKind::Nodes),
         ("g (x) => (y) { y = Relu(x) }", TextKind::Model),
     ] {
-        assert_eq!((source(&open(text)).model().kind, problems(text)), (kind, Vec::new()), "{text}");
+        assert_eq!((source(&open(text)).model().kind, faults(text)), (kind, Vec::new()), "{text}");
     }
 }
 

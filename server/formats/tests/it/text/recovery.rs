@@ -2,20 +2,20 @@
 
 use tensorlint_formats::Severity;
 
-use super::{EVERYTHING, graph, only_problem, open, problems, source};
+use super::{EVERYTHING, faults, graph, only_fault, open, source};
 
 #[track_caller]
 fn check_message(text: &str, expected: &str) {
-    let message = only_problem(text).message;
+    let message = only_fault(text).message;
     assert!(message.contains(expected), "{text}\n{message}");
 }
 
-/// The text after the fix of its one problem, which must leave none.
+/// The text after the fix of its one fault, which must leave none.
 #[track_caller]
 fn fixed(text: &str) -> String {
     let mut document = open(text);
-    document.apply(&only_problem(text).fixes.first().expect("a fix").edits);
-    assert_eq!(source(&document).problems(), [], "{}", document.text());
+    document.apply(&only_fault(text).fixes.first().expect("a fix").edits);
+    assert_eq!(source(&document).faults(), [], "{}", document.text());
     document.text().to_string()
 }
 
@@ -77,7 +77,7 @@ fn a_broken_signature_keeps_its_names_and_its_body() {
         ("\n}", "\n}}"),
     ] {
         let text = whole.replacen(from, to, 1);
-        only_problem(&text);
+        only_fault(&text);
         let document = open(&text);
         let graph = &source(&document).model().graph;
         let decls = graph.inputs.iter().chain(graph.outputs.iter()).chain(graph.locals.iter());
@@ -130,7 +130,7 @@ fn elements_are_checked_against_their_type() {
     ] {
         let text = graph(&format!("y = Op <t = {tensor}> ()"));
         check_message(&text, message);
-        assert_eq!(only_problem(&text).severity, severity, "{tensor}");
+        assert_eq!(only_fault(&text).severity, severity, "{tensor}");
     }
 }
 
@@ -140,8 +140,8 @@ fn what_only_the_printer_writes_gets_one_warning_whose_fix_mends_it_all() {
         "// note\n  y = Op <t = float[1] \"a.b\" {1}, u = float[1] [\"location\": \"w\"], s: strings = ], \
          n = string[0] }, g = \"torch-jit\" (seq) => () {}, h = map () => () {}> () // more",
     );
-    let problem = only_problem(&text);
-    assert_eq!((problem.code, problem.severity), ("nonstandard-syntax", Severity::Warning));
+    let fault = only_fault(&text);
+    assert_eq!((fault.code.name(), fault.severity), ("nonstandard-syntax", Severity::Warning));
     let standard = "# note\n  y = Op <t = float[1] {1}, u = float[1] = [\"location\": \"w\"], s: strings = [], \
          n = string[0] {}, g = torch_jit (\"seq\") => () {}, h = graph_map () => () {}> () # more";
     assert_eq!(fixed(&text), graph(standard));
@@ -151,9 +151,9 @@ fn what_only_the_printer_writes_gets_one_warning_whose_fix_mends_it_all() {
 fn limits_are_named() {
     let nested =
         |depth: usize| graph(&format!("{}{}", "y = If (a) <g = g () => () { ".repeat(depth), "}> ".repeat(depth)));
-    assert_eq!(problems(&nested(99)), []);
+    assert_eq!(faults(&nested(99)), []);
     for text in [nested(100), nested(5000), format!("g ({}float x) => () {{}}", "seq(".repeat(5000))] {
-        assert!(problems(&text).iter().any(|problem| problem.message.contains("more than 100 deep")));
+        assert!(faults(&text).iter().any(|fault| fault.message.contains("more than 100 deep")));
     }
     check_message(&format!("g (float[{}1] x) => () {{}}", "1,".repeat(64)), "65 axes, and the limit is 64");
 }
@@ -166,10 +166,8 @@ fn a_truncated_file_gets_one_error() {
     // Cut just after the main graph, it is a whole model again.
     let cuts = cuts.filter(|text| !text.trim_end().ends_with("\n}"));
     let wrong: Vec<_> = cuts
-        .filter(|text| problems(text).len() != 1)
-        .map(|text| {
-            (text.lines().last(), problems(text).into_iter().map(|problem| problem.message).collect::<Vec<_>>())
-        })
+        .filter(|text| faults(text).len() != 1)
+        .map(|text| (text.lines().last(), faults(text).into_iter().map(|fault| fault.message).collect::<Vec<_>>()))
         .collect();
     assert_eq!(wrong, []);
 }

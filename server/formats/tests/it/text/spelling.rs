@@ -14,7 +14,7 @@ fn check(before: &str, edits: impl Fn(&Model) -> Vec<Edit>, after: &str) {
         assert!(spelled.windows(2).all(|pair| pair[0].range.end < pair[1].range.start), "{spelled:?}");
         document.apply(&spelled);
         assert_eq!(document.text().to_string(), after.replace('\n', newline));
-        assert_eq!(source(&document).problems(), []);
+        assert_eq!(source(&document).faults(), []);
     }
 }
 

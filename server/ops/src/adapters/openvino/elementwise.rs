@@ -195,7 +195,9 @@ fn select(cx: &mut Cx) -> Inferred {
     begin(cx, 3..=3, 1)?;
     cx.set_dtype(0, cx.dtype(1));
     cx.require_same_dtype(1, 2);
-    broadcasts_as_numpy(cx)?.then_some(())?;
+    if !broadcasts_as_numpy(cx)? {
+        return None;
+    }
     cx.give("Where", &[cx.fact(0), cx.fact(1), cx.fact(2)], &[])
 }
 

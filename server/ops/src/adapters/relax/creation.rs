@@ -7,7 +7,7 @@ use super::dtype_or;
 use crate::adapters::common::scalar;
 use crate::adapters::steps::{converted, optional, reshaped, results, type_of};
 use crate::adapters::views::size_vector;
-use crate::{Cx, Inferred, Op};
+use crate::{Cx, Inferred, Op, Trait};
 
 pub(super) const OPS: &[Op] = &[
     Op::adapter("R.full", full),
@@ -22,8 +22,9 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("R.triu", |cx| triangle(cx, true)),
     Op::adapter("R.shape_of", |cx| cx.give("Shape", &[cx.fact(0)], &[])),
     Op::adapter("R.size", |cx| cx.give("Size", &[cx.fact(0)], &[])),
-    Op::adapter("R.shape_to_tensor", same),
-    Op::adapter("R.tensor_to_shape", |cx| cx.give("Cast", &[cx.fact(0)], &[("to", DType::Int64.into())])),
+    Op::adapter("R.shape_to_tensor", same).with(&[Trait::Measures]),
+    Op::adapter("R.tensor_to_shape", |cx| cx.give("Cast", &[cx.fact(0)], &[("to", DType::Int64.into())]))
+        .with(&[Trait::NeedsWholeNumbers]),
     Op::adapter("R.prim_value", number),
     Op::adapter("R.Tensor", |cx| cx.set(0, Type::tensor(cx.dtype(0), cx.sizes(1)))),
     Op::adapter("R.match_cast", match_cast),

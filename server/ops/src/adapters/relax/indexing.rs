@@ -6,7 +6,7 @@ use tensorlint_graph::{DType, Type};
 use crate::adapters::common::ints;
 use crate::adapters::steps::{number, optional, results, type_of};
 use crate::adapters::views::size_vector;
-use crate::{At, Cx, Inferred, Op};
+use crate::{At, Cx, Inferred, Op, Trait};
 
 pub(super) const OPS: &[Op] = &[
     Op::adapter("R.strided_slice", strided_slice),
@@ -19,7 +19,7 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("R.scatter_nd", scatter_nd),
     Op::adapter("R.slice_scatter", |cx| cx.set(0, type_of(cx.fact(0)))),
     Op::adapter("R.index_put", |cx| cx.set(0, type_of(cx.fact(0)))),
-    Op::adapter("R.one_hot", one_hot),
+    Op::adapter("R.one_hot", one_hot).with(&[Trait::NeedsWholeNumbers]),
     Op::adapter("R.nonzero", |cx| cx.give("NonZero", &[cx.fact(0)], &[])),
 ];
 

@@ -9,10 +9,10 @@ use super::{dtype_or, members};
 use crate::adapters::common::tuple;
 use crate::adapters::normalizing::Normalizing;
 use crate::adapters::steps::{converted, optional, permuted, reshaped, results, swapped, type_of};
-use crate::{At, Cx, Inferred, Op};
+use crate::{At, Cx, Inferred, Op, Trait};
 
 pub(super) const OPS: &[Op] = &[
-    Op::adapter("R.matmul", matmul),
+    Op::adapter("R.matmul", matmul).with(&[Trait::SharesDtype]),
     Op::adapter("R.linear", linear),
     Op::adapter("R.outer", |cx| cx.give("Einsum", &[cx.fact(0), cx.fact(1)], &[("equation", "i,j->ij".into())])),
     Op::adapter("R.einsum", einsum),

@@ -72,7 +72,9 @@ fn arange(cx: &mut Cx) -> Inferred {
     let dtype = dtype_or(cx, KEYWORD, own);
     cx.set(0, Type::tensor(dtype, vec![Dim::UNKNOWN]));
     let wide = if own?.is_float() && !dtype?.is_integer() { DType::Double } else { DType::Int64 };
-    (own?.is_integer() || wide == DType::Double).then_some(())?;
+    if !own?.is_integer() && wide != DType::Double {
+        return None;
+    }
     let mut bound = |operand: Option<usize>, default| match operand {
         Some(operand) => converted(cx, operand, Some(wide)),
         None => std::borrow::Cow::Owned(scalar(wide, default)),

@@ -110,7 +110,9 @@ fn truth(_: DType) -> DType {
 fn compute(cx: &mut Cx, operands: &[usize], dtype: Option<DType>, postfix: &str) -> Inferred {
     let facts: Vec<_> = operands.iter().map(|&operand| converted(cx, operand, dtype)).collect();
     // The magnitude of a complex number is real, which no ONNX op says.
-    dtype.is_none_or(|dtype| !dtype.is_complex() || !postfix.contains("Abs")).then_some(())?;
+    if !dtype.is_none_or(|dtype| !dtype.is_complex() || !postfix.contains("Abs")) {
+        return None;
+    }
     give(cx, |cx| formula(cx, postfix, &facts.iter().map(|fact| &**fact).collect::<Vec<_>>()))
 }
 

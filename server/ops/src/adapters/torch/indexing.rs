@@ -235,7 +235,9 @@ fn scatter(cx: &mut Cx) -> Inferred {
         "none" => "none",
         _ => return None,
     };
-    flag(cx, KEYWORD, "include_self", true)?.then_some(())?;
+    if !flag(cx, KEYWORD, "include_self", true)? {
+        return None;
+    }
     let attributes = [("axis", axis.into()), ("reduction", reduction.into())];
     give(cx, |cx| Some(cx.apply("ScatterElements", &[cx.fact(0), cx.fact(2), &updates], &attributes)))
 }

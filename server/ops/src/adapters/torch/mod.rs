@@ -79,7 +79,7 @@ fn in_place(cx: &mut Cx) -> Inferred {
     cx.set(0, cx.fact(0).ty.clone());
     let (own, to) = (result.dtype()?, cx.dtype(0)?);
     if !promotion::can_cast(own, to) {
-        let what = format!("gives {own}, which cannot be written in place: {}", cx.show(0));
+        let what = format!("gives {}, which cannot be written in place: {}", cx.dtype_name(own), cx.show(0));
         return cx.fail(code::DTYPE_MISMATCH, At::Input(0), what);
     }
     cx.require_shape(0, result.shape()?, "cannot change the shape of what it writes in place");

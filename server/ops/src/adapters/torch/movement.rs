@@ -56,7 +56,9 @@ pub(super) fn dims<'a>(cx: &mut Cx<'a>) -> Option<&'a [Dim]> {
 }
 
 fn view(cx: &mut Cx) -> Inferred {
-    (overload(cx) != "dtype").then_some(())?;
+    if overload(cx) == "dtype" {
+        return None;
+    }
     dims(cx);
     let shape = if base(cx).ends_with("_as") { cx.shape(1)?.to_vec() } else { sizes(cx, 1, "size")? };
     give(cx, |cx| Some(reshape(cx, cx.fact(0), shape)))
@@ -190,7 +192,9 @@ fn repeat(cx: &mut Cx) -> Inferred {
 }
 
 fn interleave(cx: &mut Cx) -> Inferred {
-    overload(cx).starts_with("self_").then_some(())?;
+    if !overload(cx).starts_with("self_") {
+        return None;
+    }
     dims(cx);
     let x = if cx.argument(2, "dim").is_some() { cx.fact(0).clone() } else { flat(cx, cx.fact(0)) };
     let mut shape = x.shape().filter(|shape| !shape.is_empty())?.to_vec();
@@ -317,7 +321,9 @@ fn windows(cx: &mut Cx) -> Inferred {
     let dims = dims(cx).filter(|dims| !dims.is_empty())?;
     let (axis, length) = (axis(cx, 1, "dimension", 0, dims.len())?, size(cx, 2, "size", 1));
     let step = int(cx, 3, "step", 1).filter(|&step| step > 0)?;
-    cx.require_at_most(&length, &dims[axis], "needs a window that fits its axis").then_some(())?;
+    if !cx.require_at_most(&length, &dims[axis], "needs a window that fits its axis") {
+        return None;
+    }
     let count = (&dims[axis] - &length).floor_div(&step.into()) + 1;
     let positions = match cx.constant(0) {
         Some(_) => window_positions(cx, [count, length], [step, 1])?,
@@ -332,7 +338,9 @@ fn diagonal(cx: &mut Cx) -> Inferred {
     dims(cx);
     let (dims, offset) = (cx.shape_of_rank_at_least(0, 2)?, int(cx, 1, "offset", 0)?);
     let (rows, columns) = (axis(cx, 2, "dim1", 0, dims.len())?, axis(cx, 3, "dim2", 1, dims.len())?);
-    (rows != columns).then_some(())?;
+    if rows == columns {
+        return None;
+    }
     let others: Vec<_> = (0..dims.len()).filter(|&axis| axis != rows && axis != columns).collect();
     let mut shape: Vec<_> = others.iter().map(|&axis| dims[axis].clone()).collect();
     let (down, right) = (offset.min(0).saturating_neg(), offset.max(0));

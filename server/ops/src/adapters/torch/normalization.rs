@@ -162,7 +162,9 @@ fn group(cx: &mut Cx) -> Inferred {
 fn weight_norm(cx: &mut Cx) -> Inferred {
     cx.set(0, cx.fact(0).ty.clone());
     let (rank, kept) = (cx.rank(0)?, int(cx, 2, "dim", 0)?);
-    cx.require_same_dtype(0, 1).then_some(())?;
+    if !cx.require_same_dtype(0, 1) {
+        return None;
+    }
     let squares = formula(cx, "a a Mul", &[cx.fact(0)])?;
     let axes: Vec<_> = (0..rank).filter(|&axis| axis as i64 != kept).collect();
     let sums = reduce(cx, "ReduceSum", &squares, &axes, true);
@@ -171,7 +173,9 @@ fn weight_norm(cx: &mut Cx) -> Inferred {
 
 fn prelu(cx: &mut Cx) -> Inferred {
     cx.set(0, cx.fact(0).ty.clone());
-    cx.require_same_dtype(0, 1).then_some(())?;
+    if !cx.require_same_dtype(0, 1) {
+        return None;
+    }
     let slope = match (cx.shape(0)?, cx.fact(1).count()?) {
         ([_, channels, rest @ ..], 2..) => {
             parameter(cx, 1, std::slice::from_ref(channels), rest.len(), "needs one slope, or one for each channel")

@@ -117,7 +117,11 @@ fn assert_type(cx: &mut Cx) -> Inferred {
     if let (Given::Known(wanted), Some(actual)) = (dtype(cx, 3), cx.dtype(0))
         && wanted != actual
     {
-        return cx.fail(code::DTYPE_MISMATCH, At::Input(0), format!("asserts {wanted}, but {}", cx.show(0)));
+        return cx.fail(
+            code::DTYPE_MISMATCH,
+            At::Input(0),
+            format!("asserts {}, but {}", cx.dtype_name(wanted), cx.show(0)),
+        );
     }
     Some(())
 }

@@ -72,7 +72,9 @@ fn outer(cx: &mut Cx) -> Inferred {
 
 fn einsum(cx: &mut Cx) -> Inferred {
     let (equation, members) = (text(cx, 0, "equation", "")?, members(cx, 1));
-    members.iter().all(|&member| cx.dtype(member) == cx.dtype(1)).then_some(())?;
+    if !members.iter().all(|&member| cx.dtype(member) == cx.dtype(1)) {
+        return None;
+    }
     let operands: Vec<_> = members.iter().map(|&member| cx.fact(member)).collect();
     let result = cx.apply("Einsum", &operands, &[("equation", equation.into())]);
     // Whether integers widen depends on whether PyTorch sums them or multiplies matrices.
@@ -117,7 +119,9 @@ fn attention(cx: &mut Cx) -> Inferred {
 /// The attention weights, if the scores are known. A row that is wholly masked gives zeros.
 fn weigh(cx: &mut Cx, scores: &Fact, width: &Dim) -> Option<Fact> {
     let (dtype, [.., rows, columns]) = (scores.constant()?.dtype(), scores.shape()?) else { return None };
-    (float(cx, 4, "dropout_p", 0.0)? == 0.0 && dtype.is_float()).then_some(())?;
+    if float(cx, 4, "dropout_p", 0.0)? != 0.0 || !dtype.is_float() {
+        return None;
+    }
     let scale = scalar(dtype, float(cx, KEYWORD, "scale", (width.as_i64()? as f64).sqrt().recip())?);
     let mut scores = formula(cx, "a b Mul", &[scores, &scale])?;
     if flag(cx, 5, "is_causal", false)? {

@@ -114,7 +114,9 @@ fn cell(cx: &mut Cx) -> Inferred {
 }
 
 fn stack(cx: &mut Cx) -> Inferred {
-    (overload(cx) == "input").then_some(())?;
+    if overload(cx) != "input" {
+        return None;
+    }
     let (states, parameters) = (states(cx, 3)?, members(cx, 2));
     let (has_biases, layers) = (flag(cx, 3, "has_biases", true)?, usize::try_from(int(cx, 4, "num_layers", 1)?).ok()?);
     let (directions, is_batch_first) =

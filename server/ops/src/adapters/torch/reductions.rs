@@ -105,7 +105,9 @@ fn position(cx: &mut Cx) -> Inferred {
 }
 
 fn moments(cx: &mut Cx) -> Inferred {
-    cx.dtype(0).is_none_or(|dtype| !dtype.is_complex()).then_some(())?;
+    if !cx.dtype(0).is_none_or(|dtype| !dtype.is_complex()) {
+        return None;
+    }
     require_float(cx, 0)?;
     let (axes, correction, keep) = match overload(cx) {
         "default" => (reduced_axes(cx, KEYWORD)?, float(cx, 1, "unbiased", 1.0), false),

@@ -7,14 +7,21 @@ use super::heads::{
     HeadShape, Heads, appended_shape, attended_shapes, cached_shape, head_count, head_shape, keep_between,
     merged_shape, scores, softmax, split_shape, weigh,
 };
+use crate::Trait::*;
 use crate::families::conv::require_parameter;
 use crate::numeric::gemm::{Matrix, product};
 use crate::{Call, Computed, Cx, Inferred, Op, Refusal, Run, code};
 
 pub(crate) const OPS: &[Op] = &[
-    Op::new("Attention", projected).kernel(projected_kernel).domain("com.microsoft"),
-    Op::new("QAttention", projected).kernel(projected_kernel).domain("com.microsoft"),
-    Op::new("MultiHeadAttention", multi_head).kernel(multi_head_kernel).domain("com.microsoft"),
+    Op::new("Attention", projected)
+        .with(&[MultipliesMatrices, AbsorbsInfinity])
+        .kernel(projected_kernel)
+        .domain("com.microsoft"),
+    Op::new("QAttention", projected).with(&[MultipliesMatrices]).kernel(projected_kernel).domain("com.microsoft"),
+    Op::new("MultiHeadAttention", multi_head)
+        .with(&[MultipliesMatrices])
+        .kernel(multi_head_kernel)
+        .domain("com.microsoft"),
 ];
 
 /// Where an op takes its optional operands.

@@ -8,10 +8,14 @@ use super::heads::{
     split_shape, weigh,
 };
 use super::rotary::Rotation;
+use crate::Trait::*;
 use crate::numeric::require_single;
 use crate::{At, Computed, Cx, Inferred, Op, Refusal, Run, code};
 
-pub(crate) const OPS: &[Op] = &[Op::new("GroupQueryAttention", grouped).kernel(grouped_kernel).domain("com.microsoft")];
+pub(crate) const OPS: &[Op] = &[Op::new("GroupQueryAttention", grouped)
+    .with(&[MultipliesMatrices])
+    .kernel(grouped_kernel)
+    .domain("com.microsoft")];
 
 const PAST_KEY: usize = 3;
 const PAST_VALUE: usize = 4;

@@ -4,9 +4,11 @@ use tensorlint_dims::{Comparison, Dim};
 use tensorlint_graph::Tensor;
 
 use super::heads::{Heads, head_count, split_shape};
+use crate::Trait::*;
 use crate::{At, Call, Computed, Cx, Inferred, Op, Refusal, Run, code};
 
-pub(crate) const OPS: &[Op] = &[Op::new("LinearAttention", linear_attention).kernel(linear_attention_kernel)];
+pub(crate) const OPS: &[Op] =
+    &[Op::new("LinearAttention", linear_attention).with(&[MultipliesMatrices]).kernel(linear_attention_kernel)];
 
 const STATE: usize = 3;
 const DECAY: usize = 4;

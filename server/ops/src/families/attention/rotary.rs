@@ -55,7 +55,9 @@ fn contrib_rotary(cx: &mut Cx) -> Inferred {
     let cosines = cx.shape_of_rank(2, 2)?;
     cx.require_shape(3, &cosines, "needs sines and cosines of one shape");
     if input.len() == 3 && !cx.flag("num_heads") {
-        cx.require_at_most(&Dim::ONE, &cosines[1], "needs at least one angle").then_some(())?;
+        if !cx.require_at_most(&Dim::ONE, &cosines[1], "needs at least one angle") {
+            return None;
+        }
         if turned(cx).is_some() {
             return cx.bad_attribute("rotary_embedding_dim", "needs `num_heads` along with `rotary_embedding_dim`");
         }

@@ -6,10 +6,11 @@ use tensorlint_graph::{AttrValue, DType, Fact, Node, Tensor, Type};
 use super::heads::{
     Heads, attended_shapes, cached_shape, head_shape, keep_between, merged_shape, scores, soft_cap, softmax, weigh,
 };
+use crate::Trait::*;
 use crate::{At, Computed, Cx, Inferred, Op, Reach, Run, code};
 
 pub(crate) const OPS: &[Op] = &[
-    Op::new("Attention", attention).kernel(attention_kernel),
+    Op::new("Attention", attention).with(&[MultipliesMatrices, AbsorbsInfinity]).kernel(attention_kernel),
     Op::new("FlexAttention", flex_attention).domain("ai.onnx.preview").computed_by_rule(),
 ];
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::Code;
 use tensorlint_dims::{Dim, Symbol, SymbolKind};
 use tensorlint_graph::{Fact, Name, Type, Value};
 
@@ -11,7 +12,7 @@ use crate::{At, Cx, Fault, Inferred, Level, Reach, code};
 pub(super) const UNROLLED: usize = 32;
 
 /// Reports that the node is invalid whether or not it runs. `what` follows the operator's name.
-pub(super) fn invalid(cx: &mut Cx, code: &'static str, at: At, what: String) {
+pub(super) fn invalid(cx: &mut Cx, code: Code, at: At, what: String) {
     if !cx.has_failed() {
         cx.report(Fault::new(Level::Invalid, code, format!("{} {what}", cx.title())).at(at));
     }

@@ -15,7 +15,7 @@ pub(super) fn branch(cx: &mut Cx) -> Inferred {
         && let Some(result) = then.iter().zip(otherwise).position(|(a, b)| clash(&a.ty, &b.ty))
     {
         let describe = |attribute, facts: &[Fact]| {
-            format!("{} of `{attribute}` is {}", output_name(cx, attribute, result), facts[result].ty)
+            format!("{} of `{attribute}` is {}", output_name(cx, attribute, result), cx.type_name(&facts[result].ty))
         };
         let (first, second) = (describe("then_branch", then), describe("else_branch", otherwise));
         let what = format!("needs both branches to give the same type, but {first} and {second}");

@@ -202,7 +202,9 @@ fn run_sequence(cx: &mut Cx, plan: &Plan, operands: &[Tensor], length: Option<us
             parts.reverse();
         }
         if length < longest {
-            (part.len().checked_mul(longest)? <= cx.settings().most_elements && longest <= 1 << 24).then_some(())?;
+            if part.len().checked_mul(longest)? > cx.settings().most_elements || longest > 1 << 24 {
+                return None;
+            }
             parts
                 .resize(longest, Tensor::new(part.dtype(), part.shape(), Data::zeros(part.dtype(), part.len())).into());
         }

@@ -4,14 +4,18 @@ use tensorlint_dims::{Condition, Dim};
 use tensorlint_graph::{DType, Tensor};
 
 use super::DOMAIN;
+use crate::Trait::*;
 use crate::numeric::gemm::{Matrix, product};
 use crate::numeric::walk;
 use crate::{Call, Computed, Cx, Inferred, Op, Refusal, Run, code};
 
 pub(crate) const OPS: &[Op] = &[
-    Op::new("MatMulNBits", few_bit_matmul).kernel(few_bit_matmul_kernel).domain(DOMAIN),
-    Op::new("MatMulBnb4", coded_matmul).kernel(coded_matmul_kernel).domain(DOMAIN),
-    Op::new("GatherBlockQuantized", gather).kernel(gather_kernel).domain(DOMAIN),
+    Op::new("MatMulNBits", few_bit_matmul)
+        .with(&[MultipliesMatrices, Quantizes])
+        .kernel(few_bit_matmul_kernel)
+        .domain(DOMAIN),
+    Op::new("MatMulBnb4", coded_matmul).with(&[MultipliesMatrices]).kernel(coded_matmul_kernel).domain(DOMAIN),
+    Op::new("GatherBlockQuantized", gather).with(&[Quantizes]).kernel(gather_kernel).domain(DOMAIN),
 ];
 
 /// Number `at` of those of `bits` bits that `bytes` hold, low bits first.
@@ -96,7 +100,8 @@ fn few_bit_matmul_kernel(run: &mut Run) -> Computed {
     let [depth, width, bits, size] = ["K", "N", "bits", "block_size"].map(|name| count(run, name));
     let (bytes, scales) = (run.input(1)?.bytes().unwrap_or_default(), run.input(2)?.to_f32());
     let (blocks, groups) = (depth.div_ceil(size), run.optional(4).and_then(Tensor::ints));
-    if groups.as_ref()
+    if groups
+        .as_ref()
         .is_some_and(|groups| groups.len() < depth || groups.iter().any(|&group| !(0..blocks as i64).contains(&group)))
     {
         return Err(run.fails(

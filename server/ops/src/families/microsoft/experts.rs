@@ -32,7 +32,11 @@ fn mixture(cx: &mut Cx) -> Inferred {
         let weights = cx.shape_of_rank(weights_of(cx, layer), 3)?;
         cx.require_equal(&weights[0], &routes[1], "needs weights for each expert that it routes to");
     }
-    cx.require_at_most(&cx.int("k")?.into(), &routes[1], "cannot choose more experts than it has").then_some(())
+    if cx.require_at_most(&cx.int("k")?.into(), &routes[1], "cannot choose more experts than it has") {
+        Some(())
+    } else {
+        None
+    }
 }
 
 /// One expert's layer applied to `rows` of `depth` features.

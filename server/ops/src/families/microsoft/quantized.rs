@@ -4,26 +4,30 @@ use tensorlint_graph::{DType, Fact, Node, Tensor};
 
 use super::{cast, composed, forward, given, moved_axis, plus, plus_bias, scaled, with_layout};
 use crate::numeric::require_single;
-use crate::{At, Cx, Inferred, Op, code};
+use crate::{At, Cx, Inferred, Op, Trait, code};
+
+const fn quantized(name: &'static str, rule: fn(&mut Cx) -> Inferred) -> Op {
+    composed(name, rule).with(&[Trait::Quantizes])
+}
 
 pub(crate) const OPS: &[Op] = &[
-    composed("QuantizeLinear", convert),
-    composed("DequantizeLinear", convert),
-    composed("QLinearAdd", binary),
-    composed("QLinearMul", binary),
-    composed("QLinearLeakyRelu", unary),
-    composed("QLinearSigmoid", unary),
-    composed("QLinearSoftmax", unary),
-    composed("QLinearAveragePool", unary),
-    composed("QLinearGlobalAveragePool", unary),
-    composed("QLinearReduceMean", unary),
-    composed("QLinearConcat", concat),
-    composed("QLinearWhere", select),
-    composed("QLinearConv", conv),
-    composed("QGemm", gemm),
-    composed("MatMulInteger16", wide_matmul),
-    composed("MatMulIntegerToFloat", matmul_to_float),
-    composed("DynamicQuantizeMatMul", dynamic_matmul),
+    quantized("QuantizeLinear", convert),
+    quantized("DequantizeLinear", convert),
+    quantized("QLinearAdd", binary),
+    quantized("QLinearMul", binary),
+    quantized("QLinearLeakyRelu", unary),
+    quantized("QLinearSigmoid", unary),
+    quantized("QLinearSoftmax", unary),
+    quantized("QLinearAveragePool", unary),
+    quantized("QLinearGlobalAveragePool", unary),
+    quantized("QLinearReduceMean", unary),
+    quantized("QLinearConcat", concat),
+    quantized("QLinearWhere", select),
+    quantized("QLinearConv", conv),
+    quantized("QGemm", gemm),
+    quantized("MatMulInteger16", wide_matmul),
+    quantized("MatMulIntegerToFloat", matmul_to_float),
+    quantized("DynamicQuantizeMatMul", dynamic_matmul),
 ];
 
 /// The real values of an operand that has a single scale and zero point, given the positions of the three.

@@ -64,10 +64,7 @@ pub(super) fn translate_kernel(run: &mut Run) -> Computed {
         _ => Some(Tensor::from_i64(dtype, &[], vec![run.int("default_int64")?])),
     });
     let mut choices = values.data().clone();
-    default
-        .filter(|it| it.dtype() == dtype)
-        .and_then(|it| choices.append(it.data(), 0..1))
-        .ok_or_else(malformed)?;
+    default.filter(|it| it.dtype() == dtype).and_then(|it| choices.append(it.data(), 0..1)).ok_or_else(malformed)?;
     let chosen: Vec<usize> = positions(x, &keys).into_iter().map(|found| found.unwrap_or(values.len())).collect();
     Ok(vec![Tensor::new(dtype, &[values.len() + 1], choices).pick(x.shape(), &chosen)])
 }

@@ -31,7 +31,11 @@ pub(super) fn extractor(cx: &mut Cx) -> Inferred {
     let needed =
         (&Dim::from(greatest) + &Dim::ONE).with_origin(cx.origin_of(1, indices.iter().position(|&at| at == greatest)?));
     let what = |cx: &Cx| format!("has no feature {greatest} to pick: {}", cx.show(0));
-    cx.require(Condition::AtMost(needed, features.clone()), code::INDEX_OUT_OF_RANGE, what).then_some(())
+    if cx.require(Condition::AtMost(needed, features.clone()), code::INDEX_OUT_OF_RANGE, what) {
+        Some(())
+    } else {
+        None
+    }
 }
 
 pub(super) fn extractor_kernel(run: &mut Run) -> Computed {

@@ -35,7 +35,11 @@ fn check_forest(cx: &mut Cx, targets: usize, features: &Dim) -> Inferred {
     };
     let what = |cx: &Cx| format!("splits on feature {last}, counting from 0, but {}", cx.show(0));
     let needed = &Dim::from(last) + &Dim::ONE;
-    cx.require(Condition::AtMost(needed, features.clone()), code::INDEX_OUT_OF_RANGE, what).then_some(())
+    if cx.require(Condition::AtMost(needed, features.clone()), code::INDEX_OUT_OF_RANGE, what) {
+        Some(())
+    } else {
+        None
+    }
 }
 
 /// `[N, F] -> [N, n_targets]`

@@ -5,11 +5,12 @@ use tensorlint_graph::{Tensor, show_shape, with_data};
 
 use super::strided::{blocks, count};
 use super::{from_front, size_list, written_at};
+use crate::Trait::*;
 use crate::{Aspect, At, Computed, Cx, Fault, Inferred, Level, Moved, Op, Refusal, Run, code};
 
 pub(crate) const OPS: &[Op] = &[
-    Op::new("Concat", concat).kernel(concat_kernel).moves(Moved::All),
-    Op::new("Split", split).kernel(split_kernel).moves(Moved::FIRST),
+    Op::new("Concat", concat).with(&[Arranges, KeepsFractions, Regular]).kernel(concat_kernel).moves(Moved::All),
+    Op::new("Split", split).with(&[Arranges]).kernel(split_kernel).moves(Moved::FIRST),
 ];
 
 /// The axis of Concat at opset 1, where it may be left out.

@@ -5,13 +5,18 @@ use tensorlint_graph::{Tensor, Value};
 
 use super::from_front;
 use super::strided::{blocks, count, positions, strides};
+use crate::Trait::*;
 use crate::{Aspect, At, Computed, Cx, Fault, Inferred, Level, Moved, Op, Refusal, Run, code, sizes};
 
-const GATHER_ND: Op = Op::new("GatherND", gather_nd).kernel(gather_nd_kernel).moves(Moved::FIRST);
+const GATHER_ND: Op =
+    Op::new("GatherND", gather_nd).with(&[Gathers, Arranges]).kernel(gather_nd_kernel).moves(Moved::FIRST);
 
 pub(crate) const OPS: &[Op] = &[
-    Op::new("Gather", gather).kernel(gather_kernel).moves(Moved::FIRST),
-    Op::new("GatherElements", gather_elements).kernel(gather_elements_kernel).moves(Moved::FIRST),
+    Op::new("Gather", gather).with(&[Gathers, Arranges, CheckedOnlyWhenRun]).kernel(gather_kernel).moves(Moved::FIRST),
+    Op::new("GatherElements", gather_elements)
+        .with(&[Gathers, Arranges, NeedsEqualRanks])
+        .kernel(gather_elements_kernel)
+        .moves(Moved::FIRST),
     GATHER_ND,
     GATHER_ND.domain("com.microsoft"),
 ];

@@ -5,14 +5,19 @@ use tensorlint_graph::{DType, Tensor, Value, limits, with_data};
 
 use super::strided::count;
 use super::{from_front, require_single};
+use crate::Trait::*;
 use crate::{At, Computed, Cx, Inferred, Op, Refusal, Run, code};
 
-const RANGE: Op = Op::new("Range", range).kernel(range_kernel).flow(range_elements);
+const RANGE: Op = Op::new("Range", range).with(&[Counts]).kernel(range_kernel).flow(range_elements);
 
 pub(crate) const OPS: &[Op] = &[
     RANGE,
     RANGE.domain("com.microsoft"),
-    Op::new("ConstantOfShape", constant_of_shape).kernel(constant_of_shape_kernel).flow(constant_span),
+    Op::new("ConstantOfShape", constant_of_shape)
+        .shaped_by(0)
+        .with(&[Literal])
+        .kernel(constant_of_shape_kernel)
+        .flow(constant_span),
     Op::new("EyeLike", eye_like).kernel(eye_like_kernel),
     Op::new("OneHot", one_hot).kernel(one_hot_kernel),
 ];
@@ -74,7 +79,9 @@ fn range_elements(cx: &mut Cx) -> Inferred {
     }
     let last = &start + ((limit - &start).ceil_div(&delta) - 1) * &delta;
     let (least, greatest) = if delta.as_i64()? > 0 { (start, last) } else { (last, start) };
-    (!least.is_unknown() && !greatest.is_unknown()).then_some(())?;
+    if least.is_unknown() || greatest.is_unknown() {
+        return None;
+    }
     cx.set_value(0, Value::Span { least, greatest })
 }
 

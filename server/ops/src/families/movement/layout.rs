@@ -5,12 +5,26 @@ use tensorlint_graph::show_shape;
 
 use super::require_single;
 use super::strided::{filled, permuted, remapped, strides};
+use crate::Trait::*;
 use crate::{Aspect, At, Computed, Cx, Fault, Inferred, Level, Moved, Op, Refusal, Run, code, sizes};
 
 pub(crate) const OPS: &[Op] = &[
-    Op::new("Transpose", transpose).kernel(transpose_kernel).moves(Moved::FIRST).flow(sizes::same_span),
-    Op::new("Expand", expand).kernel(repeat_kernel).moves(Moved::FIRST).flow(sizes::same_span),
-    Op::new("Tile", tile).kernel(repeat_kernel).moves(Moved::FIRST).flow(sizes::same_span),
+    Op::new("Transpose", transpose)
+        .with(&[Arranges, Regular])
+        .kernel(transpose_kernel)
+        .moves(Moved::FIRST)
+        .flow(sizes::same_span),
+    Op::new("Expand", expand)
+        .shaped_by(1)
+        .with(&[Arranges, Regular])
+        .kernel(repeat_kernel)
+        .moves(Moved::FIRST)
+        .flow(sizes::same_span),
+    Op::new("Tile", tile)
+        .with(&[Arranges, CheckedOnlyWhenRun])
+        .kernel(repeat_kernel)
+        .moves(Moved::FIRST)
+        .flow(sizes::same_span),
     Op::new("DepthToSpace", depth_to_space).kernel(depth_to_space_kernel),
     Op::new("SpaceToDepth", space_to_depth).kernel(space_to_depth_kernel),
     Op::new("ReverseSequence", reverse_sequence).kernel(reverse_sequence_kernel).moves(Moved::FIRST),

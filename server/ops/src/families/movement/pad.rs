@@ -5,9 +5,10 @@ use tensorlint_graph::Tensor;
 
 use super::strided::remapped;
 use super::{from_front, require_short_lists, require_single, size_list, written_at};
+use crate::Trait::*;
 use crate::{At, Call, Computed, Cx, Inferred, Moved, Op, Refusal, Run, code};
 
-const PAD: Op = Op::new("Pad", pad).kernel(pad_kernel).moves(Moved::Only(&[0, 2]));
+const PAD: Op = Op::new("Pad", pad).with(&[Arranges, AbsorbsInfinity]).kernel(pad_kernel).moves(Moved::Only(&[0, 2]));
 
 pub(crate) const OPS: &[Op] =
     &[PAD, PAD.domain("com.microsoft"), Op::new("CenterCropPad", center_crop_pad).kernel(center_crop_pad_kernel)];

@@ -4,16 +4,17 @@ use tensorlint_dims::{Comparison, Condition, Dim};
 use tensorlint_graph::{Shape, limits, show_shape};
 
 use super::{size_list, written_at};
+use crate::Trait::*;
 use crate::{Computed, Cx, Given, Inferred, Moved, Op, Run, code, sizes};
 
 const fn reshaping(name: &'static str, rule: fn(&mut Cx) -> Inferred) -> Op {
-    Op::new(name, rule).kernel(same_elements).moves(Moved::FIRST).flow(sizes::reshaped)
+    Op::new(name, rule).kernel(same_elements).moves(Moved::FIRST).flow(sizes::reshaped).with(&[Arranges, Regular])
 }
 
 pub(crate) const OPS: &[Op] = &[
-    Op::new("Shape", shape).computed_by_rule(),
-    Op::new("Size", size).computed_by_rule(),
-    reshaping("Reshape", reshape),
+    Op::new("Shape", shape).with(&[Measures, Counts, AbsorbsNan]).computed_by_rule(),
+    Op::new("Size", size).with(&[Measures, Counts, AbsorbsNan]).computed_by_rule(),
+    reshaping("Reshape", reshape).shaped_by(1).with(&[CheckedOnlyWhenRun]),
     reshaping("Flatten", flatten),
     reshaping("Squeeze", squeeze),
     reshaping("Unsqueeze", unsqueeze),
@@ -48,8 +49,9 @@ fn reshape(cx: &mut Cx) -> Inferred {
     let is_open = |dim: &Dim| dim.is_unknown() || dim.as_i64() == Some(-1);
     let open: Vec<usize> = (0..shape.len()).filter(|&axis| is_open(&shape[axis])).collect();
     let stated: Shape = shape.iter().filter(|dim| !is_open(dim)).cloned().collect();
-    let describe =
-        |cx: &Cx| format!("cannot turn {}, which is {}, into {}", cx.name(0), cx.fact(0).ty, show_shape(&target));
+    let describe = |cx: &Cx| {
+        format!("cannot turn {}, which is {}, into {}", cx.name(0), cx.type_name(&cx.fact(0).ty), show_shape(&target))
+    };
     let (held, placed) = input.map(|input| uncancelled(input, &stated)).unwrap_or_default();
     let has_zero = stated.contains(&Dim::ZERO);
     match (input, open.as_slice()) {

@@ -5,9 +5,11 @@ use tensorlint_graph::{DType, Data, Tensor, limits, with_data};
 use super::from_front;
 use super::gather::{element_positions, index_tuples, require_element_indices, tuple_blocks};
 use super::strided::count;
+use crate::Trait::*;
 use crate::{Computed, Cx, Inferred, Moved, Op, Refusal, Run, code};
 
-const ELEMENTS: Op = Op::new("ScatterElements", scatter_elements).kernel(scatter_elements_kernel);
+const ELEMENTS: Op =
+    Op::new("ScatterElements", scatter_elements).with(&[NeedsEqualRanks]).kernel(scatter_elements_kernel);
 const TUPLES: Op = Op::new("ScatterND", scatter_nd).kernel(scatter_nd_kernel);
 const DATA_AND_UPDATES: Moved = Moved::Only(&[0, 2]);
 

@@ -5,9 +5,11 @@ use tensorlint_graph::Value;
 
 use super::strided::remapped;
 use super::{from_front, require_short_lists, size_list, written_at};
+use crate::Trait::*;
 use crate::{At, Computed, Cx, Given, Inferred, Moved, Op, Refusal, Run, code};
 
-pub(crate) const OPS: &[Op] = &[Op::new("Slice", slice).kernel(slice_kernel).moves(Moved::FIRST).flow(whole_slice)];
+pub(crate) const OPS: &[Op] =
+    &[Op::new("Slice", slice).with(&[Arranges]).kernel(slice_kernel).moves(Moved::FIRST).flow(whole_slice)];
 
 /// Exporters write "to the end" as any large number, from 10^9 up. A symbolic axis is taken to be shorter.
 const OPEN_END: i64 = 1_000_000_000;
@@ -47,7 +49,9 @@ fn whole_slice(cx: &mut Cx) -> Inferred {
     let is_forward = !cx.has(4) || cx.known_ints(4)?.iter().all(|step| *step > 0);
     let dims = cx.shape(0).filter(|dims| is_forward && !dims.iter().any(Dim::is_unknown))?;
     let value = &cx.fact(0).value;
-    (cx.output(0).shape()? == dims && !matches!(value, Value::Stored(_))).then_some(())?;
+    if cx.output(0).shape()? != dims || matches!(value, Value::Stored(_)) {
+        return None;
+    }
     cx.set_value(0, value.clone())
 }
 

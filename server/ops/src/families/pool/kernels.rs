@@ -1,10 +1,10 @@
 //! The values of pools.
 
-use tensorlint_graph::{DType, Tensor};
+use tensorlint_graph::{DType, Scalar, Tensor};
 
 use super::{PadCounting, PoolParams, Pooling, onnx_pooling};
 use crate::families::window::Grid;
-use crate::{Computed, Run, Target, code};
+use crate::{Computed, Run, code};
 
 pub(super) fn onnx_pool_kernel(run: &mut Run) -> Computed {
     pool_kernel(run, &PoolParams::of(run, onnx_pooling(run)))
@@ -44,14 +44,14 @@ pub(crate) fn pool_kernel(run: &mut Run, params: &PoolParams) -> Computed {
                     }
                     best.map_or(lowest, |best| values[best])
                 }
-                Pooling::Average(_) if divisor == 0.0 && run.target() != Some(Target::OpenVino) => 0.0,
+                Pooling::Average(_) if divisor == 0.0 && run.semantics().empty_average_is_zero => 0.0,
                 Pooling::Average(_) => elements.fold(0.0, |sum, x| sum + x) / divisor,
                 Pooling::Lp(p) => lp_norm(elements, p),
             };
         }
         if sources.is_empty() {
-            let value = Tensor::scalar(x.dtype(), pooled[window]).excerpt(1);
-            run.note(code::POOLING_WINDOW, window, || {
+            let value = Scalar::Float(x.dtype().round(pooled[window]), x.dtype());
+            run.note(code::POOLING_WINDOW, window, value.clone(), || {
                 format!("window {position:?} holds only padding and gives {value}")
             });
         }

@@ -5,19 +5,21 @@ use tensorlint_graph::{Attribute, Node};
 
 use self::kernels::{global_pool_kernel, max_unpool_kernel, onnx_pool_kernel};
 use super::window::{Padding, Sliding, Step, require_window_fits};
-use crate::{Aspect, At, Call, Cx, Fault, Inferred, Level, Op, Resolved, Target, code};
+use crate::Trait::*;
+pub(crate) use crate::semantics::ShortAxis;
+use crate::{Aspect, At, Call, Cx, Fault, Inferred, Level, Op, Resolved, code};
 
 pub(crate) mod kernels;
 #[cfg(test)]
 mod tests;
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("MaxPool", onnx_pool).kernel(onnx_pool_kernel),
+    Op::new("MaxPool", onnx_pool).with(&[Counts]).kernel(onnx_pool_kernel),
     Op::new("AveragePool", onnx_pool).kernel(onnx_pool_kernel),
     Op::new("LpPool", onnx_pool).kernel(onnx_pool_kernel),
-    Op::new("GlobalMaxPool", global_pool).kernel(global_pool_kernel),
-    Op::new("GlobalAveragePool", global_pool).kernel(global_pool_kernel),
-    Op::new("GlobalLpPool", global_pool).kernel(global_pool_kernel),
+    Op::new("GlobalMaxPool", global_pool).with(&[Reduces]).kernel(global_pool_kernel),
+    Op::new("GlobalAveragePool", global_pool).with(&[Reduces]).kernel(global_pool_kernel),
+    Op::new("GlobalLpPool", global_pool).with(&[Reduces]).kernel(global_pool_kernel),
     Op::new("MaxUnpool", max_unpool).kernel(max_unpool_kernel),
 ];
 
@@ -51,16 +53,6 @@ pub(crate) enum Pooling {
     Lp(f64),
 }
 
-/// What becomes of an axis that is shorter than one window, padding included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum ShortAxis {
-    Refused,
-    /// The usual formula, which may give 0: TVM.
-    Floored,
-    /// The formula with its division rounded towards zero, which gives 0 or 1: ONNX Runtime.
-    Truncated,
-}
-
 /// A pool over `[N, C, spatial..]`, in no framework's terms.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct PoolParams {
@@ -78,16 +70,17 @@ impl PoolParams {
     /// An ONNX pool as `call`'s target runs it; with none, as ONNX Runtime does.
     pub fn of(call: &Call, pooling: Pooling) -> PoolParams {
         let kernel = call.ints("kernel_shape").unwrap_or_default().to_vec();
-        let rounding = match (call.target(), pooling) {
-            _ if !call.flag("ceil_mode") => Rounding::Floor,
-            (Some(Target::OpenVino), Pooling::Max) | (Some(Target::MxNet), _) => Rounding::Ceil,
-            _ => Rounding::CeilInside,
+        let semantics = call.semantics();
+        let keeps_outer_window = match pooling {
+            Pooling::Max => semantics.max_pool_keeps_outer_window,
+            _ => semantics.other_pools_keep_outer_window,
         };
-        let short_axis = match call.target() {
-            None | Some(Target::OnnxRuntime) => ShortAxis::Truncated,
-            Some(Target::Tvm) => ShortAxis::Floored,
-            Some(_) => ShortAxis::Refused,
+        let rounding = match (call.flag("ceil_mode"), keeps_outer_window) {
+            (false, _) => Rounding::Floor,
+            (true, true) => Rounding::Ceil,
+            (true, false) => Rounding::CeilInside,
         };
+        let short_axis = semantics.short_axis;
         let same_ignores_dilation = short_axis == ShortAxis::Truncated && !follows_node_tests(call);
         let sliding = Sliding::of(call, kernel.len());
         PoolParams { pooling, kernel, sliding, rounding, short_axis, same_ignores_dilation }
@@ -149,7 +142,7 @@ fn onnx_pooling(call: &Call) -> Pooling {
             Pooling::Lp(call.int("p").map(|p| p as f64).or(call.float("p").map(f64::from)).unwrap_or(2.0))
         }
         _ if !call.flag("count_include_pad") => Pooling::Average(PadCounting::Excluded),
-        _ if call.target() == Some(Target::OpenVino) || follows_node_tests(call) => {
+        _ if call.semantics().average_counts_whole_window || follows_node_tests(call) => {
             Pooling::Average(PadCounting::WholeWindow)
         }
         _ => Pooling::Average(PadCounting::Included),
@@ -212,7 +205,7 @@ fn check_wide_pads(cx: &mut Cx, params: &PoolParams) -> Inferred {
     let Some((pad, kernel)) = pads.find(|&(pad, &kernel)| pad >= kernel) else { return Some(()) };
     let lead = format!("has a pad of {pad}, no smaller than its kernel of {kernel}");
     match cx.target() {
-        Some(target @ (Target::OnnxRuntime | Target::PyTorch | Target::MxNet)) => {
+        Some(target) if cx.semantics().refuses_wide_pads => {
             cx.bad_attribute("pads", format!("{lead}, which {} refuses", target.title()))
         }
         None if !cx.settings().executing => {

@@ -36,7 +36,7 @@ fn a_last_window_in_the_padding_is_kept_only_by_openvino_and_mxnet() {
     }
     for target in [OpenVino, MxNet] {
         assert_eq!(values(&node, 5, target), Some(vec![1.0, 3.0, 5.0, LOW]));
-        assert_eq!(outcome(&node, 5, Some(target)).events[0].code, code::POOLING_WINDOW);
+        assert_eq!(outcome(&node, 5, Some(target)).witnesses[0].code, code::POOLING_WINDOW);
     }
     let average = pool("AveragePool", [2, 2, 1], 1);
     assert_eq!(values(&average, 5, OpenVino), Some(vec![1.0, 2.5, 4.5]));
@@ -73,7 +73,7 @@ fn the_agreeing_form_gives_onnx_runtimes_values_on_every_target() {
                 fixed.attributes.push(attribute);
             }
             assert!(outcome(&fixed, size, None).faults.is_empty(), "{op} {window:?} over {size}");
-            for target in Target::ALL {
+            for target in Target::all() {
                 assert_eq!(
                     values(&fixed, size, target),
                     values(&node, size, OnnxRuntime),

@@ -1,8 +1,9 @@
 //! Workflow commands that GitHub Actions shows as annotations.
 
 use tensorlint_formats::Severity;
+use tensorlint_jobs::report::Report;
 
-use super::{Report, printable};
+use crate::cli::terminal::printable;
 
 /// A line break would end the command, and let a name in a model start another.
 fn escape_data(text: &str) -> String {

@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde_json::{Value as Json, json};
-use tensorlint_analysis::explain;
+use tensorlint_analysis::diagnostics;
 use tensorlint_formats::Severity;
+use tensorlint_jobs::report::{Report, Span};
 use tower_lsp::lsp_types::Url;
-
-use super::{Report, Span};
 
 /// In a SARIF message, braces are placeholders and `[text](target)` is a link.
 fn message(text: &str) -> Json {
@@ -48,15 +47,16 @@ fn level(severity: Severity) -> &'static str {
 }
 
 fn rule(name: &str) -> Json {
-    let Some((code, page)) = explain::find(name).zip(explain::page(name)) else { return json!({"id": name}) };
-    let (mut help, explanation) = (message(&page), code.explanation.replace('\n', " "));
+    let Some(definition) = diagnostics::find(name) else { return json!({"id": name}) };
+    let (page, explanation) = (definition.markdown(), definition.explanation().replace('\n', " "));
+    let mut help = message(&page);
     help["markdown"] = page.replace('{', "{{").replace('}', "}}").into();
     json!({
         "id": name,
-        "shortDescription": message(code.summary),
-        "fullDescription": message(format!("{} {explanation}", code.summary).trim_end()),
+        "shortDescription": message(definition.summary()),
+        "fullDescription": message(format!("{} {explanation}", definition.summary()).trim_end()),
         "help": help,
-        "defaultConfiguration": {"level": level(code.severity)},
+        "defaultConfiguration": {"level": level(definition.severity)},
     })
 }
 
@@ -74,7 +74,7 @@ fn result(report: &Report) -> Json {
 }
 
 pub fn log(reports: &[Report]) -> Json {
-    let codes: BTreeSet<_> = reports.iter().map(|report| report.code).collect();
+    let codes: BTreeSet<_> = reports.iter().map(|report| report.code.name()).collect();
     let rules: Vec<_> = codes.into_iter().map(rule).collect();
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",

@@ -6,8 +6,9 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use ropey::Rope;
 use tensorlint_analysis::Diagnostic;
 use tensorlint_formats::Severity;
+use tensorlint_jobs::report::{Offer, Span};
 
-use super::{Offer, Span, printable, printable_excerpt};
+use crate::cli::terminal::{printable, printable_excerpt};
 
 /// Places that lie within so many bytes of each other share one excerpt.
 const SHARED_BYTES: usize = 4096;
@@ -76,7 +77,7 @@ pub fn render(file: &str, text: &Rope, diagnostic: &Diagnostic, fixes: &[Offer],
     let windows: Vec<_> = marks.iter().map(|mark| mark.surroundings(text)).collect();
     let whole = windows.iter().cloned().reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default();
 
-    let mut group = Group::with_title(level.primary_title(printable(&diagnostic.message)).id(diagnostic.code));
+    let mut group = Group::with_title(level.primary_title(printable(&diagnostic.message)).id(diagnostic.code.name()));
     if windows[0].start > text.line_to_byte(marks[0].line) {
         // The renderer would count the column from where the excerpt starts.
         let span = Span::of(text, &diagnostic.range);

@@ -1,0 +1,26 @@
+//! An index is past the end of its axis. Rules and kernels raise it.
+
+use tensorlint_formats::Severity;
+use tensorlint_graph::code;
+
+use crate::drafting::{Definition, Group};
+
+pub(crate) const DEFINITION: Definition =
+    Definition::new(code::INDEX_OUT_OF_RANGE, Severity::Error, Group::Shapes, PAGE);
+
+const PAGE: &str = r"An index lies outside the axis that it picks from.
+
+It is reported when the indices are known, or their least and greatest are, as for a Range. Bind dims with `--dim` to
+check a position table against the longest sequence that you run.
+
+```bad
+g (float[4,8] table) => (float[2,8] Y) <int64[2] rows = {0, 4}> {
+  Y = Gather (table, rows)
+}
+```
+```good
+g (float[4,8] table) => (float[2,8] Y) <int64[2] rows = {0, 3}> {
+  Y = Gather (table, rows)
+}
+```
+";

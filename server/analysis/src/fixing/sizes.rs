@@ -1,0 +1,54 @@
+//! Holding an unsafe fix to its promise: the model still works at the sizes at which it worked.
+
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+use tensorlint_formats::TextEdit;
+use tensorlint_graph::{Dialect, Fact, Name};
+
+use crate::analysis::Analysis;
+use crate::engine::Options;
+use crate::publishing::Diagnostic;
+use crate::running::inputs::sample_types;
+
+/// The dims are sampled near these. 1 broadcasts and is squeezed, and the others are an even size and a prime.
+const SAMPLE_SIZES: [i64; 3] = [1, 2, 17];
+
+/// The analyses at a few sizes that the model at position `source` accepts. There are none if it is static.
+fn sampled(analysis: &Analysis, source: usize) -> &[Analysis] {
+    let all = analysis.variants.sampled.get_or_init(|| analysis.models().map(|_| OnceLock::new()).collect());
+    all[source].get_or_init(|| sample(analysis.unbound(), source))
+}
+
+fn sample(unbound: &Analysis, source: usize) -> Vec<Analysis> {
+    let inference = unbound.inference(source);
+    let mut samples: Vec<Analysis> = Vec::new();
+    if inference.model().dialect != Dialect::Onnx {
+        return samples;
+    }
+    for near in SAMPLE_SIZES {
+        let types = sample_types(inference, near).unwrap_or_default();
+        let inputs: FxHashMap<Name, Fact> = types.into_iter().map(|(name, ty)| (name, ty.into())).collect();
+        if !inputs.is_empty() && samples.iter().all(|earlier| *earlier.options().inputs != inputs) {
+            samples.push(unbound.with_options(&Options { inputs: Arc::new(inputs), ..unbound.options().clone() }));
+        }
+    }
+    samples
+}
+
+/// Whether `edits`, which mend `diagnostic`, break the model at sizes at which that fault does not stop it.
+pub(super) fn break_other_sizes(analysis: &Analysis, diagnostic: &Diagnostic, edits: &[TextEdit]) -> bool {
+    let unbound = analysis.unbound();
+    if unbound.tally().has_error_like(diagnostic) {
+        return false;
+    }
+    if analysis.options().has_bindings() {
+        let edited = unbound.edited(edits);
+        if edited.tally().has_more_errors_than(unbound.tally()) || edited.tally().pins() > unbound.tally().pins() {
+            return true;
+        }
+    }
+    sampled(analysis, diagnostic.source).iter().any(|sample| {
+        !sample.tally().has_error_like(diagnostic) && sample.edited(edits).tally().has_more_errors_than(sample.tally())
+    })
+}

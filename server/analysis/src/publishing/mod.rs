@@ -1,0 +1,17 @@
+//! From checks to diagnostics: gathering drafts, merging those of one fault, and publishing the rest.
+
+mod branches;
+mod diagnostic;
+mod directives;
+mod gather;
+mod merge;
+mod publish;
+mod spot_checks;
+mod syntax;
+mod tally;
+
+pub use diagnostic::{Diagnostic, Related};
+pub(crate) use gather::{drafts, text_faults};
+pub(crate) use publish::publish;
+pub(crate) use spot_checks::add_spot_checks;
+pub(crate) use tally::Tally;

@@ -1,0 +1,264 @@
+//! Running graphs node by node.
+
+use std::borrow::Cow;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use rustc_hash::FxHashMap;
+use tensorlint_dims::{Dim, Symbol};
+use tensorlint_graph::{Dialect, Fact, Function, Graph, Header, ItemId, Model, Name, Node, Value, limits};
+use tensorlint_ops::{CallArguments, Fault, Functions, Host, Level, Outcome, Reach, Resolved, Settings, Site, code};
+
+use crate::observer::{NodeRun, Observer, ScopeKey};
+use crate::schedule::{Step, schedule};
+use crate::{Cancelled, Finished, Request, precision};
+
+/// What entering a body costs beside its nodes, counted in nodes.
+const ENTRY_COST: u64 = 16;
+
+static UNKNOWN: Fact = Fact::UNKNOWN;
+
+/// The state of one run.
+pub(crate) struct Runner<'a> {
+    model: &'a Model,
+    request: &'a Request,
+    observer: &'a mut dyn Observer,
+    functions: Functions,
+    /// By the id of each graph that has run.
+    schedules: FxHashMap<ItemId, Rc<[Step]>>,
+    /// The size of each dim that another framework's file names in its inputs' types.
+    sizes: FxHashMap<Symbol, Dim>,
+    work_left: u64,
+    nested_nodes_left: u64,
+}
+
+/// One graph while it runs.
+struct Scope<'a> {
+    key: ScopeKey,
+    reach: Reach,
+    depth: usize,
+    header: &'a Header,
+    call: Option<CallArguments>,
+    values: FxHashMap<Name, Fact>,
+    /// The graph around a subgraph. A function sees nothing outside itself.
+    outer: Option<&'a Scope<'a>>,
+}
+
+impl Scope<'_> {
+    fn value(&self, name: Name) -> &Fact {
+        match (self.values.get(&name), self.outer) {
+            (Some(fact), _) => fact,
+            (None, Some(outer)) => outer.value(name),
+            (None, None) => &UNKNOWN,
+        }
+    }
+}
+
+/// The outputs of a graph that has run.
+struct Results {
+    outputs: Vec<Fact>,
+    has_failed: bool,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(model: &'a Model, request: &'a Request, observer: &'a mut dyn Observer) -> Runner<'a> {
+        let mut sizes = FxHashMap::default();
+        for input in model.graph.inputs.iter().filter(|_| model.dialect != Dialect::Onnx) {
+            let given = request.inputs.get(&input.name).and_then(Fact::shape).unwrap_or_default();
+            for (printed, size) in input.ty.shape().unwrap_or_default().iter().zip(given) {
+                sizes.extend(printed.as_symbol().map(|symbol| (symbol.clone(), size.clone())));
+            }
+        }
+        Runner {
+            model,
+            request,
+            observer,
+            functions: Functions::new(&model.functions),
+            schedules: FxHashMap::default(),
+            sizes,
+            work_left: request.limits.work,
+            nested_nodes_left: request.limits.nested_nodes,
+        }
+    }
+
+    pub fn run_main(mut self) -> Result<Finished, Cancelled> {
+        let (model, values) = (self.model, self.request.inputs.clone());
+        let header = &model.header;
+        let scope =
+            Scope { key: ScopeKey::MAIN, reach: Reach::Always, depth: 0, header, call: None, values, outer: None };
+        let results = self.run_graph(&model.graph, scope);
+        if self.is_cancelled() {
+            return Err(Cancelled);
+        }
+        Ok(Finished { outputs: results.outputs, work_left: self.work_left })
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.request.limits.cancel.load(Ordering::Relaxed)
+    }
+
+    /// Runs `graph` in `scope`, which holds the values that its inputs are given.
+    fn run_graph(&mut self, graph: &Graph, mut scope: Scope<'_>) -> Results {
+        for decl in graph.locals.iter().chain(graph.inputs.iter()) {
+            if let Some(literal) = &decl.data {
+                scope.values.entry(decl.name).or_insert_with(|| Fact::of_literal(literal));
+            }
+        }
+        for decl in graph.inputs.iter() {
+            scope.values.entry(decl.name).or_insert_with(|| decl.ty.without_shape().into());
+        }
+        for (&name, fact) in &scope.values {
+            self.observer.value(scope.key, name, fact);
+        }
+
+        let steps = self.schedules.entry(graph.id).or_insert_with(|| schedule(graph).into()).clone();
+        let mut has_failed = false;
+        for (node, step) in graph.nodes.iter().zip(steps.iter()) {
+            if self.is_cancelled() {
+                break;
+            }
+            // A body may run many times, so its own weights are decoded only once, and kept.
+            if scope.depth == 0 && !self.request.keeps_weights {
+                decode_weights(&mut scope.values, &step.reads);
+            }
+            let results = self.run_node(node, &scope);
+            has_failed |= results.has_failed;
+            for (&name, fact) in node.outputs.iter().zip(results.outputs).filter(|(name, _)| !name.is_empty()) {
+                self.observer.value(scope.key, name, &fact);
+                scope.values.insert(name, fact);
+            }
+            for name in &step.releases {
+                scope.values.remove(name);
+            }
+        }
+        Results { outputs: graph.outputs.iter().map(|decl| scope.value(decl.name).clone()).collect(), has_failed }
+    }
+
+    fn run_node(&mut self, written: &Arc<Node>, scope: &Scope<'_>) -> Results {
+        if written.broken {
+            return Results { outputs: vec![Fact::UNKNOWN; written.outputs.len()], has_failed: false };
+        }
+        let node = self.bind(written, scope);
+        let operands: Vec<_> = (0..node.inputs.len()).map(|index| Some(scope.value(node.input(index)?))).collect();
+        let run = NodeRun { scope: scope.key, reach: scope.reach, node: written, operands: &operands };
+        let resolved = Resolved::of(&node, scope.header);
+        let settings =
+            Settings { most_elements: self.request.limits.elements, seed: self.request.seed, ..Settings::EXECUTE };
+        let site = Site { node: &node, resolved, inputs: &operands, scope: "", settings };
+        let callee = self.functions.callee(&node, resolved).cloned();
+
+        let mut bodies = Bodies { runner: self, scope, node: node.id, has_failed: false, refusal: None };
+        let mut outcome = if let Some(function) = callee {
+            bodies.call(&node, &function, &operands)
+        } else if node.subgraphs().next().is_some() {
+            Outcome::guarded(&node, || tensorlint_ops::evaluate(&site, &mut bodies))
+        } else if let Some(outcome) = bodies.runner.observer.recall(&run) {
+            outcome
+        } else if let Some(dtype) = bodies.runner.observer.dtype_for(&run) {
+            Outcome::guarded(&node, || precision::evaluate_in(dtype, &site, &mut bodies))
+        } else {
+            Outcome::guarded(&node, || tensorlint_ops::evaluate(&site, &mut bodies))
+        };
+        let has_failed = bodies.has_failed || outcome.faults.iter().any(|fault| fault.level == Level::Fails);
+        outcome.faults.extend(bodies.refusal);
+        self.observer.node(&run, &outcome);
+        Results { outputs: outcome.outputs.into_vec(), has_failed }
+    }
+
+    /// `node` with what the call around it, and the sizes of this run, put in.
+    fn bind<'n>(&self, node: &'n Node, scope: &Scope<'_>) -> Cow<'n, Node> {
+        if let Some(bound) = node.with_sizes(|dim| dim.substitute(&|symbol| self.sizes.get(symbol).cloned())) {
+            return Cow::Owned(bound);
+        }
+        match &scope.call {
+            Some(call) => call.bind(node),
+            None => Cow::Borrowed(node),
+        }
+    }
+}
+
+/// Gives the weights among `names` their elements, which then go when the value is released.
+fn decode_weights(values: &mut FxHashMap<Name, Fact>, names: &[Name]) {
+    for name in names {
+        if let Some(fact) = values.get_mut(name)
+            && let Value::Stored(literal) = &fact.value
+            && let Ok(tensor) = literal.decode()
+        {
+            fact.value = Value::Const(tensor);
+        }
+    }
+}
+
+/// The subgraphs of one node, or the function that it calls.
+struct Bodies<'a, 'r, 's> {
+    runner: &'a mut Runner<'r>,
+    scope: &'a Scope<'s>,
+    node: ItemId,
+    /// Whether a node failed in the body that ran last.
+    has_failed: bool,
+    refusal: Option<Fault>,
+}
+
+impl Bodies<'_, '_, '_> {
+    fn call(&mut self, node: &Node, function: &Function, operands: &[Option<&Fact>]) -> Outcome {
+        let mut values = FxHashMap::default();
+        for (input, operand) in function.body.inputs.iter().zip(operands) {
+            values.extend(operand.map(|fact| (input.name, fact.clone())));
+        }
+        let scope = Scope {
+            key: self.scope.key.enter(self.node, function.body.id),
+            reach: self.scope.reach,
+            depth: self.scope.depth + 1,
+            header: &function.header,
+            call: Some(CallArguments::of(node, function)),
+            values,
+            outer: None,
+        };
+        let mut outputs = self.enter(&function.body, scope);
+        outputs.resize(node.outputs.len(), Fact::UNKNOWN);
+        Outcome { outputs: outputs.into(), ..Outcome::default() }
+    }
+
+    fn enter(&mut self, graph: &Graph, scope: Scope<'_>) -> Vec<Fact> {
+        let cost = ENTRY_COST + graph.nodes.len() as u64;
+        let reason = if scope.depth > limits::NESTING {
+            format!("subgraphs and calls nest more than {} deep here, the limit", limits::NESTING)
+        } else if self.runner.nested_nodes_left < cost {
+            "subgraphs and calls expand to more nodes than the limit on one run allows".to_owned()
+        } else {
+            self.runner.nested_nodes_left -= cost;
+            let results = self.runner.run_graph(graph, scope);
+            self.has_failed = results.has_failed;
+            return results.outputs;
+        };
+        self.refusal = Some(Fault::new(Level::Info, code::LIMIT_EXCEEDED, reason));
+        vec![Fact::UNKNOWN; graph.outputs.len()]
+    }
+}
+
+impl Host for Bodies<'_, '_, '_> {
+    fn body(&mut self, _: Name, graph: &Arc<Graph>, inputs: &[Fact], reach: Reach) -> Vec<Fact> {
+        let outer = self.scope;
+        let scope = Scope {
+            key: outer.key.enter(self.node, graph.id),
+            reach: outer.reach.max(reach),
+            depth: outer.depth + 1,
+            header: outer.header,
+            call: outer.call.as_ref().map(|call| call.within(graph)),
+            values: graph.inputs.iter().map(|decl| decl.name).zip(inputs.iter().cloned()).collect(),
+            outer: Some(outer),
+        };
+        self.enter(graph, scope)
+    }
+
+    fn body_failed(&self) -> bool {
+        self.has_failed
+    }
+
+    fn spend(&mut self, work: u64) -> bool {
+        let left = self.runner.work_left.checked_sub(work);
+        self.runner.work_left = left.unwrap_or(0);
+        left.is_some() && self.refusal.is_none() && !self.runner.is_cancelled()
+    }
+}

@@ -1,0 +1,71 @@
+//! Reading a file into memory, as a binary model or as text.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use crate::encoding::{self, Encoding};
+use crate::mapped::{Mapped, Stamp};
+use crate::onnx_binary::Binary;
+use crate::table;
+use crate::unreadable::TEXT_LIMIT;
+
+/// Why a file could not be read at all.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read {}: {reason}", path.display())]
+pub struct LoadError {
+    pub path: PathBuf,
+    pub reason: String,
+}
+
+impl LoadError {
+    fn new(path: &Path, reason: impl ToString) -> LoadError {
+        LoadError { path: path.to_owned(), reason: reason.to_string() }
+    }
+}
+
+impl From<LoadError> for String {
+    fn from(error: LoadError) -> String {
+        error.to_string()
+    }
+}
+
+pub(crate) enum Contents {
+    Binary(Box<Binary>),
+    /// Text from a pipe has no stamp.
+    Text {
+        text: String,
+        encoding: Encoding,
+        stamp: Option<Stamp>,
+    },
+}
+
+pub(crate) fn read_contents(path: &Path) -> Result<Contents, LoadError> {
+    let failed = |error| LoadError::new(path, error);
+    let mut file = std::fs::File::open(path).map_err(failed)?;
+    let metadata = file.metadata().map_err(failed)?;
+    let mut bytes = Vec::new();
+    if metadata.is_file() {
+        file.by_ref().take(1).read_to_end(&mut bytes).map_err(failed)?;
+    }
+    if table::is_binary_model(path, &bytes) {
+        return read_binary(path).map(|binary| Contents::Binary(Box::new(binary)));
+    }
+    if metadata.len() <= TEXT_LIMIT as u64 {
+        bytes.reserve_exact(metadata.len() as usize);
+        file.take(TEXT_LIMIT as u64 + 1).read_to_end(&mut bytes).map_err(failed)?;
+    }
+    if metadata.len().max(bytes.len() as u64) > TEXT_LIMIT as u64 {
+        return Err(LoadError::new(path, "it is longer than 1 GiB, the limit for text"));
+    }
+    let stamp = metadata.is_file().then(|| Stamp::from(&metadata));
+    if let Some(stamp) = stamp {
+        stamp.verify(path).map_err(|changed| LoadError::new(path, changed))?;
+    }
+    let (text, encoding) = encoding::decode(&bytes);
+    Ok(Contents::Text { text: text.into_owned(), encoding, stamp })
+}
+
+pub(crate) fn read_binary(path: &Path) -> Result<Binary, LoadError> {
+    let file = Mapped::open(path).map_err(|error| LoadError::new(path, error))?;
+    Binary::read(file, path).map_err(|reason| LoadError::new(path, reason))
+}

@@ -1,0 +1,99 @@
+//! The formats that tensorlint reads: how each is told from a file's name and its first bytes, and what reads it.
+
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::context::Context;
+use crate::embedded::Language;
+use crate::encoding;
+use crate::frameworks::{mil, mxnet, openvino, relax, torch};
+use crate::signatures::begins_like_a_model;
+use crate::source::Source;
+
+/// How much of a file's start tells its format.
+const HEAD: usize = 1 << 16;
+
+/// Reads a whole file: a source for each of its graphs.
+pub(crate) type ReadGraphs = fn(&str, &Context) -> Vec<Arc<dyn Source>>;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Reader {
+    OnnxBinary,
+    OnnxText,
+    /// A program with ONNX text in its strings.
+    Program(Language),
+    /// Another framework's file, which is known by its content whatever its name. It is read afresh after every edit.
+    Framework {
+        recognises: fn(&str) -> bool,
+        read: ReadGraphs,
+    },
+}
+
+struct Format {
+    /// The extensions under which a folder is searched for it.
+    extensions: &'static [&'static str],
+    reader: Reader,
+}
+
+const fn framework(extensions: &'static [&'static str], recognises: fn(&str) -> bool, read: ReadGraphs) -> Format {
+    Format { extensions, reader: Reader::Framework { recognises, read } }
+}
+
+const FORMATS: &[Format] = &[
+    Format { extensions: &["onnx"], reader: Reader::OnnxBinary },
+    Format { extensions: &["onnxtxt", "onnxtext"], reader: Reader::OnnxText },
+    Format { extensions: &["py", "pyi", "pyw"], reader: Reader::Program(Language::Python) },
+    Format {
+        extensions: &["cc", "cpp", "cxx", "c++", "cu", "h", "hh", "hpp", "hxx"],
+        reader: Reader::Program(Language::Cpp),
+    },
+    framework(&["json"], mxnet::recognises, mxnet::read),
+    framework(&["xml"], openvino::recognises, openvino::read),
+    framework(&["py", "txt"], relax::recognises, relax::read),
+    framework(&["mil", "txt"], mil::recognises, mil::read),
+    framework(&["py", "txt"], torch::recognises, torch::read),
+];
+
+/// The reader of the first format that has this extension.
+pub(crate) fn reader_for(extension: &str) -> Option<Reader> {
+    FORMATS.iter().find(|format| format.extensions.contains(&extension)).map(|format| format.reader)
+}
+
+fn reader_for_path(path: &Path) -> Option<Reader> {
+    reader_for(&path.extension()?.to_string_lossy().to_lowercase())
+}
+
+/// The reader of the framework whose file starts as `text` does.
+pub(crate) fn framework_of(text: &str) -> Option<ReadGraphs> {
+    let end = (0..=text.len().min(HEAD)).rev().find(|&end| text.is_char_boundary(end))?;
+    FORMATS.iter().find_map(|format| match format.reader {
+        Reader::Framework { recognises, read } if recognises(&text[..end]) => Some(read),
+        _ => None,
+    })
+}
+
+/// Whether a file is a binary model: by its extension or, unless that says it is ONNX text, by its first byte.
+pub(crate) fn is_binary_model(path: &Path, head: &[u8]) -> bool {
+    match reader_for_path(path) {
+        Some(Reader::OnnxBinary) => true,
+        Some(Reader::OnnxText) => false,
+        _ => begins_like_a_model(head),
+    }
+}
+
+pub fn is_named_as_onnx_text(path: &Path) -> bool {
+    matches!(reader_for_path(path), Some(Reader::OnnxText))
+}
+
+/// Whether a file that is found in a folder is worth reading. An extension such as `.json` says too little alone.
+pub fn may_hold_a_graph(path: &Path) -> bool {
+    match reader_for_path(path) {
+        Some(Reader::Framework { .. }) => {
+            let mut head = Vec::new();
+            let read = std::fs::File::open(path).and_then(|file| file.take(HEAD as u64).read_to_end(&mut head));
+            read.is_ok() && framework_of(&encoding::decode(&head).0).is_some()
+        }
+        other => other.is_some(),
+    }
+}

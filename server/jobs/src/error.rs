@@ -1,0 +1,59 @@
+//! Why a job could not be done. Each message is whole: it names the file and the cause.
+
+use std::path::PathBuf;
+
+use tensorlint_analysis::RunError;
+use tensorlint_analysis::surgery::SurgeryError;
+use tensorlint_formats::{FormatError, LoadError};
+use tensorlint_graph::Name;
+
+use crate::settings::{ConfigError, UnknownBinding};
+
+#[derive(Debug, thiserror::Error)]
+pub enum JobError {
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Binding(#[from] UnknownBinding),
+    #[error(transparent)]
+    Load(#[from] LoadError),
+    /// A reader or a writer refused, in these words.
+    #[error("{0}")]
+    File(String),
+    #[error(transparent)]
+    Run(#[from] RunError),
+    #[error(transparent)]
+    Surgery(#[from] SurgeryError),
+    #[error("cannot list {}: {cause}", folder.display())]
+    Listing { folder: PathBuf, cause: ignore::Error },
+    #[error("{} holds no graph", .0.display())]
+    NoGraph(PathBuf),
+    #[error("{}{}: {cause}", path.display(), line.map_or(String::new(), |line| format!(":{line}")))]
+    Format { path: PathBuf, line: Option<usize>, cause: FormatError },
+    #[error("cannot write {}: only a file that is one ONNX model can be annotated", .0.display())]
+    NotAnnotatable(PathBuf),
+    #[error("this change cannot be written in this file's syntax")]
+    Unwritable,
+    #[error("there is nothing to change")]
+    NoChange,
+    #[error("{} is neither a folder nor an .npz file", .0.display())]
+    NotInputs(PathBuf),
+    #[error("{} has no input_0.pb", .0.display())]
+    NoInputs(PathBuf),
+    #[error("{} has no input to go to: the graph takes {takes}", path.display())]
+    ExtraInput { path: PathBuf, takes: usize },
+    #[error("{} is a second value for the input {}", path.display(), name.quoted())]
+    RepeatedInput { path: PathBuf, name: Name },
+    #[error("cannot write {}: that would overwrite {}, which this run reads; give --outputs another name", output.display(), read.display())]
+    Overwrite { output: PathBuf, read: PathBuf },
+    #[error("the output {} is {ty}, which an .npz file cannot hold; write to a folder", name.quoted())]
+    NotAnArray { name: Name, ty: String },
+    #[error("cannot make the folder {}: {cause}", folder.display())]
+    NoFolder { folder: PathBuf, cause: std::io::Error },
+}
+
+impl From<String> for JobError {
+    fn from(message: String) -> JobError {
+        JobError::File(message)
+    }
+}

@@ -1,0 +1,98 @@
+//! The type of every value.
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+use serde::ser::{SerializeMap, Serializer};
+use serde_json::{Value as Json, json};
+use tensorlint_analysis::{Analysis, Inference};
+use tensorlint_dims::Dim;
+use tensorlint_graph::{DType, Fact, Name, Type};
+
+/// The types of one model. Its JSON form is public.
+#[derive(Clone, Copy)]
+pub struct Inferred<'a> {
+    /// Where it starts, in a file that holds several.
+    pub line: Option<usize>,
+    pub inference: &'a Inference,
+    /// All the file's models, if there are several and this stands for the file.
+    all: &'a [Inferred<'a>],
+}
+
+/// One for each model of the document.
+pub fn models(analysis: &Analysis) -> Vec<Inferred<'_>> {
+    let has_several = analysis.models().count() > 1;
+    let mut models = Vec::new();
+    for (source, inference) in analysis.models() {
+        let line = has_several.then(|| analysis.document().text().byte_to_line(source.extent().start) + 1);
+        models.push(Inferred { line, inference, all: &[] });
+    }
+    models
+}
+
+impl<'a> Inferred<'a> {
+    /// What stands for a whole file: its first model, with the list of all if there are more.
+    pub fn of_file(models: &'a [Inferred<'a>]) -> Option<Inferred<'a>> {
+        Some(Inferred { line: None, all: if models.len() > 1 { models } else { &[] }, ..*models.first()? })
+    }
+
+    /// Each value of the main graph, in the order of definition.
+    pub fn values(&self) -> impl Iterator<Item = (Name, &'a Fact)> + use<'a> {
+        let main = self.inference.main();
+        let graph = main.graph();
+        let initializers = graph.locals.iter().filter(|decl| decl.data.is_some());
+        let declared = graph.inputs.iter().chain(initializers).map(|decl| decl.name);
+        let mut seen = HashSet::new();
+        let names = declared.chain(graph.nodes.iter().flat_map(|node| node.outputs.iter().copied()));
+        names
+            .filter(move |&name| !name.is_inline() && seen.insert(name))
+            .filter_map(move |name| Some((name, main.value(name)?.fact())))
+    }
+
+    /// A type as the model's own file spells it.
+    pub fn type_name(&self, ty: &Type) -> String {
+        self.inference.model().dialect.type_name(&self.inference.solved().shown(ty))
+    }
+}
+
+/// The `values` object, written as it is made, since it may have a million members.
+struct Values<'a>(Inferred<'a>);
+
+impl Serialize for Values<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(
+            self.0.values().map(|(name, fact)| (name.as_str(), describe(&self.0.inference.solved().shown(&fact.ty)))),
+        )
+    }
+}
+
+impl Serialize for Inferred<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        if let Some(line) = self.line {
+            map.serialize_entry("line", &line)?;
+        }
+        map.serialize_entry("values", &Values(*self))?;
+        let requirements = self.inference.solved().requirements.describe();
+        map.serialize_entry(
+            "requirements",
+            &requirements.iter().map(|requirement| &requirement.text).collect::<Vec<_>>(),
+        )?;
+        if !self.all.is_empty() {
+            map.serialize_entry("models", self.all)?;
+        }
+        map.end()
+    }
+}
+
+fn describe(ty: &Type) -> Json {
+    let dim = |dim: &Dim| dim.as_i64().map_or_else(|| json!(dim.is_printable().then(|| dim.to_string())), Json::from);
+    match ty {
+        Type::Unknown | Type::Tensor(_) | Type::Sparse(_) => {
+            let tensor = ty.innermost();
+            let shape = tensor.and_then(|tensor| Some(tensor.shape.as_ref()?.iter().map(dim).collect::<Vec<_>>()));
+            json!({"type": ty.to_string(), "dtype": tensor.and_then(|tensor| tensor.dtype).map(DType::name), "shape": shape})
+        }
+        _ => json!({"type": ty.to_string()}),
+    }
+}

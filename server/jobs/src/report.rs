@@ -1,0 +1,136 @@
+//! Diagnostics with lines and columns, as programs read them.
+
+use std::ops::Range;
+use std::path::Path;
+
+use ropey::Rope;
+use serde::Serialize;
+use tensorlint_analysis::Diagnostic;
+use tensorlint_formats::{Severity, TextEdit, TextFix};
+use tensorlint_graph::{Code, code};
+
+use crate::Opened;
+
+/// Each fix is tried on a copy of the graph before it is listed, so in a flood only the first reports list theirs.
+const REPORTS_WITH_FIXES: usize = 200;
+/// A trial may cost as much as analysing the whole graph, so a larger one gets fewer: this many over its nodes.
+const NODES_TRIED: usize = 500_000;
+
+/// A range in lines and characters, counted from 1. The end is the first character past it.
+#[derive(Clone, Copy, Serialize)]
+pub struct Span {
+    pub line: usize,
+    pub column: usize,
+    pub end_line: usize,
+    pub end_column: usize,
+}
+
+impl Span {
+    pub fn of(text: &Rope, range: &Range<usize>) -> Span {
+        let position = |offset: usize| {
+            let character = text.byte_to_char(offset.min(text.len_bytes()));
+            let line = text.char_to_line(character);
+            (line + 1, character - text.line_to_char(line) + 1)
+        };
+        let ((line, column), (end_line, end_column)) = (position(range.start), position(range.end));
+        Span { line, column, end_line, end_column }
+    }
+}
+
+/// A diagnostic that no longer needs its document. Its JSON form is part of the public contract.
+#[derive(Serialize)]
+pub struct Report {
+    pub file: String,
+    pub code: Code,
+    pub severity: Severity,
+    pub message: String,
+    #[serde(flatten)]
+    pub span: Span,
+    pub node: Option<&'static str>,
+    pub related: Vec<Step>,
+    pub fixes: Vec<Offer>,
+}
+
+/// A related location.
+#[derive(Serialize)]
+pub struct Step {
+    #[serde(flatten)]
+    pub span: Span,
+    pub message: String,
+}
+
+/// A fix that is on offer.
+#[derive(Serialize)]
+pub struct Offer {
+    pub title: String,
+    pub safe: bool,
+    /// In the order of the file, and all in terms of the text before any of them.
+    pub edits: Vec<Replacement>,
+}
+
+/// One edit of a fix.
+#[derive(Serialize)]
+pub struct Replacement {
+    #[serde(flatten)]
+    pub span: Span,
+    pub text: String,
+}
+
+impl Offer {
+    fn of(text: &Rope, mut fix: TextFix) -> Offer {
+        fix.edits.sort_by_key(|edit| edit.range.start);
+        let replacement = |edit: TextEdit| Replacement { span: Span::of(text, &edit.range), text: edit.text };
+        Offer { title: fix.title, safe: fix.safe, edits: fix.edits.into_iter().map(replacement).collect() }
+    }
+}
+
+impl Report {
+    /// The report of `diagnostic`, with no fixes.
+    pub fn of(opened: &Opened, diagnostic: &Diagnostic) -> Report {
+        let text = opened.analysis.document().text();
+        let related =
+            diagnostic.related.iter().map(|it| Step { span: Span::of(text, &it.range), message: it.message.clone() });
+        Report {
+            file: opened.path.display().to_string(),
+            code: diagnostic.code,
+            severity: diagnostic.severity,
+            message: diagnostic.message.clone(),
+            span: Span::of(text, &diagnostic.range),
+            node: diagnostic.node.map(|name| name.as_str()),
+            related: related.collect(),
+            fixes: Vec::new(),
+        }
+    }
+
+    /// The report for a file whose analysis panicked.
+    pub fn of_panic(path: &Path) -> Report {
+        Report {
+            file: path.display().to_string(),
+            code: code::INTERNAL_ERROR,
+            severity: Severity::Error,
+            message: "this is a bug in tensorlint: it panicked on this file, which is not checked".into(),
+            span: Span { line: 1, column: 1, end_line: 1, end_column: 1 },
+            node: None,
+            related: Vec::new(),
+            fixes: Vec::new(),
+        }
+    }
+
+    /// Whether it means that the file was not checked.
+    pub fn is_refusal(&self) -> bool {
+        self.severity == Severity::Error && matches!(self.code, code::UNREADABLE_FILE | code::INTERNAL_ERROR)
+    }
+}
+
+/// One report for each of `diagnostics`, the first of them with their fixes.
+pub fn with_fixes(opened: &Opened, diagnostics: &[Diagnostic]) -> Vec<Report> {
+    let analysis = &opened.analysis;
+    let nodes: usize = analysis.models().map(|(source, _)| source.model().graph.nodes.len()).sum();
+    let tried = (NODES_TRIED / nodes.max(1)).clamp(3, REPORTS_WITH_FIXES);
+    let mut reports: Vec<_> = diagnostics.iter().map(|diagnostic| Report::of(opened, diagnostic)).collect();
+    for (report, diagnostic) in reports.iter_mut().zip(diagnostics).take(tried) {
+        let fixes = analysis.fixes(diagnostic).into_iter();
+        report.fixes = fixes.map(|fix| Offer::of(analysis.document().text(), fix)).collect();
+    }
+    reports
+}
