@@ -31,7 +31,6 @@ mod run;
 mod running;
 
 pub use analysis::Analysis;
-pub use drafting::closest;
 pub use engine::{Cancelled, Control, Inference, ItemFault, ItemView, Options, ScopeView, Solved, ValueView};
 pub use publishing::{Diagnostic, Related};
 pub use run::{NonFinite, RunError, RunRequest, RunResult};

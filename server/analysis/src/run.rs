@@ -233,7 +233,9 @@ impl Observer for Watcher<'_> {
             }
         }
         let mut results = run.node.outputs.iter().zip(&outcome.outputs);
-        if seen.silent.is_none() && results.any(|(name, fact)| !name.is_empty() && fact.value == Value::Unknown) {
+        if seen.silent.is_none()
+            && results.any(|(name, fact)| !name.is_empty() && !name.is_inline() && fact.value == Value::Unknown)
+        {
             seen.silent = Some(run.node.clone());
         }
         for witness in outcome.witnesses.iter().filter(|witness| witness.code == code::NON_FINITE) {

@@ -29,6 +29,7 @@ pub use document::{Document, format};
 pub use file::{File, load};
 pub use hidden_names::HiddenNames;
 pub use mapped::Watch;
+pub use onnx_text::lexer::unquote;
 pub use onnx_text::{Effort, FormatError, parse_type};
 pub use source::{Severity, Source, TextEdit, TextFault, TextFix, Token, TokenKind};
 pub use unreadable::TEXT_LIMIT;

@@ -16,6 +16,7 @@ mod fact;
 mod list;
 mod literal;
 mod minifloat;
+mod misspelling;
 mod model;
 mod name;
 mod node;
@@ -54,4 +55,5 @@ pub mod limits {
     /// The most elements in a tensor whose value takes part in inference.
     pub const FOLDED_ELEMENTS: usize = 1024;
 }
+pub use misspelling::closest;
 pub use statistics::Statistics;

@@ -10,7 +10,7 @@ use tensorlint_ops::schema;
 
 use crate::Snapshot;
 use crate::mentions::Named;
-use crate::snapshot::{View, unquoted};
+use crate::snapshot::View;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum RenameError {
@@ -40,7 +40,7 @@ impl Snapshot<'_> {
         let view = self.view_at(offset).filter(is_onnx)?;
         let named = view.named(offset)?.0;
         let is_quoted = typed.len() > 1 && typed.starts_with('"') && typed.ends_with('"');
-        let new = if is_quoted { Name::new(&unquoted(typed)) } else { Name::new(typed) };
+        let new = if is_quoted { Name::new(&tensorlint_formats::unquote(typed)) } else { Name::new(typed) };
         let edits = match &named {
             _ if new.is_empty() => Err(RenameError::Empty),
             _ if new == named.name() => Ok(Vec::new()),

@@ -136,13 +136,3 @@ pub(crate) fn word(text: &Rope, range: &Range<usize>) -> String {
     let slice = (range.len() <= LONGEST).then(|| text.get_byte_slice(range.clone())).flatten();
     slice.map(String::from).unwrap_or_default()
 }
-
-/// A name as ONNX text spells it, without its quotes and escapes.
-pub(crate) fn unquoted(spelled: &str) -> String {
-    let Some(inner) = spelled.strip_prefix('"') else { return spelled.into() };
-    let (mut name, mut characters) = (String::new(), inner.chars());
-    while let Some(character) = characters.next().filter(|&character| character != '"') {
-        name.extend(if character == '\\' { characters.next() } else { Some(character) });
-    }
-    name
-}

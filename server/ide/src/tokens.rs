@@ -7,7 +7,7 @@ use tensorlint_formats::print;
 use tensorlint_graph::{Name, Role, Value};
 
 use crate::Snapshot;
-use crate::snapshot::{View, unquoted, word};
+use crate::snapshot::{View, word};
 
 /// The most tokens classified for one request. A file may be a single line.
 const MOST_TOKENS: usize = 100_000;
@@ -116,7 +116,7 @@ fn classify(view: &View<'_>, range: Range<usize>) -> Vec<SemanticToken> {
                 let is_type_word = print::is_type_word(&spelled);
                 class = Some(role(&Neighbourhood { inside, previous, next, is_quoted, is_type_word }));
                 if class == Some(TokenClass::Value)
-                    && let Some(value) = view.inference.main().value(Name::new(&unquoted(&spelled)))
+                    && let Some(value) = view.inference.main().value(Name::new(&tensorlint_formats::unquote(&spelled)))
                 {
                     is_constant = matches!(value.fact().value, Value::Const(_) | Value::Stored(_));
                     let is_input =

@@ -2,11 +2,11 @@
 //! declares is found here.
 
 use tensorlint_formats::Severity;
-use tensorlint_graph::{AttrKind, AttrValue, Attribute, DType, Edit, Name, Part, TextKind, code};
+use tensorlint_graph::{AttrKind, AttrValue, Attribute, DType, Edit, Name, Part, TextKind, closest, code};
 use tensorlint_ops::schema;
 use tensorlint_ops::{At, Fault, Outcome, Site, Target, Trait};
 
-use crate::drafting::{Checked, Definition, Draft, Group, closest};
+use crate::drafting::{Checked, Definition, Draft, Group};
 use crate::editing::Fix;
 use crate::engine::ItemView;
 use crate::mending::attributes;

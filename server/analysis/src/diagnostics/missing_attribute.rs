@@ -29,7 +29,9 @@ g (float[N,8] X) => (float[N,16] Y) {
 ```
 ";
 
-fn add_fixes<'a>(_: Checked<'a>, draft: &mut Draft<'a>, item: &ItemView<'a>, fault: &Fault) {
+fn add_fixes<'a>(checked: Checked<'a>, draft: &mut Draft<'a>, item: &ItemView<'a>, fault: &Fault) {
+    // It may be given as an operand, as a later opset has it.
+    super::operand_count::add_fixes(checked, draft, item, fault);
     if let Some(node) = item.node()
         && node.is("Split")
         && fault.at == At::attribute("num_outputs")

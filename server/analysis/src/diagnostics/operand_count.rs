@@ -32,7 +32,7 @@ g (float[N,8] X) => (float[N,1] Y) {
 ```
 "#;
 
-fn add_fixes<'a>(_: Checked<'a>, draft: &mut Draft<'a>, item: &ItemView<'a>, _: &Fault) {
+pub(super) fn add_fixes<'a>(_: Checked<'a>, draft: &mut Draft<'a>, item: &ItemView<'a>, _: &Fault) {
     let (Some(schema), Some(later)) = (item.schema(), schema_with_all_operands(item)) else { return };
     let Some(extra) = later.inputs.get(schema.max_inputs) else { return };
     if to_attributes(item).is_none() {

@@ -3,7 +3,7 @@
 use tensorlint_dims::Dim;
 use tensorlint_formats::{Severity, TextEdit, TextFix};
 use tensorlint_graph::{AttrValue, Dialect, Edit, Node, Part, code};
-use tensorlint_ops::Fault;
+use tensorlint_ops::{Fault, Witness};
 use tensorlint_ops::{agreeing_pool, valid_pool_is_pytorchs};
 
 use crate::drafting::{Checked, Definition, Draft, Group, Merging};
@@ -14,6 +14,7 @@ use crate::mending::reprint::{Reprinted, reprinted};
 
 pub(crate) const DEFINITION: Definition = Definition {
     prepare_fault: Some(mark_as_cause),
+    word_witness: Some(word_witness),
     fix_fault: Some(add_fixes),
     fix_framework_fault: Some(add_framework_fixes),
     ..Definition::new(code::POOLING_WINDOW, Severity::Warning, Group::Shapes, PAGE)
@@ -44,6 +45,10 @@ const TORCH_ROUNDING: i64 = 14;
 
 fn mark_as_cause<'a>(_: Checked<'a>, draft: &mut Draft<'a>, _: &ItemView<'a>, _: &Fault) {
     draft.merging = Merging::Cause;
+}
+
+fn word_witness(item: &ItemView<'_>, witness: &Witness) -> Option<String> {
+    Some(format!("in the {} that makes {}, {}", item.op_name(), item.output(0)?.quoted(), witness.wording))
 }
 
 fn add_fixes<'a>(_: Checked<'a>, draft: &mut Draft<'a>, item: &ItemView<'a>, _: &Fault) {

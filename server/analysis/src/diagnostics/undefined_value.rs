@@ -1,9 +1,9 @@
 //! A node or an output reads a name that nothing defines.
 
 use tensorlint_formats::Severity;
-use tensorlint_graph::{Edit, Name, Role, code};
+use tensorlint_graph::{Edit, Name, Role, closest, code};
 
-use crate::drafting::{Checked, Definition, Draft, Group, Merging, closest};
+use crate::drafting::{Checked, Definition, Draft, Group, Merging};
 use crate::editing::{Fix, Plan};
 use crate::engine::{ItemFault, ItemView, ScopeView};
 use crate::trail::Note;

@@ -1,11 +1,11 @@
 //! The op has no such attribute at this opset. The schema check raises it.
 
 use tensorlint_formats::Severity;
-use tensorlint_graph::{Attribute, Edit, Node, Part, code};
+use tensorlint_graph::{Attribute, Edit, Node, Part, closest, code};
 use tensorlint_ops::schema::{self, Schema};
 use tensorlint_ops::{At, Fault};
 
-use crate::drafting::{Checked, Definition, Draft, Group, closest};
+use crate::drafting::{Checked, Definition, Draft, Group};
 use crate::editing::{Fix, Plan, move_to_inputs};
 use crate::engine::ItemView;
 use crate::mending::{attributes, opsets};

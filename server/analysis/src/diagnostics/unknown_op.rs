@@ -1,11 +1,11 @@
 //! There is no such op. The schema check raises it: an error in a standard domain, and an info in any other.
 
 use tensorlint_formats::Severity;
-use tensorlint_graph::{Edit, Model, Name, Node, Opset, code};
+use tensorlint_graph::{Edit, Model, Name, Node, Opset, closest, code};
 use tensorlint_ops::Fault;
 use tensorlint_ops::schema;
 
-use crate::drafting::{Checked, Definition, Draft, Group, Merging, closest};
+use crate::drafting::{Checked, Definition, Draft, Group, Merging};
 use crate::editing::Fix;
 use crate::engine::ItemView;
 

@@ -3,12 +3,10 @@
 mod checked;
 mod definition;
 mod draft;
-mod misspelling;
 
 pub(crate) use checked::Checked;
 pub use definition::{Definition, Group};
 pub(crate) use draft::{Draft, Merging};
-pub use misspelling::closest;
 
 /// The most drafts gathered for one model.
 pub(crate) const MOST_DRAFTS: usize = 5_000;

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use tensorlint_formats::{Severity, TextEdit, TextFault, TextFix, TokenKind};
-use tensorlint_graph::{Code, Name};
+use tensorlint_graph::{Code, Name, closest};
 
 use crate::diagnostics::{self, invalid_directive};
-use crate::drafting::{Checked, closest};
+use crate::drafting::Checked;
 
 /// The most bytes of a comment that are read.
 const LONGEST: usize = 1_000;

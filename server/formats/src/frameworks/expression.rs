@@ -206,6 +206,12 @@ impl<'t> Lowering<'t> {
                 Some(operator) => Form::Binary(self.spanned(operator), Box::new([part("left")?, part("right")?])),
                 None => Form::Other,
             },
+            "comparison_operator" => match (&children(node)[..], node.child(1)) {
+                (&[left, right], Some(operator)) => {
+                    Form::Binary(self.spanned(operator), Box::new([inner(left)?, inner(right)?]))
+                }
+                _ => Form::Other,
+            },
             "unary_operator" if text.starts_with('-') => match part("argument")? {
                 Expression { form: Form::Int(value), .. } => Form::Int(value.wrapping_neg()),
                 Expression { form: Form::Float(value), .. } => Form::Float(-value),
@@ -316,6 +322,7 @@ impl<'t> Expression<'t> {
                 (left, "*", right) => left * right,
                 (left, "//", right) => left.floor_div(&right),
                 (left, "%", right) => left.floor_mod(&right),
+                (_, "==" | "!=" | "<" | "<=" | ">" | ">=", _) => return None,
                 _ => Dim::UNKNOWN,
             },
             _ => match self.call()? {

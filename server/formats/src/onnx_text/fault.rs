@@ -82,13 +82,6 @@ pub(crate) fn merge_nonstandard(faults: &mut Vec<TextFault>) {
     faults.insert(index, merged);
 }
 
-/// The candidate that `word` is most likely a misspelling of.
-pub(crate) fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let word = word.get(..word.len().min(64))?.to_ascii_lowercase();
-    let scored = candidates.into_iter().map(|candidate| (strsim::damerau_levenshtein(&word, candidate), candidate));
-    scored.filter(|&(distance, _)| distance <= (word.len() / 3).min(2)).min_by_key(|pair| pair.0).map(|pair| pair.1)
-}
-
 /// How to spell a number that onnx's parser rejects, such as `.5`, `+1`, `0x10` or `1.0f`.
 pub(crate) fn bad_number(range: Range<usize>, text: &str) -> TextFault {
     let (sign, digits) = text.strip_prefix('-').map_or(("", text.trim_start_matches('+')), |rest| ("-", rest));

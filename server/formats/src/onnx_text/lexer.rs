@@ -467,7 +467,7 @@ fn scan_data(bytes: &[u8]) -> ((usize, DataEnd), usize) {
 }
 
 /// The text that a name or string token stands for. A backslash just keeps the next character.
-pub(crate) fn unquote(text: &str) -> Cow<'_, str> {
+pub fn unquote(text: &str) -> Cow<'_, str> {
     let Some(inner) = text.strip_prefix('"') else { return Cow::Borrowed(text) };
     let inner = inner.strip_suffix('"').unwrap_or(inner);
     if !inner.contains('\\') {

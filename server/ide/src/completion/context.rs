@@ -7,7 +7,7 @@ use tensorlint_formats::TokenKind::{self, Punctuation};
 use tensorlint_formats::{Source, Token, print};
 use tensorlint_graph::{Name, Part};
 
-use crate::snapshot::{unquoted, word};
+use crate::snapshot::word;
 
 /// How far back tokens are read from a point that is in no node.
 const LOOK_BACK: usize = 2048;
@@ -103,7 +103,7 @@ impl Context {
         let spot = before.spot(after.first().map(|token| token.kind), node.is_some(), || {
             source.place_at(offset).is_some_and(|place| matches!(place.part, Part::Type | Part::Name))
         })?;
-        Some(Context { spot, range, typed: unquoted(&typed), is_quoted })
+        Some(Context { spot, range, typed: tensorlint_formats::unquote(&typed), is_quoted })
     }
 }
 
@@ -119,7 +119,7 @@ impl Before<'_> {
 
     fn name(&self, index: usize) -> Option<String> {
         let token = self.tokens.get(index).filter(|token| matches!(token.kind, TokenKind::Word | TokenKind::String))?;
-        Some(unquoted(&word(self.text, &token.range)))
+        Some(tensorlint_formats::unquote(&word(self.text, &token.range)))
     }
 
     fn is_type_word(&self, index: usize) -> bool {

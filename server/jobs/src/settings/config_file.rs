@@ -5,9 +5,9 @@ use std::path::Path;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::Deserialize;
-use tensorlint_analysis::{closest, diagnostics};
+use tensorlint_analysis::diagnostics;
 use tensorlint_formats::Severity;
-use tensorlint_graph::{Code, Name, Type};
+use tensorlint_graph::{Code, Name, Type, closest};
 use tensorlint_ops::Target;
 use toml::Spanned;
 

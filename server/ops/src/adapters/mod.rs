@@ -3,19 +3,13 @@
 //! An adapter is a rule with no schema. It reads its arguments as its framework does, applies ONNX ops with
 //! [`crate::Cx::apply`], and sets its results. Requirements, trails and constant folding come with those ops.
 
-mod attributes;
-mod common;
 mod mil;
 mod mxnet;
-mod normalizing;
 mod openvino;
-mod parameters;
 mod relax;
-mod steps;
 mod structure;
+mod toolkit;
 mod torch;
-mod views;
-mod windows;
 
 use std::sync::LazyLock;
 

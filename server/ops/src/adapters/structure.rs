@@ -3,7 +3,7 @@
 use tensorlint_dims::Dim;
 use tensorlint_graph::{AttrValue, DType, Fact, Node, Type};
 
-use super::common::tuple;
+use crate::adapters::toolkit::facts::tuple;
 use crate::{At, Cx, Inferred, Op, code};
 
 pub(super) const OPS: &[Op] = &[

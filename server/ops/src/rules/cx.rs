@@ -62,6 +62,11 @@ impl<'a> Cx<'a> {
         self.inputs.get(operand).copied().flatten().unwrap_or(&UNKNOWN)
     }
 
+    /// An operand's fact, if it is given.
+    pub fn optional(&self, operand: usize) -> Option<&'a Fact> {
+        self.has(operand).then(|| self.fact(operand))
+    }
+
     /// A copy of an operand to pass on as a result.
     pub fn whole(&self, operand: usize) -> Fact {
         let fact = self.fact(operand);

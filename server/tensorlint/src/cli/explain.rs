@@ -1,7 +1,7 @@
 //! `tensorlint explain`: the page of a diagnostic code, or what an operator takes and gives.
 
-use tensorlint_analysis::{closest, diagnostics};
-use tensorlint_graph::Name;
+use tensorlint_analysis::diagnostics;
+use tensorlint_graph::{Name, closest};
 use tensorlint_ide::Signature;
 use tensorlint_ops::find_op;
 use tensorlint_ops::schema::{self, Schema};

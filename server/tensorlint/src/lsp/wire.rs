@@ -27,7 +27,9 @@ pub(super) enum Incoming {
 /// Gives each message to `take`, until the input ends or `take` says false.
 pub(super) fn read_all(input: &mut impl BufRead, mut take: impl FnMut(Incoming) -> bool) {
     while let Some(frame) = read_frame(input) {
-        if !take(frame.map_or_else(|reason| unparsed(reason.into()), decode)) {
+        // Without a length, there is no telling where the next message starts.
+        let is_lost = frame.is_err();
+        if !take(frame.map_or_else(|reason| unparsed(reason.into()), decode)) || is_lost {
             break;
         }
     }

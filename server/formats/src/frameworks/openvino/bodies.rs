@@ -8,14 +8,17 @@
 //! A slicing is a flag, then `axis`, `start`, `end` and `part_size`. A Loop's `condition` is an output of its body.
 
 use rustc_hash::FxHashMap;
-use tensorlint_graph::{AttrValue, Attribute};
+use tensorlint_graph::{AttrValue, Attribute, limits};
 
 use super::Reader;
 use super::network::Layer;
 use super::xml::Element;
 use crate::frameworks::builder::{Builder, Written};
 
-fn row(tied: i64, fed_back: i64, entry: Option<&Element<'_>>) -> [i64; 7] {
+/// Each subgraph takes three levels of elements.
+const DEEPEST: usize = 3 * limits::NESTING + 2;
+
+fn row(tied: i64, fed_back: i64, entry: Option<Element<'_>>) -> [i64; 7] {
     let number = |name: &str, default: i64| entry.and_then(|entry| entry.number(name)).unwrap_or(default);
     let is_sliced = entry.is_some_and(|entry| entry.number("axis").is_some());
     [tied, fed_back, is_sliced.into(), number("axis", 0), number("start", 0), number("end", -1), number("part_size", 1)]
@@ -26,12 +29,17 @@ impl Reader<'_> {
     pub(super) fn bodies(&self, builder: &mut Builder<'_>, layer: &Layer<'_>) -> Vec<Written> {
         let mut attributes = Vec::new();
         for body in ["body", "then_body", "else_body"].into_iter().filter_map(|name| layer.element.child(name)) {
-            let (graph, interface) = builder.subgraph(body.whole.clone(), |builder| self.graph(builder, body));
-            let prefix = body.name.trim_end_matches("body");
+            if body.depth() > DEEPEST {
+                builder
+                    .syntax_error(body.tag(), format!("subgraphs nest more than {} deep, the limit", limits::NESTING));
+                continue;
+            }
+            let (graph, interface) = builder.subgraph(body.whole(), |builder| self.graph(builder, body));
+            let prefix = body.name().trim_end_matches("body");
             let positions: FxHashMap<i64, i64> = interface.outputs.iter().copied().zip(0..).collect();
             let output =
-                |entry: &Element<'_>, key: &str| *entry.number(key).and_then(|id| positions.get(&id)).unwrap_or(&-1);
-            let external = |entry: &Element<'_>| entry.number("external_port_id").unwrap_or(-1);
+                |entry: Element<'_>, key: &str| *entry.number(key).and_then(|id| positions.get(&id)).unwrap_or(&-1);
+            let external = |entry: Element<'_>| entry.number("external_port_id").unwrap_or(-1);
             let entries = |side| layer.element.listed(&format!("{prefix}port_map"), side);
 
             let fed_back = layer.element.listed("back_edges", "edge");
@@ -42,13 +50,13 @@ impl Reader<'_> {
                 let entry = given.get(&Some(id)).copied();
                 row(entry.map_or(-1, external), fed_back.get(&Some(id)).copied().unwrap_or(-1), entry)
             });
-            let mut results: Vec<_> = entries("output").filter(|entry| external(entry) >= 0).collect();
-            results.sort_by_key(|entry| external(entry));
+            let mut results: Vec<_> = entries("output").filter(|&entry| external(entry) >= 0).collect();
+            results.sort_by_key(|&entry| external(entry));
             let outputs = results.into_iter().flat_map(|it| row(output(it, "internal_layer_id"), -1, Some(it)));
             let condition = entries("output").find(|entry| entry.value("purpose") == Some("execution_condition"));
 
             attributes.extend([
-                Attribute::new(body.name, AttrValue::Graph(graph)),
+                Attribute::new(body.name(), AttrValue::Graph(graph)),
                 Attribute::new(&format!("{prefix}inputs"), inputs.collect::<Vec<_>>()),
                 Attribute::new(&format!("{prefix}outputs"), outputs.collect::<Vec<_>>()),
             ]);

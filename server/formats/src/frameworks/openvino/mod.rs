@@ -13,7 +13,7 @@ use tensorlint_graph::code;
 use tensorlint_graph::{Attribute, Dialect, Literal, Name, Part, Tensor, Unavailable};
 
 use self::network::{Layer, Network};
-use self::xml::Element;
+use self::xml::{Element, Xml};
 use super::builder::{Builder, Printed, Spanned, Statement, Written};
 use super::untyped::attribute_value;
 use crate::external::External;
@@ -24,24 +24,27 @@ const OLDEST_VERSION: i64 = 10;
 
 /// The root element is `net`, and holds layers.
 pub(crate) fn recognises(head: &str) -> bool {
-    head.contains("<layers") && xml::root_name(head).is_some_and(|name| name == "net")
+    let first_tag = head.split('<').skip(1).find(|tag| tag.starts_with(char::is_alphabetic)).unwrap_or_default();
+    let is_net = first_tag.split([' ', '\t', '\r', '\n', '>']).next() == Some("net");
+    is_net && head.trim_start_matches('\u{feff}').trim_start().starts_with('<') && head.contains("<layers")
 }
 
 pub(crate) fn read(text: &str, context: &Context) -> Vec<Arc<dyn Source>> {
     let mut builder = Builder::new(Dialect::OpenVino, text);
-    match xml::parse(text) {
+    let xml = Xml::parse(text);
+    match xml.as_ref().map(Xml::root) {
         Ok(net) => match net.number("version") {
             Some(version @ OLDEST_VERSION..) => {
                 // Version 10 often has the precision that a layer's weights are stored in.
-                Reader { text, context, claims_dtypes: version > OLDEST_VERSION }.graph(&mut builder, &net);
+                Reader { text, context, claims_dtypes: version > OLDEST_VERSION }.graph(&mut builder, net);
             }
             Some(version) => {
                 let message = format!("this is version {version} of OpenVINO's IR; only 10 and later can be read");
-                builder.error(code::UNREADABLE_FILE, net.tag, message);
+                builder.error(code::UNREADABLE_FILE, net.tag(), message);
             }
-            None => builder.syntax_error(net.tag, "expected the IR's `version`, such as `version=\"11\"`"),
+            None => builder.syntax_error(net.tag(), "expected the IR's `version`, such as `version=\"11\"`"),
         },
-        Err(fault) => builder.syntax_error(fault.range, fault.value),
+        Err(fault) => builder.syntax_error(fault.range.clone(), &fault.value),
     }
     vec![builder.finish()]
 }
@@ -60,7 +63,7 @@ struct Interface {
 }
 
 impl Reader<'_> {
-    fn graph(&self, builder: &mut Builder<'_>, graph: &Element<'_>) -> Interface {
+    fn graph(&self, builder: &mut Builder<'_>, graph: Element<'_>) -> Interface {
         let (network, mut interface) = (Network::of(builder, graph), Interface::default());
         for layer in &network.layers {
             match (layer.kind(), &layer.results[..], &layer.operands[..]) {
@@ -95,7 +98,7 @@ impl Reader<'_> {
     fn stated_type(&self, builder: &mut Builder<'_>, layer: &Layer<'_>) -> Printed {
         let data = layer.element.child("data");
         let Some((data, shape)) = data.zip(data.and_then(|data| data.attribute("shape"))) else {
-            builder.syntax_error(layer.element.tag.clone(), "expected `data` with a `shape` in this layer");
+            builder.syntax_error(layer.element.tag(), "expected `data` with a `shape` in this layer");
             return Printed::default();
         };
         ports::stated(builder, self.text, shape.range.clone(), data.value("element_type").and_then(ports::dtype))
@@ -122,16 +125,16 @@ impl Reader<'_> {
             None => Literal::new(Name::EMPTY, dtype, shape, Unavailable::Absent("its elements are not read".into())),
         };
         let id = builder.constant(name, literal);
-        builder.mark(id.at(Part::Data), data.tag.clone());
-        builder.mark(id.at(Part::Type), data.tag.clone());
+        builder.mark(id.at(Part::Data), data.tag());
+        builder.mark(id.at(Part::Type), data.tag());
     }
 
     fn node(&self, builder: &mut Builder<'_>, layer: &Layer<'_>) {
         let (element, kind) = (layer.element, layer.kind());
-        let data = element.child("data").into_iter().flat_map(|data| &data.attributes);
-        let mut attributes: Vec<Written> = data.map(|it| written(it, &it.value)).collect();
+        let data = element.child("data").into_iter().flat_map(Element::attributes);
+        let mut attributes: Vec<Written> = data.map(|it| written(&it, it.value)).collect();
         let version = element.attribute("version");
-        let opset = version.and_then(|version| Some(written(version, version.value.strip_prefix("opset")?)));
+        let opset = version.as_ref().and_then(|version| Some(written(version, version.value.strip_prefix("opset")?)));
         // An extension may give one of the standard names another meaning.
         let op = match version.filter(|_| opset.is_none()) {
             Some(version) => Name::new(&format!("{}.{kind}", version.value)),
@@ -142,12 +145,12 @@ impl Reader<'_> {
         let is_misshapen = matches!(kind, "Parameter" | "Const" | "Result");
         if is_misshapen {
             let side = if kind == "Result" { "input" } else { "output" };
-            builder.syntax_error(element.tag.clone(), format!("expected one {side} port in this {kind}, and no other"));
+            builder.syntax_error(element.tag(), format!("expected one {side} port in this {kind}, and no other"));
         }
         let id = builder.node(Statement {
-            whole: element.whole.clone(),
-            op: Spanned::new(op, element.attribute("type").map_or(element.tag.clone(), |kind| kind.range.clone())),
-            label: element.attribute("name").map(|name| Spanned::new(&*name.value, 0..0)),
+            whole: element.whole(),
+            op: Spanned::new(op, element.attribute("type").map_or(element.tag(), |kind| kind.range.clone())),
+            label: element.attribute("name").map(|name| Spanned::new(name.value, 0..0)),
             operands: layer.operands.iter().map(|operand| operand.name.clone().into()).collect(),
             results: layer.results.iter().map(|result| result.name.clone()).collect(),
             attributes,
@@ -157,7 +160,7 @@ impl Reader<'_> {
             operand.edge.iter().for_each(|edge| builder.mention(id.at(Part::Input(index)), edge.clone()));
         }
         for (index, result) in layer.results.iter().enumerate() {
-            builder.mention(id.at(Part::Output(index)), result.port.tag.clone());
+            builder.mention(id.at(Part::Output(index)), result.port.tag());
         }
     }
 }

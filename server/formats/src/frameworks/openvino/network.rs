@@ -14,7 +14,7 @@ const LONGEST_NAME: usize = 1024;
 
 /// A port, and the value on it.
 pub(super) struct End<'a> {
-    pub port: &'a Element<'a>,
+    pub port: Element<'a>,
     /// Empty on an input that no edge leads to.
     pub name: Spanned<Name>,
     /// The edge that leads to an input.
@@ -23,7 +23,7 @@ pub(super) struct End<'a> {
 
 pub(super) struct Layer<'a> {
     pub id: i64,
-    pub element: &'a Element<'a>,
+    pub element: Element<'a>,
     pub operands: Vec<End<'a>>,
     pub results: Vec<End<'a>>,
     /// An error about it has been reported.
@@ -37,18 +37,18 @@ impl<'a> Layer<'a> {
         self.element.value("type").unwrap_or_default()
     }
 
-    fn new(id: i64, element: &'a Element<'a>, taken: &mut FxHashSet<Name>) -> Layer<'a> {
+    fn new(id: i64, element: Element<'a>, taken: &mut FxHashSet<Name>) -> Layer<'a> {
         let label = element.attribute("name");
-        let stem: String = label.map_or("", |name| &name.value).chars().take(LONGEST_NAME).collect();
-        let result = |(index, port): (usize, &'a Element<'a>)| {
+        let stem: String = label.as_ref().map_or("", |name| name.value).chars().take(LONGEST_NAME).collect();
+        let result = |(index, port): (usize, Element<'a>)| {
             let (port_id, unique) = (port.value("id").unwrap_or_default(), taken.len());
             let name = Some(Name::new(&format!("{stem}:{port_id}"))).filter(|name| !taken.contains(name));
             let name = name.unwrap_or_else(|| Name::new(&format!("{stem}#{unique}:{port_id}")));
             taken.insert(name);
-            let quoted = label.filter(|_| index == 0).map(|label| label.range.start - 1..label.range.end + 1);
-            End { port, name: Spanned::new(name, quoted.unwrap_or(port.tag.clone())), edge: None }
+            let quoted = label.as_ref().filter(|_| index == 0).map(|label| label.range.start - 1..label.range.end + 1);
+            End { port, name: Spanned::new(name, quoted.unwrap_or(port.tag())), edge: None }
         };
-        let operand = |port: &'a Element<'a>| End { port, name: Spanned::new("", port.tag.clone()), edge: None };
+        let operand = |port: Element<'a>| End { port, name: Spanned::new("", port.tag()), edge: None };
         Layer {
             id,
             element,
@@ -70,7 +70,7 @@ type Ports = FxHashMap<(i64, i64), (usize, usize)>;
 
 impl<'a> Network<'a> {
     /// Reads the `layers` and `edges` in `graph`, and reports what does not join up.
-    pub fn of(builder: &mut Builder<'_>, graph: &'a Element<'a>) -> Network<'a> {
+    pub fn of(builder: &mut Builder<'_>, graph: Element<'a>) -> Network<'a> {
         let (mut layers, mut ids, mut names) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
         let mut is_whole = true;
         for element in graph.listed("layers", "layer") {
@@ -82,7 +82,7 @@ impl<'a> Network<'a> {
                 Some(id) => format!("an earlier layer has the id {id} too"),
                 None => "expected a number as this layer's `id`, and a `type`".into(),
             };
-            builder.syntax_error(element.tag.clone(), fault);
+            builder.syntax_error(element.tag(), fault);
             is_whole = false;
         }
         let mut network = Network { layers };
@@ -92,14 +92,14 @@ impl<'a> Network<'a> {
             if let Err(fault) = network.join(edge, &ports)
                 && std::mem::take(&mut is_whole)
             {
-                builder.syntax_error(edge.tag.clone(), fault);
+                builder.syntax_error(edge.tag(), fault);
             }
         }
         for layer in &mut network.layers {
             let Some(loose) = layer.operands.iter().find(|operand| operand.edge.is_none()) else { continue };
             layer.is_broken = true;
             if is_whole {
-                builder.error(code::UNDEFINED_VALUE, loose.port.tag.clone(), "no edge leads to this port".into());
+                builder.error(code::UNDEFINED_VALUE, loose.port.tag(), "no edge leads to this port".into());
                 is_whole = graph.child("edges").is_some();
             }
         }
@@ -115,7 +115,7 @@ impl<'a> Network<'a> {
         ports
     }
 
-    fn join(&mut self, edge: &Element<'_>, [outputs, inputs]: &[Ports; 2]) -> Result<(), String> {
+    fn join(&mut self, edge: Element<'_>, [outputs, inputs]: &[Ports; 2]) -> Result<(), String> {
         let find = |ports: &Ports, side: &str, keys: [&str; 2]| {
             let [Some(layer), Some(port)] = keys.map(|key| edge.number(key)) else {
                 return Err(format!("expected numbers as this edge's `{}` and `{}`", keys[0], keys[1]));
@@ -126,7 +126,7 @@ impl<'a> Network<'a> {
         let (user, operand) = find(inputs, "input", ["to-layer", "to-port"])?;
         let name = self.layers[source].results[result].name.value;
         let end = &mut self.layers[user].operands[operand];
-        if end.edge.replace(edge.tag.clone()).is_some() && end.name.value != name {
+        if end.edge.replace(edge.tag()).is_some() && end.name.value != name {
             return Err("an earlier edge leads to the same port".into());
         }
         end.name.value = name;

@@ -30,11 +30,11 @@ fn dim(builder: &mut Builder<'_>, text: &str, range: Range<usize>) -> Dim {
 }
 
 /// What a port claims. One without dims is a scalar or of dynamic rank, and so says nothing of its rank.
-pub(super) fn printed(builder: &mut Builder<'_>, text: &str, port: &Element<'_>, has_dtype: bool) -> Printed {
-    let dims: Vec<_> = port.children.iter().filter(|child| child.name == "dim").map(|dim| dim.text.clone()).collect();
+pub(super) fn printed(builder: &mut Builder<'_>, text: &str, port: Element<'_>, has_dtype: bool) -> Printed {
+    let dims: Vec<_> = port.children("dim").map(Element::text).collect();
     let shape = (!dims.is_empty()).then(|| dims.iter().map(|range| dim(builder, text, range.clone())).collect());
     let ty = Type::tensor(port.value("precision").filter(|_| has_dtype).and_then(dtype), shape);
-    Printed { ty, range: port.whole.clone(), dims }
+    Printed { ty, range: port.whole(), dims }
 }
 
 /// The type whose `shape` attribute has its value at `range`.

@@ -14,6 +14,7 @@ use tensorlint_graph::Dialect;
 
 use self::lower::Lowering;
 use super::builder::Builder;
+use super::expression::StatementParser;
 use crate::{Context, Source};
 
 pub(crate) fn recognises(head: &str) -> bool {
@@ -30,10 +31,7 @@ pub(crate) fn read(text: &str, _: &Context) -> Vec<Arc<dyn Source>> {
     let statements = statements(&text[..end.unwrap_or(text.len())]);
     let is_definition = |range: &Range<usize>| text[range.clone()].starts_with("def ");
     let ranges = types::Ranges::read(text);
-    let mut parser = tree_sitter::Parser::new();
-    if parser.set_language(&tree_sitter_python::LANGUAGE.into()).is_err() {
-        return Vec::new();
-    }
+    let mut parser = StatementParser::new();
     // Inside an autocast region, dtypes depend on a state that the graph does not hold.
     let autocasts = text.lines().any(|line| line.contains("wrap_with_autocast(") && line.contains(", True, "));
 

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use tensorlint_graph::code;
 use tensorlint_graph::{AttrKind, AttrValue, Attribute};
+use tensorlint_graph::{closest, code};
 
 use super::Lower;
 use super::types::meant_dtype;
 use crate::external;
-use crate::onnx_text::fault::{self, closest, excerpt};
+use crate::onnx_text::fault::{self, excerpt};
 use crate::onnx_text::lexer::{Kind, is_number_word, is_word_byte};
 use crate::onnx_text::syntax::{Field, Rule, Syntax};
 use crate::print::is_type_word;

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use tensorlint_graph::code;
 use tensorlint_graph::{Function, Graph, Header, ItemId, List, Model, Name, Opset, TextKind};
+use tensorlint_graph::{closest, code};
 
 use super::Lower;
-use crate::onnx_text::fault::{self, closest, excerpt};
+use crate::onnx_text::fault::{self, excerpt};
 use crate::onnx_text::syntax::{Field, Rule, Syntax};
 use crate::onnx_text::units::{Item, Items};
 

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use tensorlint_dims::Dim;
-use tensorlint_graph::code;
 use tensorlint_graph::{DType, Literal, Name, TensorType, Type, Unavailable, limits};
+use tensorlint_graph::{closest, code};
 
 use super::Lower;
 use crate::external::External;
 use crate::onnx_text::elements::{self, Elements};
-use crate::onnx_text::fault::{self, closest, excerpt};
+use crate::onnx_text::fault::{self, excerpt};
 use crate::onnx_text::lexer::Kind;
 use crate::onnx_text::syntax::{Field, Rule, Syntax};
 

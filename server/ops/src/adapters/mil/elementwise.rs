@@ -5,9 +5,8 @@ use std::borrow::Cow;
 use tensorlint_graph::{DType, Fact, Type};
 
 use super::{alike, data, dtype_or, is_strict};
-use crate::adapters::steps::{
-    activation, chained, floor_quotient, leaky_by_channel, number, rounding, type_of, unequal,
-};
+use crate::adapters::toolkit::facts::{number, type_of};
+use crate::adapters::toolkit::steps::{activation, chained, floor_quotient, leaky_by_channel, rounding, unequal};
 use crate::{Cx, Inferred, Op};
 
 pub(super) const OPS: &[Op] = &[

@@ -5,9 +5,9 @@ use tensorlint_graph::{DType, Fact, Type};
 
 use super::elementwise::same_type;
 use super::{alike, data, dtype_or};
-use crate::adapters::common::ints;
-use crate::adapters::steps::{results, squeezed, swapped, type_of};
-use crate::adapters::views::size_vector;
+use crate::adapters::toolkit::facts::{ints, type_of};
+use crate::adapters::toolkit::layouts::size_vector;
+use crate::adapters::toolkit::steps::{results, squeezed, swapped};
 use crate::{At, Cx, Inferred, Op};
 
 pub(super) const OPS: &[Op] = &[

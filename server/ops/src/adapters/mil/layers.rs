@@ -7,10 +7,10 @@ use tensorlint_graph::{DType, Fact, Type};
 
 use super::elementwise::same_type;
 use super::{alike, data, dtype_or};
-use crate::adapters::common::scalar;
-use crate::adapters::normalizing::Normalizing;
-use crate::adapters::steps::{number, reduced, swapped, type_of};
-use crate::adapters::views::turned_product;
+use crate::adapters::toolkit::facts::{number, scalar, type_of};
+use crate::adapters::toolkit::layouts::turned_product;
+use crate::adapters::toolkit::normalizing::Normalizing;
+use crate::adapters::toolkit::steps::{reduced, swapped};
 use crate::{Cx, Inferred, Op};
 
 pub(super) const OPS: &[Op] = &[

@@ -7,11 +7,11 @@ use tensorlint_graph::{DType, Fact, Node, Type};
 
 use super::elementwise::same_type;
 use super::{alike, all_alike, data};
-use crate::adapters::common::ints;
-use crate::adapters::steps::{
-    befores_then_afters, number, reshaped, reversed, shuffle_pixels, squeezed, stacked, transpose, type_of,
+use crate::adapters::toolkit::facts::{ints, number, type_of};
+use crate::adapters::toolkit::layouts::size_vector;
+use crate::adapters::toolkit::steps::{
+    befores_then_afters, reshaped, reversed, shuffle_pixels, squeezed, stacked, transpose,
 };
-use crate::adapters::views::size_vector;
 use crate::{At, Cx, Inferred, Op, code};
 
 pub(super) const OPS: &[Op] = &[

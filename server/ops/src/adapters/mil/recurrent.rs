@@ -3,7 +3,7 @@
 use tensorlint_dims::Dim;
 use tensorlint_graph::{Fact, Type};
 
-use crate::adapters::steps::results;
+use crate::adapters::toolkit::steps::results;
 use crate::{Cx, Inferred, Op};
 
 pub(super) const OPS: &[Op] = &[

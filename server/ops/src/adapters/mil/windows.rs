@@ -5,8 +5,9 @@ use tensorlint_graph::{AttrValue, DType, Fact, Tensor, Type};
 
 use super::data;
 use super::layers::{length, weights};
-use crate::adapters::steps::{befores_then_afters, results, type_of};
-use crate::adapters::views::size_vector;
+use crate::adapters::toolkit::facts::type_of;
+use crate::adapters::toolkit::layouts::size_vector;
+use crate::adapters::toolkit::steps::{befores_then_afters, results};
 use crate::{Cx, Inferred, Op, Target};
 
 pub(super) const OPS: &[Op] = &[

@@ -4,8 +4,7 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact, Type};
 
 use super::{along_axis_or_flat, axis_setting, begin, common_dtype, parameter, set_ranked};
-use crate::adapters::common::{ints, scalar};
-use crate::adapters::views::type_only;
+use crate::adapters::toolkit::facts::{ints, scalar, type_of};
 use crate::{At, Cx, Inferred, Op, code};
 
 const fn unary(name: &'static str) -> Op {
@@ -243,7 +242,7 @@ fn reduce(cx: &mut Cx) -> Inferred {
         let kept = cx.axes(&axes, rank, at)?;
         axes = (0..rank).filter(|axis| !kept.contains(axis)).map(|axis| axis as i64).collect();
     }
-    let (op, blank) = (onnx_name(cx.op()), type_only(cx.fact(0)));
+    let (op, blank) = (onnx_name(cx.op()), type_of(cx.fact(0)));
     let attributes = [("keepdims", i64::from(keeps).into()), ("noop_with_empty_axes", i64::from(excludes).into())];
     let x = if op.is_some() { cx.fact(0) } else { &blank };
     let reduced = cx.apply(op.unwrap_or("ReduceSum"), &[x, &ints(&axes)], &attributes);

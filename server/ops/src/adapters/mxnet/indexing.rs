@@ -4,8 +4,8 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact, Node, TensorType, Type};
 
 use super::{NONE, axis_setting, begin, parameter, set_ranked};
-use crate::adapters::common::ints;
-use crate::adapters::views::{size_vector, type_only, viewed};
+use crate::adapters::toolkit::facts::{ints, type_of};
+use crate::adapters::toolkit::layouts::{size_vector, viewed};
 use crate::{At, Cx, Inferred, Op, code};
 
 #[rustfmt::skip]
@@ -127,7 +127,7 @@ fn top_k(cx: &mut Cx) -> Inferred {
     let (axis, k) = (axis_setting(cx, "axis", Some(-1))?, cx.setting_or("k", 1i64)?);
     let k = size_vector(cx, vec![if k > 0 { k.into() } else { cx.shape(0)?[axis].clone() }]);
     let node = Node::new("TopK", &[], &[]).with("axis", axis as i64);
-    let found = cx.apply_node(node, None, &[Some(&type_only(cx.fact(0))), Some(&k)], 2);
+    let found = cx.apply_node(node, None, &[Some(&type_of(cx.fact(0))), Some(&k)], 2);
     let shape = if kind == "mask" { cx.shape(0) } else { found.first()?.shape() }?.to_vec();
     cx.set_shape(1, shape.clone());
     cx.give_type(dtype, shape)

@@ -4,8 +4,8 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, TensorType, Type};
 
 use super::{axis_setting, begin, common_dtype, parameter};
-use crate::adapters::normalizing::Normalizing;
-use crate::adapters::views::{turned_product, viewed};
+use crate::adapters::toolkit::layouts::{turned_product, viewed};
+use crate::adapters::toolkit::normalizing::Normalizing;
 use crate::{Cx, Inferred, Op};
 
 pub(super) const OPS: &[Op] = &[

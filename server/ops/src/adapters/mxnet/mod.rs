@@ -16,7 +16,7 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact, TensorType, Type, show_shape};
 
 pub use self::spatial::valid_pool_is_pytorchs;
-use super::views::viewed;
+use crate::adapters::toolkit::layouts::viewed;
 use crate::{At, Cx, Inferred, Op, Target};
 
 pub(super) const OPS: &[&[Op]] =

@@ -3,7 +3,7 @@
 use tensorlint_dims::Dim;
 
 use super::{begin, common_dtype, set_ranked};
-use crate::adapters::views::{turned_product, viewed};
+use crate::adapters::toolkit::layouts::{turned_product, viewed};
 use crate::{Cx, Inferred, Op};
 
 pub(super) const OPS: &[Op] = &[

@@ -4,9 +4,9 @@ use tensorlint_dims::{Condition, Dim};
 use tensorlint_graph::{DType, Fact, Shape, Type, limits, show_shape};
 
 use super::{along_axis_or_flat, axis_setting, begin, common_dtype, set_ranked};
-use crate::adapters::common::{ints, scalar};
-use crate::adapters::steps::{befores_then_afters, reshaped, stacked};
-use crate::adapters::views::{self, viewed};
+use crate::adapters::toolkit::facts::{ints, scalar};
+use crate::adapters::toolkit::layouts::{self, viewed};
+use crate::adapters::toolkit::steps::{befores_then_afters, reshaped, stacked};
 use crate::{At, Cx, Inferred, Op, code};
 
 #[rustfmt::skip]
@@ -247,7 +247,7 @@ fn broadcast_axes(cx: &mut Cx) -> Inferred {
 fn tile(cx: &mut Cx) -> Inferred {
     begin(cx, 1..=1, 1)?;
     let repeats: Vec<i64> = cx.setting("reps")?;
-    views::tile(cx, &repeats.into_iter().map(Dim::from).collect::<Vec<_>>())
+    layouts::tile(cx, &repeats.into_iter().map(Dim::from).collect::<Vec<_>>())
 }
 
 fn repeat(cx: &mut Cx) -> Inferred {

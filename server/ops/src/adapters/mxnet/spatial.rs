@@ -4,9 +4,9 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact, Node, Shape, Type};
 
 use super::{begin, common_dtype, parameter};
-use crate::adapters::attributes::Setting;
-use crate::adapters::views::{axis_moved, size_vector};
-use crate::adapters::windows::warn_of_padded_window;
+use crate::adapters::toolkit::attributes::Setting;
+use crate::adapters::toolkit::layouts::{axis_moved, size_vector};
+use crate::adapters::toolkit::windows::warn_of_padded_window;
 use crate::families::pool::kernels::pool_kernel;
 use crate::families::pool::{self, PadCounting, PoolParams, Pooling, Rounding, ShortAxis};
 use crate::families::resize::times_scale;

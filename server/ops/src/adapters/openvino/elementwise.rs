@@ -4,9 +4,9 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{AttrValue, DType, Fact, Type, Value};
 
 use super::{begin, give_if_alike};
-use crate::adapters::common::scalar;
-use crate::adapters::steps::{floor_quotient, unequal};
-use crate::adapters::views::viewed;
+use crate::adapters::toolkit::facts::scalar;
+use crate::adapters::toolkit::layouts::viewed;
+use crate::adapters::toolkit::steps::{floor_quotient, unequal};
 use crate::numeric::walk;
 use crate::{Cx, Inferred, Op, Target};
 

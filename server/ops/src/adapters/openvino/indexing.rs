@@ -4,8 +4,8 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Shape, Type};
 
 use super::{axis_in, begin, index_dtype, opset};
-use crate::adapters::common::ints;
-use crate::adapters::views::{size_vector, type_only, viewed};
+use crate::adapters::toolkit::facts::{ints, type_of};
+use crate::adapters::toolkit::layouts::{size_vector, viewed};
 use crate::{At, Cx, Inferred, Op, code};
 
 pub(super) const OPS: &[Op] = &[
@@ -152,7 +152,7 @@ fn top_k(cx: &mut Cx) -> Inferred {
     cx.set_dtype(1, index);
     let (dims, axis) = (cx.shape(0)?, cx.setting("axis")?);
     let axis = cx.axis(axis, dims.len(), At::attribute("axis"))?;
-    let (largest, x) = (cx.choice("mode", &["max", "min"])? == "max", type_only(cx.fact(0)));
+    let (largest, x) = (cx.choice("mode", &["max", "min"])? == "max", type_of(cx.fact(0)));
     let x = if cx.string("sort") == Some("value") { cx.fact(0) } else { &x };
     let k = size_vector(cx, vec![cx.size(1)]);
     cx.give("TopK", &[x, &k], &[("axis", (axis as i64).into()), ("largest", i64::from(largest).into())])?;

@@ -4,8 +4,9 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{Fact, Node, Type};
 
 use super::{begin, give_if_alike, opset};
-use crate::adapters::normalizing::Normalizing;
-use crate::adapters::views::{turned_product, type_only};
+use crate::adapters::toolkit::facts::type_of;
+use crate::adapters::toolkit::layouts::turned_product;
+use crate::adapters::toolkit::normalizing::Normalizing;
 use crate::{At, Cx, Inferred, Op};
 
 #[rustfmt::skip]
@@ -41,7 +42,7 @@ fn attention(cx: &mut Cx) -> Inferred {
     begin(cx, 3..=6, 1)?;
     (1..3).all(|operand| cx.require_same_dtype(0, operand));
     (0..3).try_for_each(|operand| cx.shape_of_rank_at_least(operand, 2).map(drop))?;
-    let scores = turned_product(cx, [(&type_only(cx.fact(0)), false), (cx.fact(1), true)]);
+    let scores = turned_product(cx, [(&type_of(cx.fact(0)), false), (cx.fact(1), true)]);
     let mut shape = scores.shape()?.to_vec();
     // The mask may add batch axes, but does not stretch the sequences.
     if let Some(mask) = cx.shape(3).filter(|_| !cx.flag("causal")) {

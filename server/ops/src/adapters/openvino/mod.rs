@@ -11,7 +11,7 @@ use std::ops::RangeInclusive;
 
 use tensorlint_graph::{DType, Fact, Type};
 
-use super::steps::Attributes;
+use crate::adapters::toolkit::steps::Attributes;
 use crate::{At, Cx, Inferred, Op, Target};
 
 pub(super) const OPS: &[&[Op]] =

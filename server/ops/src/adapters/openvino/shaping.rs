@@ -4,7 +4,7 @@ use tensorlint_dims::{Bounds, Comparison, Dim};
 use tensorlint_graph::{DType, Fact, Shape, Type, show_shape};
 
 use super::{axis_in, begin, index_dtype};
-use crate::adapters::views::{self, size_vector, viewed};
+use crate::adapters::toolkit::layouts::{self, size_vector, viewed};
 use crate::{At, Cx, Inferred, Op, code};
 
 pub(super) const OPS: &[Op] = &[
@@ -129,7 +129,7 @@ fn broadcast(cx: &mut Cx) -> Inferred {
 
 fn tile(cx: &mut Cx) -> Inferred {
     begin(cx, 2..=2, 1)?;
-    views::tile(cx, &cx.sizes(1)?)
+    layouts::tile(cx, &cx.sizes(1)?)
 }
 
 fn pad(cx: &mut Cx) -> Inferred {

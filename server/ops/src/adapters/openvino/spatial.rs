@@ -6,9 +6,10 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Node, Tensor, Type};
 
 use super::{begin, index_dtype, opset};
-use crate::adapters::attributes::Setting;
-use crate::adapters::views::{size_vector, type_only, viewed};
-use crate::adapters::windows::warn_of_padded_window;
+use crate::adapters::toolkit::attributes::Setting;
+use crate::adapters::toolkit::facts::type_of;
+use crate::adapters::toolkit::layouts::{size_vector, viewed};
+use crate::adapters::toolkit::windows::warn_of_padded_window;
 use crate::families::pool::kernels::pool_kernel;
 use crate::families::pool::{self, PadCounting, PoolParams, Pooling, Rounding, ShortAxis};
 use crate::families::window::{Padding, Sliding, Step};
@@ -64,7 +65,7 @@ fn convolution(cx: &mut Cx) -> Inferred {
     if !cx.has(2) {
         return cx.give(if is_transposed { "ConvTranspose" } else { "Conv" }, &[cx.fact(0), &weights], &attributes);
     }
-    let unpadded = cx.apply("ConvTranspose", &[&type_only(cx.fact(0)), &weights], &attributes);
+    let unpadded = cx.apply("ConvTranspose", &[&type_of(cx.fact(0)), &weights], &attributes);
     cx.require_shape(2, &[axes.into()], "needs an output size for each spatial axis");
     let sizes = cx.sizes(2).filter(|sizes| sizes.len() == axes).unwrap_or_else(|| vec![Dim::UNKNOWN; axes]);
     cx.give_type(cx.dtype(0), [unpadded.shape()?.get(..2)?, &sizes].concat())
@@ -196,7 +197,7 @@ fn interpolate(cx: &mut Cx) -> Inferred {
 
 fn grid_sample(cx: &mut Cx) -> Inferred {
     begin(cx, 2..=2, 1)?;
-    let sampled = cx.apply("GridSample", &[&type_only(cx.fact(0)), cx.fact(1)], &[]);
+    let sampled = cx.apply("GridSample", &[&type_of(cx.fact(0)), cx.fact(1)], &[]);
     cx.give_type(cx.dtype(0), sampled.shape()?.to_vec())
 }
 
@@ -204,6 +205,6 @@ fn align_regions(cx: &mut Cx) -> Inferred {
     begin(cx, 3..=3, 1)?;
     let [height, width] = ["pooled_h", "pooled_w"].map(|name| cx.count_setting(name, None));
     let attributes = [("output_height", height?.into()), ("output_width", width?.into())];
-    let aligned = cx.apply("RoiAlign", &[&type_only(cx.fact(0)), cx.fact(1), cx.fact(2)], &attributes);
+    let aligned = cx.apply("RoiAlign", &[&type_of(cx.fact(0)), cx.fact(1), cx.fact(2)], &attributes);
     cx.give_type(cx.dtype(0), aligned.shape()?.to_vec())
 }

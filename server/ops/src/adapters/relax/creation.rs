@@ -4,9 +4,9 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact, Type};
 
 use super::dtype_or;
-use crate::adapters::common::scalar;
-use crate::adapters::steps::{converted, optional, reshaped, results, type_of};
-use crate::adapters::views::size_vector;
+use crate::adapters::toolkit::facts::{scalar, type_of};
+use crate::adapters::toolkit::layouts::size_vector;
+use crate::adapters::toolkit::steps::{converted, reshaped, results};
 use crate::{Cx, Inferred, Op, Trait};
 
 pub(super) const OPS: &[Op] = &[
@@ -81,8 +81,8 @@ fn arange(cx: &mut Cx) -> Inferred {
     let is_real = [start, end, step].iter().any(|&bound| cx.dtype(bound).is_some_and(DType::is_float));
     let (exact, default) = if is_real { (DType::Double, DType::Float) } else { (DType::Int64, DType::Int64) };
     let (zero, one) = (scalar(exact, 0.0), scalar(exact, 1.0));
-    let (start, end) = optional(cx, end).map_or((&zero, cx.fact(start)), |end| (cx.fact(start), end));
-    let [start, end, step] = [start, end, optional(cx, step).unwrap_or(&one)].map(|bound| cx.cast(bound, exact));
+    let (start, end) = cx.optional(end).map_or((&zero, cx.fact(start)), |end| (cx.fact(start), end));
+    let [start, end, step] = [start, end, cx.optional(step).unwrap_or(&one)].map(|bound| cx.cast(bound, exact));
     let range = cx.apply("Range", &[&start, &end, &step], &[]);
     cx.set(0, Type::tensor(None, range.shape().map(<[Dim]>::to_vec)));
     let range = cx.cast(&range, dtype_or(cx, dtype, Some(default))?).into_owned();
@@ -99,7 +99,7 @@ fn eye(cx: &mut Cx) -> Inferred {
 
 fn triangle(cx: &mut Cx, is_upper: bool) -> Inferred {
     let [x, diagonal] = cx.parameters(1, ["x", "k"])?;
-    let inputs = [Some(cx.fact(x)), optional(cx, diagonal)];
+    let inputs = [Some(cx.fact(x)), cx.optional(diagonal)];
     let [triangle] = results(cx, "Trilu", &inputs, &[("upper", i64::from(is_upper).into())]);
     cx.set(0, triangle)
 }

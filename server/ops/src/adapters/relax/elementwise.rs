@@ -3,8 +3,9 @@
 use tensorlint_graph::{DType, Fact, Type};
 
 use super::dtype_or;
-use crate::adapters::steps::{
-    activation, chained, converted, floor_quotient, leaky_by_channel, number, results, rounding, type_of, unequal,
+use crate::adapters::toolkit::facts::{number, type_of};
+use crate::adapters::toolkit::steps::{
+    activation, chained, converted, floor_quotient, leaky_by_channel, results, rounding, unequal,
 };
 use crate::{Cx, Inferred, Op, Target, Trait};
 

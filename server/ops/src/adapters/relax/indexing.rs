@@ -3,9 +3,9 @@
 use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Type};
 
-use crate::adapters::common::ints;
-use crate::adapters::steps::{number, optional, results, type_of};
-use crate::adapters::views::size_vector;
+use crate::adapters::toolkit::facts::{ints, number, type_of};
+use crate::adapters::toolkit::layouts::size_vector;
+use crate::adapters::toolkit::steps::results;
 use crate::{At, Cx, Inferred, Op, Trait};
 
 pub(super) const OPS: &[Op] = &[
@@ -33,7 +33,7 @@ fn strided_slice(cx: &mut Cx) -> Inferred {
     let ends: Vec<_> = cx.sizes(end)?;
     let is_huge = |end: &Dim| end.as_i64().is_some_and(|end| end == i64::MAX || end == i32::MAX.into());
     let lowered = size_vector(cx, ends.iter().map(|end| if is_huge(end) { end - 1 } else { end.clone() }).collect());
-    let inputs = [optional(cx, x), optional(cx, begin), Some(&lowered), optional(cx, axes), optional(cx, strides)];
+    let inputs = [cx.optional(x), cx.optional(begin), Some(&lowered), cx.optional(axes), cx.optional(strides)];
     let [sliced] = results(cx, "Slice", &inputs, &[]);
     cx.set(0, sliced);
     if cx.flag_or(is_inbound, false)? && !cx.has_failed() {
@@ -52,7 +52,7 @@ fn strided_slice(cx: &mut Cx) -> Inferred {
 }
 
 fn dynamic_slice(cx: &mut Cx) -> Inferred {
-    let [x, begin, end, strides] = cx.parameters(4, ["x", "begin", "end", "strides"])?.map(|at| optional(cx, at));
+    let [x, begin, end, strides] = cx.parameters(4, ["x", "begin", "end", "strides"])?.map(|at| cx.optional(at));
     let [sliced] = results(cx, "Slice", &[x, begin, end, None, strides], &[]);
     cx.set(0, sliced)
 }

@@ -6,9 +6,9 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{Fact, Type, Value};
 
 use super::{dtype_or, members};
-use crate::adapters::common::tuple;
-use crate::adapters::normalizing::Normalizing;
-use crate::adapters::steps::{converted, optional, permuted, reshaped, results, swapped, type_of};
+use crate::adapters::toolkit::facts::{tuple, type_of};
+use crate::adapters::toolkit::normalizing::Normalizing;
+use crate::adapters::toolkit::steps::{converted, permuted, reshaped, results, swapped};
 use crate::{At, Cx, Inferred, Op, Trait};
 
 pub(super) const OPS: &[Op] = &[
@@ -161,7 +161,7 @@ fn attention(cx: &mut Cx) -> Inferred {
     let [query, key, value] = [query, key, value].map(|operand| permuted(cx, cx.fact(operand), HEADS_FIRST));
     let mut attributes = vec![("is_causal", i64::from(cx.has(causal)).into())];
     attributes.extend(cx.float_of(scale).map(|scale| ("scale", (scale as f32).into())));
-    let inputs = [Some(&*query), Some(&*key), Some(&*value), optional(cx, bias)];
+    let inputs = [Some(&*query), Some(&*key), Some(&*value), cx.optional(bias)];
     let [attended] = results(cx, "Attention", &inputs, &attributes);
     let attended = permuted(cx, &attended, HEADS_FIRST).into_owned();
     let is_plain = cx.text_or(causal, "TopLeft") == Some("TopLeft") && !cx.has(window);

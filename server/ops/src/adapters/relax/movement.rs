@@ -4,11 +4,11 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{Fact, Node, limits};
 
 use super::members;
-use crate::adapters::common::{ints, tuple};
-use crate::adapters::steps::{
-    befores_then_afters, flattened, number, reshaped, reversed, shuffle_pixels, squeezed, stacked, transpose, type_of,
+use crate::adapters::toolkit::facts::{ints, number, tuple, type_of};
+use crate::adapters::toolkit::layouts::{size_vector, tile};
+use crate::adapters::toolkit::steps::{
+    befores_then_afters, flattened, reshaped, reversed, shuffle_pixels, squeezed, stacked, transpose,
 };
-use crate::adapters::views::{size_vector, tile};
 use crate::{At, Cx, Inferred, Op, code};
 
 pub(super) const OPS: &[Op] = &[

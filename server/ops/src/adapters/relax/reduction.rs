@@ -4,9 +4,9 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact, Type};
 
 use super::dtype_or;
-use crate::adapters::common::{scalar, tuple};
-use crate::adapters::steps::{chained, converted, flattened, reduced, reshaped, results};
-use crate::adapters::views::size_vector;
+use crate::adapters::toolkit::facts::{scalar, tuple};
+use crate::adapters::toolkit::layouts::size_vector;
+use crate::adapters::toolkit::steps::{chained, converted, flattened, reduced, reshaped, results};
 use crate::{At, Cx, Inferred, Op, Target};
 
 pub(super) const OPS: &[Op] = &[

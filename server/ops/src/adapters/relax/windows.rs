@@ -5,7 +5,8 @@ use tensorlint_graph::{AttrValue, Fact, Type};
 
 use super::dtype_or;
 use super::layers::factors;
-use crate::adapters::steps::{converted, permuted, results, type_of};
+use crate::adapters::toolkit::facts::type_of;
+use crate::adapters::toolkit::steps::{converted, permuted, pooled_adaptively, results};
 use crate::{Cx, Inferred, Op, Target};
 
 pub(super) const OPS: &[Op] = &[
@@ -133,7 +134,8 @@ fn adaptive_pool(cx: &mut Cx, spatial: &str) -> Inferred {
             cx.apply("AveragePool", &[&x], &[("kernel_shape", kernel.clone().into()), ("strides", kernel.into())])
         }
         None => {
-            Type::tensor(x.dtype(), [leading, &sizes.into_iter().map(Dim::from).collect::<Vec<_>>()].concat()).into()
+            let shape = [leading, &sizes.into_iter().map(Dim::from).collect::<Vec<_>>()].concat();
+            pooled_adaptively(cx, "ReduceMean", &x, 2, &shape).unwrap_or_else(|| Type::tensor(x.dtype(), shape).into())
         }
     };
     layouts.give(cx, &result)

@@ -9,24 +9,24 @@ use crate::{At, Cx, Given, code};
 pub(super) const KEYWORD: usize = usize::MAX;
 
 pub(super) fn int(cx: &Cx, position: usize, keyword: &str, default: i64) -> Option<i64> {
-    cx.argument(position, keyword).map_or(Some(default), |operand| cx.int_of(operand))
+    cx.int_or(cx.parameter(position, keyword), default)
 }
 
 pub(super) fn flag(cx: &Cx, position: usize, keyword: &str, default: bool) -> Option<bool> {
-    int(cx, position, keyword, default.into()).map(|value| value != 0)
+    cx.flag_or(cx.parameter(position, keyword), default)
 }
 
 pub(super) fn float(cx: &Cx, position: usize, keyword: &str, default: f64) -> Option<f64> {
-    cx.argument(position, keyword).map_or(Some(default), |operand| cx.float_of(operand))
+    cx.float_or(cx.parameter(position, keyword), default)
 }
 
 pub(super) fn text<'a>(cx: &Cx<'a>, position: usize, keyword: &str, default: &'a str) -> Option<&'a str> {
-    cx.argument(position, keyword).map_or(Some(default), |operand| cx.text_of(operand))
+    cx.text_or(cx.parameter(position, keyword), default)
 }
 
 /// A list of integers, or a single one; empty if it is left out.
 pub(super) fn list(cx: &Cx, position: usize, keyword: &str) -> Option<Vec<i64>> {
-    cx.argument(position, keyword).map_or(Some(Vec::new()), |operand| cx.ints_of(operand))
+    cx.ints_or(cx.parameter(position, keyword), &[])
 }
 
 /// A size that may be symbolic.

@@ -3,11 +3,12 @@
 use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact, Type};
 
-use super::super::common::scalar;
 use super::arguments::{KEYWORD, dtype_or, float, int, size, sizes};
 use super::promotion::{converted, require_indices, result_type};
-use super::steps::{count_to, expand, filled, formula, give, uncomputed, unsqueeze};
 use super::{base, overload};
+use crate::adapters::toolkit::facts::scalar;
+use crate::adapters::toolkit::formula::{A, B, C, formula};
+use crate::adapters::toolkit::steps::{count_to, expand, filled, give, uncomputed, unsqueeze};
 use crate::{Cx, Inferred, Op};
 
 #[rustfmt::skip]
@@ -91,14 +92,14 @@ fn linspace(cx: &mut Cx) -> Inferred {
     let positions = count_to(cx, steps);
     let positions = cx.cast(&positions, DType::Double);
     let [start, step] = [start, (end - start) / (count.max(2) - 1) as f64].map(|it| scalar(DType::Double, it));
-    let points = formula(cx, "a c Mul b Add", &[&positions, &start, &step])?;
+    let points = formula(cx, A * C + B, &[&positions, &start, &step])?;
     give(cx, |cx| Some(cx.cast(&points, dtype?).into_owned()))
 }
 
 /// Whether each of `indices` equals each number below `count`, along a new last axis.
 fn matches(cx: &mut Cx, indices: &Fact, count: Dim, dtype: DType) -> Option<Fact> {
     let (rows, columns) = (unsqueeze(cx, indices, -1), count_to(cx, count));
-    let equal = formula(cx, "a b Equal", &[&rows, &columns])?;
+    let equal = formula(cx, A.equals(B), &[&rows, &columns])?;
     Some(cx.cast(&equal, dtype).into_owned())
 }
 

@@ -8,8 +8,9 @@ use super::base;
 use super::movement::dims;
 use super::pieces::{cut_axis, on_first, select, slice};
 use super::promotion::{converted, require_dtype, require_indices, result_type};
-use super::steps::{
-    concat, count_to, expand, flat, formula, gather, give, permute, reduce, reshape, uncomputed, unsqueeze,
+use crate::adapters::toolkit::formula::{A, B, Formula, formula};
+use crate::adapters::toolkit::steps::{
+    self, concat, count_to, expand, flattened, gather, give, permute, reduce, reshaped, uncomputed, unsqueeze,
 };
 use crate::{At, Cx, Inferred, Op, code};
 
@@ -91,7 +92,7 @@ fn along_axis(cx: &mut Cx, x: &Fact) -> Option<Fact> {
     require_indices(cx, 2)?;
     match cx.rank(2)? {
         0 => {
-            let one = flat(cx, cx.fact(2));
+            let one = flattened(cx, cx.fact(2));
             Some(gather(cx, x, axis, &one))
         }
         1 => Some(gather(cx, x, axis, cx.fact(2))),
@@ -123,7 +124,7 @@ fn take_along(cx: &mut Cx) -> Inferred {
     let own = dims(cx)?;
     require_indices(cx, 1)?;
     if cx.argument(2, "dim").is_none() {
-        let (x, indices) = (flat(cx, cx.fact(0)), flat(cx, cx.fact(1)));
+        let (x, indices) = (flattened(cx, cx.fact(0)), flattened(cx, cx.fact(1)));
         return give(cx, |cx| Some(gather(cx, &x, 0, &indices)));
     }
     let (axis, wanted) = (is_ordinary(cx, 1).then(|| cut_axis(cx, 2, 0))??, cx.shape_of_rank(1, own.len())?);
@@ -136,28 +137,29 @@ fn take_along(cx: &mut Cx) -> Inferred {
 
 fn take(cx: &mut Cx) -> Inferred {
     require_indices(cx, 1)?;
-    let all = flat(cx, cx.fact(0));
+    let all = flattened(cx, cx.fact(0));
     give(cx, |cx| Some(gather(cx, &all, 0, cx.fact(1))))
 }
 
-/// For each element of the first operand, to how many of the second's it stands in the relation `postfix`.
-fn count_related(cx: &mut Cx, postfix: &str) -> Option<Fact> {
+/// For each element of the first operand, to how many of the second's it stands in the relation `expression`.
+fn count_related(cx: &mut Cx, expression: Formula) -> Option<Fact> {
     let (rank, dtype) = (cx.rank(0)?, result_type(cx, &[0, 1]));
     let [x, others] = [0, 1].map(|operand| converted(cx, operand, dtype));
-    let (x, others) = (unsqueeze(cx, &x, -1), flat(cx, &others));
-    let related = formula(cx, postfix, &[&x, &others])?;
+    let (x, others) = (unsqueeze(cx, &x, -1), flattened(cx, &others));
+    let related = formula(cx, expression, &[&x, &others])?;
     let related = cx.cast(&related, DType::Int64);
     Some(reduce(cx, "ReduceSum", &related, &[rank], false))
 }
 
 fn is_among(cx: &mut Cx) -> Inferred {
-    let count = count_related(cx, "a b Equal")?;
-    give(cx, |cx| formula(cx, if flag(cx, KEYWORD, "invert", false)? { "a 0 Equal" } else { "a 0 Greater" }, &[&count]))
+    let count = count_related(cx, A.equals(B))?;
+    give(cx, |cx| {
+        formula(cx, if flag(cx, KEYWORD, "invert", false)? { A.equals(0.0) } else { A.greater(0.0) }, &[&count])
+    })
 }
 
 fn bucket(cx: &mut Cx) -> Inferred {
-    let count =
-        count_related(cx, if flag(cx, KEYWORD, "right", false)? { "a b GreaterOrEqual" } else { "a b Greater" })?;
+    let count = count_related(cx, if flag(cx, KEYWORD, "right", false)? { A.at_least(B) } else { A.greater(B) })?;
     let dtype = if flag(cx, KEYWORD, "out_int32", false)? { DType::Int32 } else { DType::Int64 };
     give(cx, |cx| Some(cx.cast(&count, dtype).into_owned()))
 }
@@ -173,7 +175,7 @@ fn masked_select(cx: &mut Cx) -> Inferred {
     require_dtype(cx, 1, "a mask of bools", |dtype| dtype == DType::Bool)?;
     let shape = cx.broadcast(cx.shape(0)?, cx.shape(1)?);
     let [x, mask] = [0, 1].map(|operand| expand(cx, cx.fact(operand), shape.clone()));
-    let mask = flat(cx, &mask);
+    let mask = flattened(cx, &mask);
     give(cx, |cx| Some(cx.apply("Compress", &[&x, &mask], &[])))
 }
 
@@ -202,12 +204,12 @@ fn write(
     }
     let shape = cx.shape(0).filter(|_| cx.constant(0).is_some() && !cx.has_failed())?;
     let numbered = count_to(cx, Dim::product(shape));
-    let numbered = reshape(cx, &numbered, shape.to_vec());
+    let numbered = reshaped(cx, &numbered, shape.to_vec());
     let (targets, updates) = (take(cx, &numbered)?, converted(cx, source, cx.dtype(0)));
     let updates = expand(cx, &updates, region);
-    let [x, targets, updates] = [cx.fact(0), &targets, &updates].map(|fact| flat(cx, fact));
+    let [x, targets, updates] = [cx.fact(0), &targets, &updates].map(|fact| flattened(cx, fact));
     let written = cx.apply("ScatterElements", &[&x, &targets, &updates], &[("reduction", reduction?.into())]);
-    give(cx, |cx| Some(reshape(cx, &written, shape.to_vec())))
+    give(cx, |cx| Some(reshaped(cx, &written, shape.to_vec())))
 }
 
 /// The source may be a number, or larger than the indices.
@@ -220,7 +222,7 @@ fn scatter(cx: &mut Cx) -> Inferred {
     if cx.rank(3)? > 0 {
         for (axis, (wanted, given)) in region.iter().zip(&*cx.shape_of_rank(3, region.len())?).enumerate() {
             cx.require_at_most(wanted, given, "needs indices no larger than its source");
-            updates = super::steps::slice(cx, &updates, axis, [Dim::ZERO, wanted.clone(), Dim::ONE]);
+            updates = steps::slice(cx, &updates, axis, [Dim::ZERO, wanted.clone(), Dim::ONE]);
         }
     }
     let updates = match updates.constant() {

@@ -3,15 +3,16 @@
 use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact, Node, Type, show_shape};
 
-use super::super::common::{ints, scalar, tuple};
 use super::arguments::{at, each_axis, flag, float, int, sizes};
 use super::movement::{dims, window_positions};
 use super::promotion::require_indices;
-use super::steps::{
-    concat, filled, formula, gather, give, op, part, permute, reduce, reshape, several, squeeze, uncomputed, unsqueeze,
-    vector,
-};
 use super::{base, overload};
+use crate::adapters::toolkit::facts::{ints, scalar, tuple};
+use crate::adapters::toolkit::formula::{A, B, formula};
+use crate::adapters::toolkit::layouts::size_vector;
+use crate::adapters::toolkit::steps::{
+    filled, gather, give, op, permute, pooled_adaptively, reshaped, squeezed, uncomputed, unsqueeze,
+};
 use crate::{Cx, Inferred, Op, Target, code};
 
 #[rustfmt::skip]
@@ -42,7 +43,7 @@ fn batched(cx: &mut Cx, axes: usize, layer: impl FnOnce(&mut Cx, &Fact) -> Optio
         rank if rank == axes + 1 => layer(cx, cx.fact(0)),
         rank if rank == axes => {
             let batch = unsqueeze(cx, cx.fact(0), 0);
-            Some(layer(cx, &batch)?.iter().map(|result| squeeze(cx, result, 0)).collect())
+            Some(layer(cx, &batch)?.iter().map(|result| squeezed(cx, result, &[0])).collect())
         }
         _ => cx.wrong_rank(0, &format!("{axes} or {}", axes + 1)),
     }
@@ -83,7 +84,9 @@ fn convolve(cx: &mut Cx) -> Inferred {
         node = node.with("output_padding", each_axis(cx, (extra, "output_padding"), axes, &[0])?);
     }
     let (weights, bias) = (cx.fact(1), bias.map(|bias| cx.fact(bias)));
-    give(cx, |cx| batched(cx, axes + 1, |cx, x| Some(several(cx, node, &[Some(x), Some(weights), bias], 1)))?.pop())
+    give(cx, |cx| {
+        batched(cx, axes + 1, |cx, x| Some(cx.apply_node(node, None, &[Some(x), Some(weights), bias], 1)))?.pop()
+    })
 }
 
 /// The stride is the kernel unless it is given, and with `ceil_mode` a last window must start inside the input.
@@ -109,12 +112,12 @@ fn pool(cx: &mut Cx) -> Inferred {
         node.with("dilations", each_axis(cx, (4, "dilation"), axes, &[1])?),
         1 + usize::from(base(cx).ends_with("indices")),
     );
-    let mut results = batched(cx, axes + 1, |cx, x| Some(several(cx, node, &[Some(x)], count)))?;
+    let mut results = batched(cx, axes + 1, |cx, x| Some(cx.apply_node(node, None, &[Some(x)], count)))?;
     let [_, positions] = &mut results[..] else { return cx.set(0, results.pop()?) };
     // ONNX counts positions through the whole tensor, and PyTorch through each plane.
     if positions.constant().is_some() {
         let plane = Dim::product(cx.shape(0)?.iter().rev().take(axes)).as_i64()?.max(1);
-        *positions = formula(cx, "a b Mod", &[positions, &scalar(DType::Int64, plane as f64)])?;
+        *positions = formula(cx, A.modulo(B), &[positions, &scalar(DType::Int64, plane as f64)])?;
     }
     cx.set(0, tuple(results))
 }
@@ -123,12 +126,12 @@ fn average(cx: &mut Cx, node: Node, kernel: &[i64]) -> Inferred {
     let divisor = cx.argument(6, "divisor_override").map(|_| float(cx, 6, "divisor_override", 1.0));
     let is_whole = node.attribute("ceil_mode") == Some(&0.into());
     let node = node.with("count_include_pad", int(cx, 5, "count_include_pad", 1)?.max(divisor.is_some().into()));
-    let mean = batched(cx, kernel.len() + 1, |cx, x| Some(several(cx, node, &[Some(x)], 1)))?.pop()?;
+    let mean = batched(cx, kernel.len() + 1, |cx, x| Some(cx.apply_node(node, None, &[Some(x)], 1)))?.pop()?;
     give(cx, |cx| match divisor {
         None => Some(mean),
         Some(Some(divisor)) if is_whole && mean.dtype()?.is_float() => {
             let window: f64 = kernel.iter().map(|&size| size as f64).product();
-            formula(cx, &format!("a {:e} Mul", window / divisor), &[&mean])
+            formula(cx, A * (window / divisor), &[&mean])
         }
         _ => Some(uncomputed(cx, mean.dtype(), mean.shape()?.to_vec())),
     })
@@ -149,21 +152,8 @@ fn adaptive(cx: &mut Cx) -> Inferred {
         );
     }
     let shape: Vec<Dim> = own[..first].iter().cloned().chain(wanted.iter().map(|size| cx.require_size(size))).collect();
-    let pooled = |cx: &mut Cx| {
-        let (mut x, op) =
-            (cx.constant(0).map(|_| cx.fact(0).clone())?, if is_max { "ReduceMax" } else { "ReduceMean" });
-        for axis in first..own.len() {
-            let (size, count) = (own[axis].as_i64()?, shape[axis].as_i64().filter(|count| (1..=1024).contains(count))?);
-            let window = |at: i64| {
-                let window = part(cx, &x, axis, at * size / count, ((at + 1) * size + count - 1) / count);
-                reduce(cx, op, &window, &[axis], true)
-            };
-            let windows: Vec<_> = (0..count).map(window).collect();
-            x = concat(cx, &windows, axis as i64);
-        }
-        Some(x)
-    };
-    let values = pooled(cx).unwrap_or_else(|| Type::tensor(cx.dtype(0), shape.clone()).into());
+    let values = pooled_adaptively(cx, if is_max { "ReduceMax" } else { "ReduceMean" }, cx.fact(0), first, &shape);
+    let values = values.unwrap_or_else(|| Type::tensor(cx.dtype(0), shape.clone()).into());
     cx.set(0, if is_max { tuple(vec![values, Type::tensor(DType::Int64, shape).into()]) } else { values })
 }
 
@@ -176,9 +166,9 @@ fn unpool(cx: &mut Cx) -> Inferred {
     require_indices(cx, 1)?;
     let ((leading, plane), wanted) = (own.split_at(own.len() - axes), sizes(cx, 2, "output_size")?);
     let zeros = filled(cx, cx.dtype(0)?, 0.0, vec![Dim::product(leading), Dim::product(&wanted)]);
-    let [x, positions] = [0, 1].map(|it| reshape(cx, cx.fact(it), vec![Dim::product(leading), Dim::product(plane)]));
+    let [x, positions] = [0, 1].map(|it| reshaped(cx, cx.fact(it), vec![Dim::product(leading), Dim::product(plane)]));
     let placed = cx.apply("ScatterElements", &[&zeros, &positions, &x], &[("axis", 1.into())]);
-    give(cx, |cx| Some(reshape(cx, &placed, [leading, &wanted].concat())))
+    give(cx, |cx| Some(reshaped(cx, &placed, [leading, &wanted].concat())))
 }
 
 /// The arguments `kernel_size, dilation, padding, stride`, from position `first` on.
@@ -199,7 +189,7 @@ fn to_columns(cx: &mut Cx) -> Inferred {
             .with("dilations", dilations.clone())
             .with("pads", pads.repeat(2))
             .with("strides", strides.clone());
-        let grid = several(cx, node, &[Some(x), Some(&filter)], 1).pop()?;
+        let grid = cx.apply_node(node, None, &[Some(x), Some(&filter)], 1).pop()?;
         let [batch, _, rows, columns] = grid.shape()? else { return None };
         let shape = vec![batch.clone(), channels * kernel[0] * kernel[1], rows * columns];
         if x.constant().is_none() || cx.has_failed() {
@@ -211,15 +201,17 @@ fn to_columns(cx: &mut Cx) -> Inferred {
             taken = gather(cx, &taken, 2 + at, &positions);
         }
         let taken = permute(cx, &taken, &[0, 1, 3, 5, 2, 4]);
-        Some(vec![reshape(cx, &taken, shape)])
+        Some(vec![reshaped(cx, &taken, shape)])
     };
     give(cx, |cx| batched(cx, 3, columns)?.pop())
 }
 
 fn from_columns(cx: &mut Cx) -> Inferred {
     dims(cx);
-    let (image, [kernel, dilations, pads, strides]) = (vector(cx, sizes(cx, 1, "output_size")?), patches(cx, 2)?);
+    let (image, [kernel, dilations, pads, strides]) = (size_vector(cx, sizes(cx, 1, "output_size")?), patches(cx, 2)?);
     let node = op("Col2Im").with("dilations", dilations).with("pads", pads.repeat(2)).with("strides", strides);
     let kernel = ints(&kernel);
-    give(cx, |cx| batched(cx, 2, |cx, x| Some(several(cx, node, &[Some(x), Some(&image), Some(&kernel)], 1)))?.pop())
+    give(cx, |cx| {
+        batched(cx, 2, |cx, x| Some(cx.apply_node(node, None, &[Some(x), Some(&image), Some(&kernel)], 1)))?.pop()
+    })
 }

@@ -17,7 +17,6 @@ mod promotion;
 mod recurrent;
 mod reductions;
 mod resampling;
-mod steps;
 
 use tensorlint_graph::Dialect;
 

@@ -3,14 +3,16 @@
 use tensorlint_dims::{Comparison, Dim};
 use tensorlint_graph::{Fact, Type, show_shape};
 
-use super::super::common::{ints, scalar, tuple};
 use super::arguments::{at, axes, axis, int, list, members, size, sizes, text};
 use super::promotion::converted;
-use super::steps::{
-    concat, count_to, expand, flat, formula, gather, give, numbers, permute, reshape, slice, swap, uncomputed,
-    unsqueeze, vector,
-};
 use super::{base, overload};
+use crate::adapters::toolkit::facts::{ints, scalar, tuple};
+use crate::adapters::toolkit::formula::{A, B, C, D, formula};
+use crate::adapters::toolkit::layouts::size_vector;
+use crate::adapters::toolkit::steps::{
+    concat, count_to, expand, flattened, gather, give, numbers, part, permute, reshaped, slice, swap, uncomputed,
+    unsqueeze,
+};
 use crate::{At, Cx, Inferred, Op, code};
 
 #[rustfmt::skip]
@@ -61,7 +63,7 @@ fn view(cx: &mut Cx) -> Inferred {
     }
     dims(cx);
     let shape = if base(cx).ends_with("_as") { cx.shape(1)?.to_vec() } else { sizes(cx, 1, "size")? };
-    give(cx, |cx| Some(reshape(cx, cx.fact(0), shape)))
+    give(cx, |cx| Some(reshaped(cx, cx.fact(0), shape)))
 }
 
 fn flatten(cx: &mut Cx) -> Inferred {
@@ -72,7 +74,7 @@ fn flatten(cx: &mut Cx) -> Inferred {
     }
     let joined = Dim::product(dims.get(first..=last).unwrap_or_default());
     let shape = [&dims[..first], &[joined], dims.get(last + 1..).unwrap_or_default()].concat();
-    give(cx, |cx| Some(reshape(cx, cx.fact(0), shape)))
+    give(cx, |cx| Some(reshaped(cx, cx.fact(0), shape)))
 }
 
 fn unflatten(cx: &mut Cx) -> Inferred {
@@ -84,7 +86,7 @@ fn unflatten(cx: &mut Cx) -> Inferred {
     if let Some(open) = parts.iter_mut().find(|size| size.as_i64() == Some(-1)).filter(|_| stated != Dim::ZERO) {
         *open = cx.require_multiple(&dims[axis], &stated, "needs sizes that divide the axis");
     }
-    give(cx, |cx| Some(reshape(cx, cx.fact(0), [&dims[..axis], &parts, &dims[axis + 1..]].concat())))
+    give(cx, |cx| Some(reshaped(cx, cx.fact(0), [&dims[..axis], &parts, &dims[axis + 1..]].concat())))
 }
 
 /// An axis that is not 1 stays. PyTorch traces a symbolic size as not being 1.
@@ -101,7 +103,7 @@ fn squeeze(cx: &mut Cx) -> Inferred {
             _ => shape.push(dim.clone()),
         }
     }
-    give(cx, |cx| Some(reshape(cx, cx.fact(0), shape)))
+    give(cx, |cx| Some(reshaped(cx, cx.fact(0), shape)))
 }
 
 fn add_axis(cx: &mut Cx) -> Inferred {
@@ -173,7 +175,7 @@ fn mesh(cx: &mut Cx) -> Inferred {
     let shape: Vec<_> = order.iter().map(|&at| cx.shape(members[at]).map(Dim::product)).collect::<Option<_>>()?;
     let spread = |(&member, &own): (&usize, &usize)| {
         let lone = (0..shape.len()).map(|axis| if axis == own { shape[axis].clone() } else { Dim::ONE });
-        let line = reshape(cx, cx.fact(member), lone.collect());
+        let line = reshaped(cx, cx.fact(member), lone.collect());
         expand(cx, &line, shape.clone())
     };
     let grids = members.iter().zip(&order).map(spread).collect();
@@ -187,8 +189,8 @@ fn repeat(cx: &mut Cx) -> Inferred {
         return cx.fail(code::RANK_MISMATCH, At::Input(0), what);
     }
     let padded = |sizes: &[Dim]| [&vec![Dim::ONE; dims.len().max(repeats.len()) - sizes.len()], sizes].concat();
-    let x = reshape(cx, cx.fact(0), padded(dims));
-    give(cx, |cx| Some(cx.apply("Tile", &[&x, &vector(cx, padded(&repeats))], &[])))
+    let x = reshaped(cx, cx.fact(0), padded(dims));
+    give(cx, |cx| Some(cx.apply("Tile", &[&x, &size_vector(cx, padded(&repeats))], &[])))
 }
 
 fn interleave(cx: &mut Cx) -> Inferred {
@@ -196,7 +198,7 @@ fn interleave(cx: &mut Cx) -> Inferred {
         return None;
     }
     dims(cx);
-    let x = if cx.argument(2, "dim").is_some() { cx.fact(0).clone() } else { flat(cx, cx.fact(0)) };
+    let x = if cx.argument(2, "dim").is_some() { cx.fact(0).clone() } else { flattened(cx, cx.fact(0)) };
     let mut shape = x.shape().filter(|shape| !shape.is_empty())?.to_vec();
     let axis = axis(cx, 2, "dim", 0, shape.len())?;
     if cx.fact(1).count() != Some(1) || cx.size(1).is_unknown() {
@@ -206,7 +208,7 @@ fn interleave(cx: &mut Cx) -> Inferred {
     let (x, times) = (unsqueeze(cx, &x, axis as i64 + 1), cx.size(1));
     let repeated = expand(cx, &x, [&shape[..=axis], std::slice::from_ref(&times), &shape[axis + 1..]].concat());
     shape[axis] = &shape[axis] * times;
-    give(cx, |cx| Some(reshape(cx, &repeated, shape)))
+    give(cx, |cx| Some(reshaped(cx, &repeated, shape)))
 }
 
 /// Gives the result the first operand's type, and says whether its elements are known too.
@@ -231,14 +233,14 @@ fn roll(cx: &mut Cx) -> Inferred {
     let axes: Vec<_> =
         written.iter().map(|&axis| cx.axis(axis, shape.len().max(1), at(cx, 2, "dims"))).collect::<Option<_>>()?;
     let shifts = list(cx, 1, "shifts").filter(|_| is_known)?;
-    let (mut x, axes) = if axes.is_empty() { (flat(cx, cx.fact(0)), vec![0]) } else { (cx.fact(0).clone(), axes) };
+    let (mut x, axes) = if axes.is_empty() { (flattened(cx, cx.fact(0)), vec![0]) } else { (cx.fact(0).clone(), axes) };
     for (axis, shift) in axes.into_iter().zip(shifts) {
         let size = x.shape()?.get(axis)?.as_i64()?;
         let cut = size - shift.rem_euclid(size.max(1));
-        let parts = [(cut, size), (0, cut)].map(|(start, end)| super::steps::part(cx, &x, axis, start, end));
+        let parts = [(cut, size), (0, cut)].map(|(start, end)| part(cx, &x, axis, start, end));
         x = concat(cx, &parts, axis as i64);
     }
-    give(cx, |cx| Some(reshape(cx, &x, shape.to_vec())))
+    give(cx, |cx| Some(reshaped(cx, &x, shape.to_vec())))
 }
 
 fn triangle(cx: &mut Cx) -> Inferred {
@@ -268,7 +270,7 @@ fn pad(cx: &mut Cx) -> Inferred {
     let pads: Vec<_> = side(0).chain(side(1)).map(|at| pads.get(at).cloned().unwrap_or(Dim::ZERO)).collect();
     let value = value.map(|value| converted(cx, value, cx.dtype(0)));
     let apply = |cx: &mut Cx, x: &Fact, pads: Vec<Dim>| {
-        let pads = vector(cx, pads);
+        let pads = size_vector(cx, pads);
         let inputs: Vec<_> = [x, &pads].into_iter().chain(value.as_deref()).collect();
         cx.apply("Pad", &inputs, &[("mode", mode.into())])
     };
@@ -282,10 +284,10 @@ fn pad(cx: &mut Cx) -> Inferred {
 
 /// The first operand with its last axes split as `parts`, put in `order`, and joined as `joined`.
 fn shuffle(cx: &mut Cx, leading: &[Dim], parts: &[Dim], order: &[usize], joined: &[Dim]) -> Inferred {
-    let split = reshape(cx, cx.fact(0), [leading, parts].concat());
+    let split = reshaped(cx, cx.fact(0), [leading, parts].concat());
     let order: Vec<_> = (0..leading.len()).chain(order.iter().map(|axis| leading.len() + axis)).collect();
     let moved = permute(cx, &split, &order);
-    give(cx, |cx| Some(reshape(cx, &moved, [leading, joined].concat())))
+    give(cx, |cx| Some(reshaped(cx, &moved, [leading, joined].concat())))
 }
 
 fn pixel_shuffle(cx: &mut Cx) -> Inferred {
@@ -314,7 +316,7 @@ pub(super) fn window_positions(cx: &mut Cx, [count, length]: [Dim; 2], [stride, 
     let (starts, offsets) = (count_to(cx, count), count_to(cx, length));
     let starts = unsqueeze(cx, &starts, 1);
     let [stride, dilation] = [stride, dilation].map(|by| scalar(tensorlint_graph::DType::Int64, by as f64));
-    formula(cx, "a c Mul b d Mul Add", &[&starts, &offsets, &stride, &dilation])
+    formula(cx, A * C + B * D, &[&starts, &offsets, &stride, &dilation])
 }
 
 fn windows(cx: &mut Cx) -> Inferred {
@@ -352,7 +354,7 @@ fn diagonal(cx: &mut Cx) -> Inferred {
     let matrices =
         cx.apply("Transpose", &[cx.fact(0)], &[("perm", numbers(&[&others[..], &[rows, columns]].concat()).into())]);
     shape.push(&dims[rows] * width);
-    let lines = reshape(cx, &matrices, shape);
+    let lines = reshaped(cx, &matrices, shape);
     let positions: Vec<_> = (0..length).map(|step| (down + step) * width + right + step).collect();
     give(cx, |cx| Some(gather(cx, &lines, others.len(), &ints(&positions))))
 }

@@ -3,11 +3,12 @@
 use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact, Type, show_shape};
 
-use super::super::common::tuple;
 use super::arguments::{flag, float, int, sizes};
 use super::promotion::{converted, require_float};
-use super::steps::{formula, give, reduce, reshape};
 use super::{base, overload};
+use crate::adapters::toolkit::facts::tuple;
+use crate::adapters::toolkit::formula::{A, B, C, formula};
+use crate::adapters::toolkit::steps::{give, reduce, reshaped};
 use crate::{At, Cx, Inferred, Op, code};
 
 #[rustfmt::skip]
@@ -23,11 +24,11 @@ pub(super) const OPS: &[Op] = &[
 /// `x` over its deviation along `axes`, with the mean and the inverse deviation, whose axes are kept.
 fn standardize(cx: &mut Cx, x: &Fact, axes: &[usize], epsilon: f64, is_centred: bool) -> Option<[Fact; 3]> {
     let mean = reduce(cx, "ReduceMean", x, axes, true);
-    let centred = formula(cx, if is_centred { "a b Sub" } else { "a" }, &[x, &mean])?;
-    let squares = formula(cx, "a a Mul", &[&centred])?;
+    let centred = formula(cx, if is_centred { A - B } else { A }, &[x, &mean])?;
+    let squares = formula(cx, A * A, &[&centred])?;
     let variance = reduce(cx, "ReduceMean", &squares, axes, true);
-    let inverse = formula(cx, &format!("a {epsilon:e} Add Sqrt Reciprocal"), &[&variance])?;
-    Some([formula(cx, "a b Mul", &[&centred, &inverse])?, mean, inverse])
+    let inverse = formula(cx, (A + epsilon).then("Sqrt").then("Reciprocal"), &[&variance])?;
+    Some([formula(cx, A * B, &[&centred, &inverse])?, mean, inverse])
 }
 
 /// A parameter of shape `own`, in the first operand's dtype and with `trailing` more axes so that it broadcasts.
@@ -38,16 +39,16 @@ fn parameter(cx: &mut Cx, operand: usize, own: &[Dim], trailing: usize, why: &st
         return Type::tensor(cx.dtype(0), shape).into();
     }
     let fact = converted(cx, operand, cx.dtype(0));
-    reshape(cx, &fact, shape)
+    reshaped(cx, &fact, shape)
 }
 
 /// `x` with the arguments `weight, bias` applied, from position `first` on.
 fn affine(cx: &mut Cx, mut x: Fact, first: usize, own: &[Dim], trailing: usize, why: &str) -> Option<Fact> {
     let bias = cx.argument(first + 1, "bias").filter(|_| base(cx) != "rms_norm");
-    for (operand, postfix) in [(cx.argument(first, "weight"), "a b Mul"), (bias, "a b Add")] {
+    for (operand, expression) in [(cx.argument(first, "weight"), A * B), (bias, A + B)] {
         if let Some(operand) = operand {
             let parameter = parameter(cx, operand, own, trailing, why);
-            x = formula(cx, postfix, &[&x, &parameter])?;
+            x = formula(cx, expression, &[&x, &parameter])?;
         }
     }
     Some(x)
@@ -86,13 +87,13 @@ fn batch(cx: &mut Cx) -> Inferred {
     let standard = if is_training {
         let axes: Vec<_> = (0..dims.len()).filter(|&axis| axis > 1 || (axis == 0 && name != "instance_norm")).collect();
         let [standard, mean, inverse] = standardize(cx, x, &axes, epsilon, true)?;
-        statistics.extend([mean, inverse].iter().filter(|_| is_native).map(|it| reshape(cx, it, channels.to_vec())));
+        statistics.extend([mean, inverse].iter().filter(|_| is_native).map(|it| reshaped(cx, it, channels.to_vec())));
         standard
     } else {
         let [mean, variance] = [3, 4].map(|operand| parameter(cx, operand, channels, trailing, WHY));
         // What is saved when not training depends on the device.
         statistics = vec![Type::tensor(cx.dtype(0), vec![Dim::UNKNOWN]).into(); 2];
-        formula(cx, &format!("a b Sub c {epsilon:e} Add Sqrt Div"), &[x, &mean, &variance])?
+        formula(cx, (A - B) / (C + epsilon).then("Sqrt"), &[x, &mean, &variance])?
     };
     let result = affine(cx, standard, 1, channels, trailing, WHY)?;
     if !is_native {
@@ -147,14 +148,14 @@ fn group(cx: &mut Cx) -> Inferred {
     let [groups, weight, epsilon] = if is_native { [6, 1, 7] } else { [1, 2, 4] };
     let groups = Dim::from(int(cx, groups, "num_groups", 1).filter(|&groups| groups > 0)?);
     let each = cx.require_multiple(&dims[1], &groups, "needs groups of equally many channels");
-    let grouped = reshape(cx, x, vec![dims[0].clone(), groups.clone(), each * Dim::product(&dims[2..])]);
+    let grouped = reshaped(cx, x, vec![dims[0].clone(), groups.clone(), each * Dim::product(&dims[2..])]);
     let [standard, mean, inverse] = standardize(cx, &grouped, &[2], float(cx, epsilon, "eps", 1e-5)?, true)?;
-    let standard = reshape(cx, &standard, dims.to_vec());
+    let standard = reshaped(cx, &standard, dims.to_vec());
     let result = affine(cx, standard, weight, &dims[1..2], dims.len() - 2, "needs a weight and bias for each channel")?;
     if !is_native {
         return cx.set(0, result);
     }
-    let [mean, inverse] = [mean, inverse].map(|it| reshape(cx, &it, vec![dims[0].clone(), groups.clone()]));
+    let [mean, inverse] = [mean, inverse].map(|it| reshaped(cx, &it, vec![dims[0].clone(), groups.clone()]));
     cx.set(0, tuple(vec![result, statistic(cx, mean), statistic(cx, inverse)]))
 }
 
@@ -165,10 +166,10 @@ fn weight_norm(cx: &mut Cx) -> Inferred {
     if !cx.require_same_dtype(0, 1) {
         return None;
     }
-    let squares = formula(cx, "a a Mul", &[cx.fact(0)])?;
+    let squares = formula(cx, A * A, &[cx.fact(0)])?;
     let axes: Vec<_> = (0..rank).filter(|&axis| axis as i64 != kept).collect();
     let sums = reduce(cx, "ReduceSum", &squares, &axes, true);
-    give(cx, |cx| formula(cx, "a b c Sqrt Div Mul", &[cx.fact(0), cx.fact(1), &sums]))
+    give(cx, |cx| formula(cx, A * (B / C.then("Sqrt")), &[cx.fact(0), cx.fact(1), &sums]))
 }
 
 fn prelu(cx: &mut Cx) -> Inferred {
@@ -180,7 +181,7 @@ fn prelu(cx: &mut Cx) -> Inferred {
         ([_, channels, rest @ ..], 2..) => {
             parameter(cx, 1, std::slice::from_ref(channels), rest.len(), "needs one slope, or one for each channel")
         }
-        _ => reshape(cx, cx.fact(1), Vec::new()),
+        _ => reshaped(cx, cx.fact(1), Vec::new()),
     };
     give(cx, |cx| Some(cx.apply("PRelu", &[cx.fact(0), &slope], &[])))
 }

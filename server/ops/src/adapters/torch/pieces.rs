@@ -5,12 +5,14 @@ use std::borrow::Cow;
 use tensorlint_dims::{Condition, Dim};
 use tensorlint_graph::{DType, Fact, Type, limits};
 
-use super::super::common::tuple;
 use super::arguments::{at, axis, int, members, size, sizes};
 use super::movement::dims;
 use super::promotion::{common_type, converted};
-use super::steps::{self, formula, gather, give, op, several, unsqueeze, vector};
 use super::{base, overload};
+use crate::adapters::toolkit::facts::tuple;
+use crate::adapters::toolkit::formula::{A, B, formula};
+use crate::adapters::toolkit::layouts::size_vector;
+use crate::adapters::toolkit::steps::{self, gather, give, op, unsqueeze};
 use crate::{Cx, Inferred, Op, code};
 
 #[rustfmt::skip]
@@ -100,8 +102,8 @@ fn split(cx: &mut Cx) -> Inferred {
         format!("needs sizes that add up to the axis, but they make {} and {size}", Dim::sum(&lengths))
     };
     cx.require(Condition::Equal(Dim::sum(&lengths), whole.clone()), code::SHAPE_MISMATCH, what);
-    let (count, lengths) = (lengths.len(), vector(cx, lengths));
-    let pieces = several(cx, op("Split").with("axis", axis as i64), &[Some(cx.fact(0)), Some(&lengths)], count);
+    let (count, lengths) = (lengths.len(), size_vector(cx, lengths));
+    let pieces = cx.apply_node(op("Split").with("axis", axis as i64), None, &[Some(cx.fact(0)), Some(&lengths)], count);
     cx.set(0, tuple(pieces))
 }
 
@@ -131,9 +133,9 @@ fn lengths(cx: &mut Cx, whole: &Dim) -> Option<Vec<Dim>> {
 fn gated(cx: &mut Cx) -> Inferred {
     let (dims, axis) = (dims(cx)?, cut_axis(cx, 1, -1)?);
     let half = cx.require_multiple(&dims[axis], &2.into(), "needs an axis that it can halve");
-    let halves = vector(cx, vec![half; 2]);
-    let halves = several(cx, op("Split").with("axis", axis as i64), &[Some(cx.fact(0)), Some(&halves)], 2);
-    give(cx, |cx| formula(cx, "a b Sigmoid Mul", &[&halves[0], &halves[1]]))
+    let halves = size_vector(cx, vec![half; 2]);
+    let halves = cx.apply_node(op("Split").with("axis", axis as i64), None, &[Some(cx.fact(0)), Some(&halves)], 2);
+    give(cx, |cx| formula(cx, A * B.then("Sigmoid"), &[&halves[0], &halves[1]]))
 }
 
 /// The differences of neighbours, `n` times over, once `prepend` and `append` are joined on.
@@ -146,7 +148,7 @@ fn differences(cx: &mut Cx) -> Inferred {
     let mut x = steps::concat(cx, &parts, axis as i64);
     for _ in 0..times {
         let (later, earlier) = (steps::part(cx, &x, axis, 1, i64::MAX), steps::part(cx, &x, axis, 0, -1));
-        x = formula(cx, if dtype == Some(DType::Bool) { "a b Xor" } else { "a b Sub" }, &[&later, &earlier])?;
+        x = formula(cx, if dtype == Some(DType::Bool) { A.xor(B) } else { A - B }, &[&later, &earlier])?;
     }
     cx.set(0, x)
 }

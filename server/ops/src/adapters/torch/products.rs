@@ -3,10 +3,11 @@
 use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact};
 
-use super::super::common::scalar;
 use super::arguments::{KEYWORD, flag, float, members, text};
 use super::promotion::{converted, result_type};
-use super::steps::{count_to, expand, formula, give, reshape, swap, unsqueeze};
+use crate::adapters::toolkit::facts::scalar;
+use crate::adapters::toolkit::formula::{A, B, C, formula};
+use crate::adapters::toolkit::steps::{count_to, expand, give, reshaped, swap, unsqueeze};
 use crate::{Cx, Inferred, Op};
 
 #[rustfmt::skip]
@@ -41,8 +42,8 @@ fn add_product(cx: &mut Cx, ranks: [usize; 2]) -> Inferred {
     let (beta, alpha) = (float(cx, KEYWORD, "beta", 1.0)?, float(cx, KEYWORD, "alpha", 1.0)?);
     let addend = converted(cx, 0, product.dtype().filter(|_| !cx.has_failed()));
     // With a `beta` of 0 the addend is not read, so its NaNs do not spread.
-    let postfix = if beta == 0.0 { format!("a {alpha:e} Mul") } else { format!("a {alpha:e} Mul b {beta:e} Mul Add") };
-    let sum = formula(cx, &postfix, &[&product, &addend])?;
+    let expression = if beta == 0.0 { A * alpha } else { A * alpha + B * beta };
+    let sum = formula(cx, expression, &[&product, &addend])?;
     (sum.ty == product.ty).then(|| cx.set(0, sum))?
 }
 
@@ -58,7 +59,7 @@ fn linear(cx: &mut Cx) -> Inferred {
     cx.set(0, product.ty.clone());
     cx.require_broadcasts_to(bias, product.shape()?);
     let bias = converted(cx, bias, product.dtype());
-    let sum = formula(cx, "a b Add", &[&product, &bias])?;
+    let sum = formula(cx, A + B, &[&product, &bias])?;
     (sum.ty == product.ty).then(|| cx.set(0, sum))?
 }
 
@@ -67,7 +68,7 @@ fn outer(cx: &mut Cx) -> Inferred {
     let dtype = result_type(cx, &[0, 1]);
     let [x, y] = [0, 1].map(|operand| converted(cx, operand, dtype));
     let column = unsqueeze(cx, &x, 1);
-    give(cx, |cx| formula(cx, if dtype == Some(DType::Bool) { "a b And" } else { "a b Mul" }, &[&column, &y]))
+    give(cx, |cx| formula(cx, if dtype == Some(DType::Bool) { A.and(B) } else { A * B }, &[&column, &y]))
 }
 
 fn einsum(cx: &mut Cx) -> Inferred {
@@ -91,7 +92,7 @@ fn for_each_head(cx: &mut Cx, operand: usize, heads: &Dim) -> Option<Fact> {
     let group = cx.require_multiple(heads, own, "needs equally many query heads for each key head");
     let spaced = unsqueeze(cx, cx.fact(operand), -3);
     let repeated = expand(cx, &spaced, vec![group, Dim::ONE, Dim::ONE]);
-    Some(reshape(cx, &repeated, [leading, &[heads.clone(), length.clone(), width.clone()]].concat()))
+    Some(reshaped(cx, &repeated, [leading, &[heads.clone(), length.clone(), width.clone()]].concat()))
 }
 
 fn attention(cx: &mut Cx) -> Inferred {
@@ -123,18 +124,18 @@ fn weigh(cx: &mut Cx, scores: &Fact, width: &Dim) -> Option<Fact> {
         return None;
     }
     let scale = scalar(dtype, float(cx, KEYWORD, "scale", (width.as_i64()? as f64).sqrt().recip())?);
-    let mut scores = formula(cx, "a b Mul", &[scores, &scale])?;
+    let mut scores = formula(cx, A * B, &[scores, &scale])?;
     if flag(cx, 5, "is_causal", false)? {
         let (rows, columns) = (count_to(cx, rows.clone()), count_to(cx, columns.clone()));
         let rows = unsqueeze(cx, &rows, 1);
-        scores = formula(cx, "b c GreaterOrEqual a -inf Where", &[&scores, &rows, &columns])?;
+        scores = formula(cx, B.at_least(C).select(A, f64::NEG_INFINITY), &[&scores, &rows, &columns])?;
     }
     if let Some(mask) = cx.argument(3, "attn_mask") {
-        let (to, postfix) =
-            if cx.dtype(mask)? == DType::Bool { (DType::Bool, "b a -inf Where") } else { (dtype, "a b Add") };
+        let (to, expression) =
+            if cx.dtype(mask)? == DType::Bool { (DType::Bool, B.select(A, f64::NEG_INFINITY)) } else { (dtype, A + B) };
         let mask = converted(cx, mask, Some(to));
-        scores = formula(cx, postfix, &[&scores, &mask])?;
+        scores = formula(cx, expression, &[&scores, &mask])?;
     }
     let weights = cx.apply("Softmax", &[&scores], &[]);
-    formula(cx, "a IsNaN 0 a Where", &[&weights])
+    formula(cx, A.then("IsNaN").select(0.0, A), &[&weights])
 }

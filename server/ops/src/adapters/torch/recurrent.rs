@@ -5,10 +5,10 @@ use std::sync::Arc;
 use tensorlint_dims::Dim;
 use tensorlint_graph::{AttrValue, Fact, Type};
 
-use super::super::common::tuple;
 use super::arguments::{flag, float, int, members};
-use super::steps::{concat, give, op, part, several, squeeze, swap, unsqueeze};
 use super::{base, overload};
+use crate::adapters::toolkit::facts::tuple;
+use crate::adapters::toolkit::steps::{concat, give, op, part, squeezed, swap, unsqueeze};
 use crate::{At, Cx, Inferred, Op, code};
 
 #[rustfmt::skip]
@@ -85,8 +85,8 @@ fn layer(cx: &mut Cx, x: &Fact, states: &[Fact], parameters: &Parameters, is_rev
     }
     let mut inputs = vec![Some(x), Some(&input), Some(&recurrent), biases.as_ref(), None];
     inputs.extend(states.iter().map(Some));
-    let mut results = several(cx, node, &inputs, 1 + states.len());
-    results[0] = squeeze(cx, &results[0], 1);
+    let mut results = cx.apply_node(node, None, &inputs, 1 + states.len());
+    results[0] = squeezed(cx, &results[0], &[1]);
     Some(results)
 }
 
@@ -109,7 +109,7 @@ fn cell(cx: &mut Cx) -> Inferred {
     let biases = cx.argument(4, "b_ih").zip(cx.argument(5, "b_hh")).map(<[usize; 2]>::from);
     let x = unsqueeze(cx, cx.fact(0), 0);
     let results = layer(cx, &x, &states, &Parameters { weights: [2, 3], biases, projection: None }, false)?;
-    let mut last: Vec<_> = results[1..].iter().map(|state| squeeze(cx, state, 0)).collect();
+    let mut last: Vec<_> = results[1..].iter().map(|state| squeezed(cx, state, &[0])).collect();
     give(cx, |_| if last.len() == 1 { last.pop() } else { Some(tuple(last)) })
 }
 

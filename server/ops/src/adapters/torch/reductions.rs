@@ -5,11 +5,13 @@ use std::borrow::Cow;
 use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact, Type};
 
-use super::super::common::{scalar, tuple};
 use super::arguments::{KEYWORD, axes, axis, dtype_or, flag, float, int, size};
 use super::promotion::{converted, floating, require_float, result_type};
-use super::steps::{flat, formula, give, op, reduce, reshape, several, uncomputed, vector};
 use super::{base, elementwise, overload};
+use crate::adapters::toolkit::facts::{scalar, tuple};
+use crate::adapters::toolkit::formula::{A, B, C, D, Formula, formula};
+use crate::adapters::toolkit::layouts::size_vector;
+use crate::adapters::toolkit::steps::{expand, flattened, give, op, reduce, reshaped, uncomputed};
 use crate::{Cx, Inferred, Op};
 
 #[rustfmt::skip]
@@ -26,7 +28,7 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("cumsum", running), Op::adapter("cumprod", running), Op::adapter("softmax", running),
     Op::adapter("_softmax", running), Op::adapter("_safe_softmax", running), Op::adapter("log_softmax", running),
     Op::adapter("_log_softmax", running), Op::adapter("topk", order), Op::adapter("sort", order), Op::adapter("argsort", order),
-    Op::adapter("mse_loss", |cx| distance(cx, "a b Sub 2 Pow")), Op::adapter("l1_loss", |cx| distance(cx, "a b Sub Abs")),
+    Op::adapter("mse_loss", |cx| distance(cx, (A - B).pow(2.0))), Op::adapter("l1_loss", |cx| distance(cx, (A - B).then("Abs"))),
     Op::adapter("cross_entropy_loss", class_loss), Op::adapter("nll_loss_nd", class_loss), Op::adapter("nll_loss", class_loss),
 ];
 
@@ -57,10 +59,10 @@ fn mean(cx: &mut Cx) -> Inferred {
 }
 
 fn truth(cx: &mut Cx) -> Inferred {
-    let (postfix, dtype) = match base(cx) {
-        "count_nonzero" => ("a", Some(DType::Int64)),
+    let (expression, dtype) = match base(cx) {
+        "count_nonzero" => (A, Some(DType::Int64)),
         name => (
-            if name == "any" { "a 0 Greater" } else { "a 0 Equal" },
+            if name == "any" { A.greater(0.0) } else { A.equals(0.0) },
             cx.dtype(0).map(|own| if own == DType::Uint8 { own } else { DType::Bool }),
         ),
     };
@@ -69,10 +71,10 @@ fn truth(cx: &mut Cx) -> Inferred {
     let is_none = overload(cx) == "dims" && cx.fact(1).count() == Some(0);
     let (axes, keep) = (if is_none { Vec::new() } else { reduced_axes(cx, 1)? }, flag(cx, 2, "keepdim", false)?);
     let bools = converted(cx, 0, Some(DType::Bool));
-    let counted = formula(cx, if base(cx) == "all" { "a Not" } else { "a" }, &[&bools])?;
+    let counted = formula(cx, if base(cx) == "all" { A.then("Not") } else { A }, &[&bools])?;
     let counted = cx.cast(&counted, DType::Int64);
     let count = reduce(cx, "ReduceSum", &counted, &axes, keep);
-    let result = formula(cx, postfix, &[&count])?;
+    let result = formula(cx, expression, &[&count])?;
     give(cx, |cx| Some(cx.cast(&result, dtype?).into_owned()))
 }
 
@@ -99,9 +101,9 @@ fn position(cx: &mut Cx) -> Inferred {
             Some(cx.apply(op, &[cx.fact(0)], &[("axis", axis.into()), ("keepdims", i64::from(keep).into())]))
         });
     }
-    let all = flat(cx, cx.fact(0));
+    let all = flattened(cx, cx.fact(0));
     let found = cx.apply(op, &[&all], &[]);
-    give(cx, |cx| Some(reshape(cx, &found, vec![Dim::ONE; if keep { rank } else { 0 }])))
+    give(cx, |cx| Some(reshaped(cx, &found, vec![Dim::ONE; if keep { rank } else { 0 }])))
 }
 
 fn moments(cx: &mut Cx) -> Inferred {
@@ -116,13 +118,13 @@ fn moments(cx: &mut Cx) -> Inferred {
     };
     let (x, dims) = (cx.fact(0), cx.shape(0)?);
     let centre = reduce(cx, "ReduceMean", x, &axes, true);
-    let squares = formula(cx, "a b Sub 2 Pow", &[x, &centre])?;
+    let squares = formula(cx, (A - B).pow(2.0), &[x, &centre])?;
     let sum = reduce(cx, "ReduceSum", &squares, &axes, keep);
     let count = Dim::product(axes.iter().map(|&axis| &dims[axis])).as_i64();
-    let root = if base(cx).starts_with("std") { " Sqrt" } else { "" };
     let spread = match count.zip(correction) {
         Some((count, correction)) => {
-            formula(cx, &format!("a {:e} Div{root}", (count as f64 - correction).max(0.0)), &[&sum])?
+            let variance = A / (count as f64 - correction).max(0.0);
+            formula(cx, if base(cx).starts_with("std") { variance.then("Sqrt") } else { variance }, &[&sum])?
         }
         None => sum.ty.into(),
     };
@@ -134,14 +136,14 @@ fn moments(cx: &mut Cx) -> Inferred {
 
 fn vector_norm(cx: &mut Cx, x: &Fact, order: f64, axes: &[usize], keep: bool) -> Option<Fact> {
     let (before, op, after) = match order {
-        f64::INFINITY => ("a Abs".into(), "ReduceMax", "a".into()),
-        f64::NEG_INFINITY => ("a Abs".into(), "ReduceMin", "a".into()),
-        0.0 => ("a Abs Sign".into(), "ReduceSum", "a".into()),
-        _ => (format!("a Abs {order:e} Pow"), "ReduceSum", format!("a {:e} Pow", order.recip())),
+        f64::INFINITY => (A.then("Abs"), "ReduceMax", A),
+        f64::NEG_INFINITY => (A.then("Abs"), "ReduceMin", A),
+        0.0 => (A.then("Abs").then("Sign"), "ReduceSum", A),
+        _ => (A.then("Abs").pow(order), "ReduceSum", A.pow(order.recip())),
     };
-    let terms = formula(cx, &before, &[x])?;
+    let terms = formula(cx, before, &[x])?;
     let sum = reduce(cx, op, &terms, axes, keep);
-    formula(cx, &after, &[&sum])
+    formula(cx, after, &[&sum])
 }
 
 fn norm(cx: &mut Cx) -> Inferred {
@@ -154,18 +156,18 @@ fn norm(cx: &mut Cx) -> Inferred {
 fn cosine(cx: &mut Cx) -> Inferred {
     let dtype = result_type(cx, &[0, 1]).filter(|dtype| dtype.is_float())?;
     let [x, y] = [0, 1].map(|operand| converted(cx, operand, Some(dtype)));
-    let products = formula(cx, "a b Mul", &[&x, &y])?;
+    let products = formula(cx, A * B, &[&x, &y])?;
     let shape = products.shape().filter(|shape| !shape.is_empty())?;
     let (axes, least) = ([axis(cx, 2, "dim", 1, shape.len())?], scalar(dtype, float(cx, 3, "eps", 1e-8)?));
-    let [x, y] = [x, y].map(|it| super::steps::expand(cx, &it, shape.to_vec()));
+    let [x, y] = [x, y].map(|it| expand(cx, &it, shape.to_vec()));
     let (x, y) = (vector_norm(cx, &x, 2.0, &axes, false)?, vector_norm(cx, &y, 2.0, &axes, false)?);
     let dot = reduce(cx, "ReduceSum", &products, &axes, false);
-    give(cx, |cx| formula(cx, "a b d Max Div c d Max Div", &[&dot, &x, &y, &least]))
+    give(cx, |cx| formula(cx, A / B.max(D) / C.max(D), &[&dot, &x, &y, &least]))
 }
 
 /// `x`, which is a vector if it was a scalar.
 fn with_an_axis<'f>(cx: &mut Cx, x: Cow<'f, Fact>) -> Cow<'f, Fact> {
-    if x.shape() == Some(&[]) { Cow::Owned(flat(cx, &x)) } else { x }
+    if x.shape() == Some(&[]) { Cow::Owned(flattened(cx, &x)) } else { x }
 }
 
 /// Ops that work along one axis and keep the shape.
@@ -190,9 +192,9 @@ fn running(cx: &mut Cx) -> Inferred {
         _ => cx.apply("Softmax", &[&x], &[("axis", axis.into())]),
     };
     if name == "safe_softmax" {
-        result = formula(cx, "a IsNaN 0 a Where", &[&result])?;
+        result = formula(cx, A.then("IsNaN").select(0.0, A), &[&result])?;
     }
-    give(cx, |cx| Some(if shape.is_empty() { reshape(cx, &result, Vec::new()) } else { result }))
+    give(cx, |cx| Some(if shape.is_empty() { reshaped(cx, &result, Vec::new()) } else { result }))
 }
 
 /// `topk(x, k, dim, largest)`, and `sort(x, dim, descending)`, which is all of them.
@@ -202,9 +204,9 @@ fn order(cx: &mut Cx) -> Inferred {
     let largest = if is_top { flag(cx, 3, "largest", true)? } else { flag(cx, 2, "descending", false)? };
     let results = match dims.get(axis) {
         Some(whole) => {
-            let count = vector(cx, vec![if is_top { size(cx, 1, "k", 1) } else { whole.clone() }]);
+            let count = size_vector(cx, vec![if is_top { size(cx, 1, "k", 1) } else { whole.clone() }]);
             let node = op("TopK").with("axis", axis as i64).with("largest", i64::from(largest));
-            several(cx, node, &[Some(cx.fact(0)), Some(&count)], 2)
+            cx.apply_node(node, None, &[Some(cx.fact(0)), Some(&count)], 2)
         }
         None => vec![cx.fact(0).clone(), scalar(DType::Int64, 0.0)],
     };
@@ -212,10 +214,10 @@ fn order(cx: &mut Cx) -> Inferred {
 }
 
 /// A loss's `reduction` is 0 for none, 1 for the mean and 2 for the sum.
-fn distance(cx: &mut Cx, postfix: &str) -> Inferred {
+fn distance(cx: &mut Cx, expression: Formula) -> Inferred {
     let dtype = result_type(cx, &[0, 1]).filter(|dtype| dtype.is_float())?;
     let [x, y] = [0, 1].map(|operand| converted(cx, operand, Some(dtype)));
-    let each = formula(cx, postfix, &[&x, &y])?;
+    let each = formula(cx, expression, &[&x, &y])?;
     let all: Vec<_> = (0..each.shape()?.len()).collect();
     give(cx, |cx| match int(cx, 2, "reduction", 1)? {
         0 => Some(each),
@@ -233,5 +235,5 @@ fn class_loss(cx: &mut Cx) -> Inferred {
     let name = if base(cx) == "cross_entropy_loss" { "SoftmaxCrossEntropyLoss" } else { "NegativeLogLikelihoodLoss" };
     let node = op(name).with("reduction", reduction).with("ignore_index", int(cx, 4, "ignore_index", -100)?);
     let weights = cx.argument(2, "weight").map(|operand| cx.fact(operand));
-    give(cx, |cx| several(cx, node, &[Some(cx.fact(0)), Some(cx.fact(1)), weights], 1).pop())
+    give(cx, |cx| cx.apply_node(node, None, &[Some(cx.fact(0)), Some(cx.fact(1)), weights], 1).pop())
 }

@@ -5,8 +5,9 @@ use tensorlint_graph::{DType, Fact, Tensor, Type};
 
 use super::arguments::{at, flag, int, sizes};
 use super::layers::spatial_axes;
-use super::steps::{give, op, several, vector};
 use super::{base, overload};
+use crate::adapters::toolkit::layouts::size_vector;
+use crate::adapters::toolkit::steps::{give, op};
 use crate::{Cx, Inferred, Op, Target, code};
 
 #[rustfmt::skip]
@@ -52,7 +53,7 @@ fn resize(cx: &mut Cx) -> Inferred {
                 format!("needs {axes} sizes, but has {}", sizes.len()),
             );
         }
-        several(cx, node.clone(), &[Some(cx.fact(0)), None, None, Some(&vector(cx, sizes))], 1).pop()
+        cx.apply_node(node.clone(), None, &[Some(cx.fact(0)), None, None, Some(&size_vector(cx, sizes))], 1).pop()
     };
     if cx.argument(1, "output_size").is_some() || overload(cx) != "vec" {
         return give(cx, |cx| to_sizes(cx, sizes(cx, 1, "output_size")?));
@@ -62,7 +63,7 @@ fn resize(cx: &mut Cx) -> Inferred {
         .filter(|it| it.dtype() != DType::String)?
         .to_f64();
     let narrow = Fact::from(Tensor::from_f64(DType::Float, &[scales.len()], scales.to_vec()));
-    let scaled = several(cx, node.clone(), &[Some(cx.fact(0)), None, Some(&narrow)], 1).pop()?;
+    let scaled = cx.apply_node(node.clone(), None, &[Some(cx.fact(0)), None, Some(&narrow)], 1).pop()?;
     // PyTorch multiplies in double precision, and aligns corners by the sizes that come of it.
     let lengths = &scaled.shape().filter(|_| !cx.has_failed())?[2..];
     let length = |((size, scale), length): ((&Dim, &f64), &Dim)| {
@@ -82,5 +83,5 @@ fn sample(cx: &mut Cx) -> Inferred {
         .with("mode", choice(2, "interpolation_mode", ["linear", "nearest", "cubic"])?)
         .with("padding_mode", choice(3, "padding_mode", ["zeros", "border", "reflection"])?)
         .with("align_corners", int(cx, 4, "align_corners", 0)?);
-    give(cx, |cx| several(cx, node, &[Some(cx.fact(0)), Some(cx.fact(1))], 1).pop())
+    give(cx, |cx| cx.apply_node(node, None, &[Some(cx.fact(0)), Some(cx.fact(1))], 1).pop())
 }

@@ -5,7 +5,7 @@
 use tensorlint_dims::Dim;
 use tensorlint_graph::Fact;
 
-use super::{forward, given};
+use super::forward;
 use crate::{Cx, Inferred, Op};
 
 const fn blocked(name: &'static str, rule: fn(&mut Cx) -> Inferred) -> Op {
@@ -47,7 +47,7 @@ fn out_of_blocks(cx: &mut Cx) -> Inferred {
 }
 
 fn as_in_onnx(cx: &mut Cx) -> Inferred {
-    let types = [0, 1, 2].map(|operand| given(cx, operand).map(|fact| Fact::from(fact.ty.clone())));
+    let types = [0, 1, 2].map(|operand| cx.optional(operand).map(|fact| Fact::from(fact.ty.clone())));
     let operands: Vec<_> = types.iter().take(cx.input_count()).map(Option::as_ref).collect();
     let result = forward(cx, cx.op(), &operands);
     cx.set(0, result)

@@ -2,7 +2,7 @@
 
 use tensorlint_graph::{AttrValue, Fact, Name, Node};
 
-use super::{composed, forward, forward_all, given, moved_axis, plus, plus_bias, scalar, scaled, with_layout};
+use super::{composed, forward, forward_all, moved_axis, plus, plus_bias, scalar, scaled, with_layout};
 use crate::{Cx, Inferred, Op};
 
 pub(crate) const OPS: &[Op] = &[
@@ -101,7 +101,7 @@ fn activated(cx: &mut Cx, x: Fact, parameters: [Option<f32>; 2]) -> Fact {
 }
 
 fn fused_gemm(cx: &mut Cx) -> Inferred {
-    let product = forward(cx, "Gemm", &[0, 1, 2].map(|operand| given(cx, operand)));
+    let product = forward(cx, "Gemm", &[0, 1, 2].map(|operand| cx.optional(operand)));
     let second = cx.float("activation_beta").or(cx.float("activation_gamma"));
     let result = activated(cx, product, [cx.float("activation_alpha"), second]);
     cx.set(0, result)
@@ -111,7 +111,7 @@ fn fused_conv(cx: &mut Cx) -> Inferred {
     // NhwcConv has its weights' channels last too; NhwcFusedConv does not.
     let weights = (cx.op() == "NhwcConv").then(|| moved_axis(cx, cx.fact(1), -1, 1));
     let convolved = with_layout(cx, cx.fact(0), cx.op() != "FusedConv", |cx, x| {
-        forward(cx, "Conv", &[Some(x), weights.as_ref().or(given(cx, 1)), given(cx, 2)])
+        forward(cx, "Conv", &[Some(x), weights.as_ref().or(cx.optional(1)), cx.optional(2)])
     });
     let sum = plus(cx, &convolved, 3);
     let parameters = cx.floats("activation_params").unwrap_or_default();
@@ -142,6 +142,6 @@ fn adopted(cx: &mut Cx) -> Inferred {
         cx.leave_uncomputed("it uses a layout that ONNX's op of this name does not have");
         return None;
     }
-    let inputs: Vec<_> = (0..cx.input_count()).map(|operand| given(cx, operand)).collect();
+    let inputs: Vec<_> = (0..cx.input_count()).map(|operand| cx.optional(operand)).collect();
     forward_all(cx, cx.op(), &inputs, 2).into_iter().enumerate().try_for_each(|(result, fact)| cx.set(result, fact))
 }

@@ -20,11 +20,6 @@ const fn composed(name: &'static str, rule: fn(&mut Cx) -> Inferred) -> Op {
     Op::new(name, rule).domain(DOMAIN).computed_by_rule()
 }
 
-/// An operand, if it is given.
-fn given<'a>(cx: &Cx<'a>, operand: usize) -> Option<&'a Fact> {
-    cx.has(operand).then(|| cx.fact(operand))
-}
-
 /// The results of the ONNX op `op` with this node's attributes.
 fn forward_all(cx: &mut Cx, op: &str, inputs: &[Option<&Fact>], results: usize) -> Vec<Fact> {
     let node = Node { attributes: cx.node().attributes.clone(), ..Node::new(op, &[], &[]) };
@@ -38,7 +33,7 @@ fn forward(cx: &mut Cx, op: &str, inputs: &[Option<&Fact>]) -> Fact {
 
 /// `x` plus an operand that must not change its shape, if that is given.
 fn plus(cx: &mut Cx, x: &Fact, operand: usize) -> Fact {
-    let Some(added) = given(cx, operand) else { return x.clone() };
+    let Some(added) = cx.optional(operand) else { return x.clone() };
     x.shape().into_iter().for_each(|shape| cx.require_broadcasts_to(operand, shape));
     Fact { ty: x.ty.clone(), value: cx.apply("Add", &[x, added], &[]).value }
 }

@@ -4,7 +4,7 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{AttrValue, DType, Fact, Node, Tensor, Type};
 
 use super::quantized::dequantized_from;
-use super::{cast, composed, given, plus, plus_bias, scalar, with_layout};
+use super::{cast, composed, plus, plus_bias, scalar, with_layout};
 use crate::{Cx, Inferred, Op};
 
 pub(crate) const OPS: &[Op] = &[
@@ -34,9 +34,9 @@ fn skip_layer(cx: &mut Cx) -> Inferred {
     let sum = plus(cx, cx.fact(0), 1);
     let sum = plus_bias(cx, &sum, if is_centered { 4 } else { 3 });
     let results = if is_centered {
-        normalized(cx, "LayerNormalization", &[Some(&sum), given(cx, 2), given(cx, 3)], 3)?
+        normalized(cx, "LayerNormalization", &[Some(&sum), cx.optional(2), cx.optional(3)], 3)?
     } else {
-        let mut results = normalized(cx, "SimplifiedLayerNormalization", &[Some(&sum), given(cx, 2)], 2)?;
+        let mut results = normalized(cx, "SimplifiedLayerNormalization", &[Some(&sum), cx.optional(2)], 2)?;
         let mean = cx.apply("Mul", &[&results[1], &scalar(Some(DType::Float), 0.0)], &[]);
         results.insert(1, mean);
         results
@@ -60,7 +60,7 @@ fn embed(cx: &mut Cx) -> Inferred {
     let real =
         [2, 3, 4, 5, 6].map(|at| (is_quantized && cx.has(at)).then(|| dequantized_from(cx, [at, at + 6, at + 11])));
     let part = |cx: &Cx<'_>, operand: usize| real[operand - 2].clone().unwrap_or_else(|| cx.fact(operand).clone());
-    let positions = given(cx, 8).filter(|_| !is_quantized).cloned().unwrap_or_else(|| {
+    let positions = cx.optional(8).filter(|_| !is_quantized).cloned().unwrap_or_else(|| {
         cx.require_at_most(
             &tokens[1],
             &cx.shape(3).map_or(Dim::UNKNOWN, |table| table[0].clone()),
@@ -74,7 +74,7 @@ fn embed(cx: &mut Cx) -> Inferred {
         )
     });
     let mut sum = cx.apply("Gather", &[&part(cx, 2), cx.fact(0)], &[]);
-    for (table, indices) in [(3, Some(&positions)), (4, given(cx, 1).filter(|_| cx.has(4)))] {
+    for (table, indices) in [(3, Some(&positions)), (4, cx.optional(1).filter(|_| cx.has(4)))] {
         let Some(indices) = indices else { continue };
         let rows = cx.apply("Gather", &[&part(cx, table), indices], &[]);
         sum = Fact { value: cx.apply("Add", &[&sum, &rows], &[]).value, ty: sum.ty };
@@ -83,7 +83,7 @@ fn embed(cx: &mut Cx) -> Inferred {
         normalized(cx, "LayerNormalization", &[Some(&sum), Some(&part(cx, 5)), Some(&part(cx, 6))], 1)?.pop()?;
     result.ty = Type::tensor(result.dtype(), [&tokens[..], &[hidden]].concat());
     // The mask becomes a count of the tokens that it keeps.
-    let mask = given(cx, 7).cloned().unwrap_or_else(|| cx.apply("Sub", &[cx.fact(0), cx.fact(0)], &[]));
+    let mask = cx.optional(7).cloned().unwrap_or_else(|| cx.apply("Sub", &[cx.fact(0), cx.fact(0)], &[]));
     let counts = cx.apply("ReduceSum", &[&mask, &Tensor::int64s(&[1]).into()], &[("keepdims", AttrValue::Int(0))]);
     cx.set(1, Fact { ty: Type::tensor(DType::Int32, tokens[..1].to_vec()), value: counts.value });
     cx.set(2, sum);

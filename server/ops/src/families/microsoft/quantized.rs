@@ -2,7 +2,7 @@
 
 use tensorlint_graph::{DType, Fact, Node, Tensor};
 
-use super::{cast, composed, forward, given, moved_axis, plus, plus_bias, scaled, with_layout};
+use super::{cast, composed, forward, moved_axis, plus, plus_bias, scaled, with_layout};
 use crate::numeric::require_single;
 use crate::{At, Cx, Inferred, Op, Trait, code};
 
@@ -34,7 +34,7 @@ pub(crate) const OPS: &[Op] = &[
 pub(super) fn dequantized_from(cx: &mut Cx, operands: [usize; 3]) -> Fact {
     require_single(cx, operands[1], "scale");
     require_single(cx, operands[2], "zero point");
-    let inputs = operands.map(|operand| given(cx, operand));
+    let inputs = operands.map(|operand| cx.optional(operand));
     cx.apply_node(Node::new("DequantizeLinear", &[], &[]), None, &inputs, 1).pop().unwrap_or_default()
 }
 
@@ -49,7 +49,7 @@ fn set_quantized(cx: &mut Cx, real: &Fact, scale: usize) -> Inferred {
     require_single(cx, scale + 1, "zero point");
     cx.set_shape(0, real.shape()?.to_vec());
     let node = Node::new("QuantizeLinear", &[], &[]).with("output_dtype", cx.output(0).dtype()?);
-    let result = cx.apply_node(node, None, &[Some(real), given(cx, scale), given(cx, scale + 1)], 1).pop()?;
+    let result = cx.apply_node(node, None, &[Some(real), cx.optional(scale), cx.optional(scale + 1)], 1).pop()?;
     cx.set_value(0, result.value)
 }
 
@@ -59,7 +59,7 @@ fn real_op(cx: &Cx) -> &'static str {
 }
 
 fn convert(cx: &mut Cx) -> Inferred {
-    let result = forward(cx, cx.op(), &[0, 1, 2].map(|operand| given(cx, operand)));
+    let result = forward(cx, cx.op(), &[0, 1, 2].map(|operand| cx.optional(operand)));
     cx.set(0, result)
 }
 
@@ -104,7 +104,7 @@ fn select(cx: &mut Cx) -> Inferred {
 
 fn conv(cx: &mut Cx) -> Inferred {
     let result = with_layout(cx, cx.fact(0), cx.flag("channels_last"), |cx, x| {
-        let inputs: Vec<_> = [Some(x)].into_iter().chain((1..9).map(|operand| given(cx, operand))).collect();
+        let inputs: Vec<_> = [Some(x)].into_iter().chain((1..9).map(|operand| cx.optional(operand))).collect();
         forward(cx, "QLinearConv", &inputs)
     });
     cx.set(0, result)
@@ -133,8 +133,10 @@ fn gemm(cx: &mut Cx) -> Inferred {
     cx.shape_of_rank(3, 2)?;
     let [a, b] =
         [(0, "transA"), (3, "transB")].map(|(at, flag)| cx.flag(flag).then(|| moved_axis(cx, cx.fact(at), 0, 1)));
-    let sums =
-        integer_product(cx, [a.as_ref().or(given(cx, 0)), b.as_ref().or(given(cx, 3)), given(cx, 2), given(cx, 5)]);
+    let sums = integer_product(
+        cx,
+        [a.as_ref().or(cx.optional(0)), b.as_ref().or(cx.optional(3)), cx.optional(2), cx.optional(5)],
+    );
     let sums = plus(cx, &sums, 6);
     let scale = scaled(cx, cx.fact(1), cx.float("alpha")?);
     let real = rescaled(cx, &sums, &scale, cx.fact(4));
@@ -150,15 +152,15 @@ fn wide_matmul(cx: &mut Cx) -> Inferred {
 }
 
 fn matmul_to_float(cx: &mut Cx) -> Inferred {
-    let sums = integer_product(cx, [0, 1, 4, 5].map(|operand| given(cx, operand)));
+    let sums = integer_product(cx, [0, 1, 4, 5].map(|operand| cx.optional(operand)));
     let real = rescaled(cx, &sums, cx.fact(2), cx.fact(3));
     let result = plus_bias(cx, &real, 6);
     cx.set(0, result)
 }
 
 fn dynamic_matmul(cx: &mut Cx) -> Inferred {
-    let a = cx.apply_node(Node::new("DynamicQuantizeLinear", &[], &[]), None, &[given(cx, 0)], 3);
-    let sums = integer_product(cx, [Some(&a[0]), given(cx, 1), Some(&a[2]), given(cx, 3)]);
+    let a = cx.apply_node(Node::new("DynamicQuantizeLinear", &[], &[]), None, &[cx.optional(0)], 3);
+    let sums = integer_product(cx, [Some(&a[0]), cx.optional(1), Some(&a[2]), cx.optional(3)]);
     let real = rescaled(cx, &sums, &a[1], cx.fact(2));
     let result = plus_bias(cx, &real, 4);
     cx.set(0, result)

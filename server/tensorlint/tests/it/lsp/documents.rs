@@ -33,7 +33,7 @@ fn lines_end_only_where_the_protocol_says() {
 fn positions_out_of_range_are_clamped() {
     let mut client = Client::with(&clean().replace('\n', "\r\n"));
     let at = |line: Value, character: Value| json!({"line": line, "character": character});
-    let (line_end, file_end) = (at(2.into(), 1e300.into()), at(4_000_000_000_000u64.into(), (-1).into()));
+    let (line_end, file_end) = (at(2.into(), i32::MAX.into()), at(i32::MAX.into(), 7.into()));
     client.changed(vec![
         json!({"range": {"start": line_end, "end": line_end}, "text": " z = Neg(h)"}),
         json!({"range": {"start": file_end, "end": file_end}, "text": "# end"}),

@@ -55,7 +55,7 @@ fn edit(client: &mut Client, rng: &mut Rng) {
 
 fn request(client: &mut Client, rng: &mut Rng) -> i64 {
     let mut position = || match rng.u8(..5) {
-        0 => json!({"line": rng.i64(-2..20), "character": rng.i64(-2..200)}),
+        0 => json!({"line": rng.u32(..20), "character": rng.u32(..200)}),
         _ => client.position(offset(&client.text, rng.usize(..=client.text.len()))),
     };
     let params = client.params(json!({

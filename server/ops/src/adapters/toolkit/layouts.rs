@@ -7,13 +7,8 @@ use tensorlint_graph::{AttrValue, DType, Fact, Node, Shape, Type, Value};
 
 use crate::{Cx, Inferred};
 
-/// `fact` without its elements, so that an op that is applied to it gives only a type.
-pub(super) fn type_only(fact: &Fact) -> Cow<'_, Fact> {
-    if fact.value == Value::Unknown { Cow::Borrowed(fact) } else { Cow::Owned(fact.ty.clone().into()) }
-}
-
 /// A vector of sizes that keeps their origins, also those of numbers.
-pub(super) fn size_vector(cx: &Cx, dims: Vec<Dim>) -> Fact {
+pub(crate) fn size_vector(cx: &Cx, dims: Vec<Dim>) -> Fact {
     if !cx.is_tracing() {
         return Fact::sizes(dims);
     }
@@ -21,7 +16,7 @@ pub(super) fn size_vector(cx: &Cx, dims: Vec<Dim>) -> Fact {
 }
 
 /// The elements of `fact` in another shape, which is known to hold as many.
-pub(super) fn viewed(cx: &Cx, fact: &Fact, shape: Shape) -> Fact {
+pub(crate) fn viewed(cx: &Cx, fact: &Fact, shape: Shape) -> Fact {
     let mut view = Fact::from(Type::tensor(fact.dtype(), shape));
     let sizes = view.ty.sizes().filter(|_| view.count() == fact.count());
     let tensor = if cx.settings().executing { fact.load() } else { fact.constant() };
@@ -36,7 +31,7 @@ pub(super) fn viewed(cx: &Cx, fact: &Fact, shape: Shape) -> Fact {
 }
 
 /// `fact` with the axis `from` moved to `to`, both being axes that it has.
-pub(super) fn axis_moved<'f>(cx: &mut Cx, fact: &'f Fact, from: usize, to: usize) -> Cow<'f, Fact> {
+pub(crate) fn axis_moved<'f>(cx: &mut Cx, fact: &'f Fact, from: usize, to: usize) -> Cow<'f, Fact> {
     let Some(rank) = fact.shape().map(<[Dim]>::len).filter(|&rank| from != to && from.max(to) < rank) else {
         return Cow::Borrowed(fact);
     };
@@ -46,7 +41,7 @@ pub(super) fn axis_moved<'f>(cx: &mut Cx, fact: &'f Fact, from: usize, to: usize
 }
 
 /// The product of two operands, each with its last two axes swapped if it is so marked and has them.
-pub(super) fn turned_product(cx: &mut Cx, [a, b]: [(&Fact, bool); 2]) -> Fact {
+pub(crate) fn turned_product(cx: &mut Cx, [a, b]: [(&Fact, bool); 2]) -> Fact {
     let [a, b] = [a, b].map(|(fact, is_turned)| match fact.shape().map(<[Dim]>::len) {
         Some(rank @ 2..) if is_turned => axis_moved(cx, fact, rank - 1, rank - 2),
         _ => Cow::Borrowed(fact),
@@ -56,7 +51,7 @@ pub(super) fn turned_product(cx: &mut Cx, [a, b]: [(&Fact, bool); 2]) -> Fact {
 
 impl Cx<'_> {
     /// Sets every result from the ONNX op `op`.
-    pub(super) fn give(&mut self, op: &str, inputs: &[&Fact], attributes: &[(&str, AttrValue)]) -> Inferred {
+    pub(crate) fn give(&mut self, op: &str, inputs: &[&Fact], attributes: &[(&str, AttrValue)]) -> Inferred {
         let node =
             attributes.iter().fold(Node::new(op, &[], &[]), |node, (name, value)| node.with(name, value.clone()));
         let inputs: Vec<_> = inputs.iter().copied().map(Some).collect();
@@ -65,19 +60,19 @@ impl Cx<'_> {
     }
 
     /// Gives the first result a type and no elements, for an op that no kernel computes.
-    pub(super) fn give_type(&mut self, dtype: Option<DType>, shape: impl Into<Option<Shape>>) -> Inferred {
+    pub(crate) fn give_type(&mut self, dtype: Option<DType>, shape: impl Into<Option<Shape>>) -> Inferred {
         self.leave_uncomputed("only its type is inferred");
         self.set(0, Type::tensor(dtype, shape))
     }
 
     /// As [`Cx::give_type`], with the type of the first operand.
-    pub(super) fn give_same_type(&mut self) -> Inferred {
+    pub(crate) fn give_same_type(&mut self) -> Inferred {
         self.give_type(self.dtype(0), self.shape(0).map(<[Dim]>::to_vec))
     }
 }
 
 /// NumPy's `tile` of the first operand: whichever of its shape and `repeats` is shorter gets leading ones.
-pub(super) fn tile(cx: &mut Cx, repeats: &[Dim]) -> Inferred {
+pub(crate) fn tile(cx: &mut Cx, repeats: &[Dim]) -> Inferred {
     let dims = cx.shape(0)?;
     let padded = |list: &[Dim]| [&vec![Dim::ONE; dims.len().max(repeats.len()) - list.len()], list].concat();
     cx.give("Tile", &[&viewed(cx, cx.fact(0), padded(dims)), &size_vector(cx, padded(repeats))], &[])

@@ -7,7 +7,7 @@ use tensorlint_graph::{AttrValue, DType, Name};
 use crate::{At, Cx, Inferred, code};
 
 /// A type that an attribute can be read as.
-pub(super) trait Setting<'a>: Sized {
+pub(crate) trait Setting<'a>: Sized {
     /// For a message.
     const KIND: &'static str;
 
@@ -67,7 +67,7 @@ const LARGEST: i64 = 1 << 30;
 
 impl<'a> Cx<'a> {
     /// Requires so many operands, and at most so many results.
-    pub(super) fn takes(&mut self, operands: RangeInclusive<usize>, results: usize) -> Inferred {
+    pub(crate) fn takes(&mut self, operands: RangeInclusive<usize>, results: usize) -> Inferred {
         let (least, most, count) = (*operands.start(), *operands.end(), self.input_count());
         if !operands.contains(&count) {
             let (bound, wanted) = if count < least { ("at least ", least) } else { ("at most ", most) };
@@ -81,25 +81,25 @@ impl<'a> Cx<'a> {
     }
 
     /// An attribute that may be left out.
-    pub(super) fn optional_setting<T: Setting<'a>>(&mut self, name: &str) -> Option<Option<T>> {
+    pub(crate) fn optional_setting<T: Setting<'a>>(&mut self, name: &str) -> Option<Option<T>> {
         match self.attribute(name).map(T::read) {
             Some(None) => self.bad_attribute(name, format!("needs {} as its `{name}`", T::KIND)),
             value => Some(value.flatten()),
         }
     }
 
-    pub(super) fn setting_or<T: Setting<'a>>(&mut self, name: &str, default: T) -> Option<T> {
+    pub(crate) fn setting_or<T: Setting<'a>>(&mut self, name: &str, default: T) -> Option<T> {
         Some(self.optional_setting(name)?.unwrap_or(default))
     }
 
     /// An attribute that must be given.
-    pub(super) fn setting<T: Setting<'a>>(&mut self, name: &str) -> Option<T> {
+    pub(crate) fn setting<T: Setting<'a>>(&mut self, name: &str) -> Option<T> {
         let what = || format!("needs the attribute `{name}`, {}", T::KIND);
         self.optional_setting(name)?.or_else(|| self.fail(code::MISSING_ATTRIBUTE, At::Op, what()))
     }
 
     /// An attribute that counts something, and so is at least 1. With no default, it must be given.
-    pub(super) fn count_setting(&mut self, name: &str, default: Option<i64>) -> Option<i64> {
+    pub(crate) fn count_setting(&mut self, name: &str, default: Option<i64>) -> Option<i64> {
         match if let Some(default) = default { self.setting_or(name, default)? } else { self.setting(name)? } {
             count @ 1..=LARGEST => Some(count),
             count => self.bad_attribute(name, format!("needs a `{name}` from 1 to {LARGEST}, not {count}")),
@@ -107,7 +107,7 @@ impl<'a> Cx<'a> {
     }
 
     /// An attribute that is one of `choices` in any case, or else the first of them.
-    pub(super) fn choice(&mut self, name: &str, choices: &[&'static str]) -> Option<&'static str> {
+    pub(crate) fn choice(&mut self, name: &str, choices: &[&'static str]) -> Option<&'static str> {
         let written = self.setting_or(name, choices[0])?;
         choices.iter().copied().find(|choice| choice.eq_ignore_ascii_case(written)).or_else(|| {
             let what =
@@ -117,12 +117,12 @@ impl<'a> Cx<'a> {
     }
 
     /// The dtype that an attribute names in the node's dialect, or `default`. `None` if it is one that we lack.
-    pub(super) fn dtype_setting(&self, name: &str, default: Option<DType>) -> Option<DType> {
+    pub(crate) fn dtype_setting(&self, name: &str, default: Option<DType>) -> Option<DType> {
         self.string(name).map_or(default, |name| self.node().dialect().dtype_named(name))
     }
 
     /// A list with a value of at least `least` for each of `axes` spatial axes; `default` if it is absent or empty.
-    pub(super) fn per_axis(&mut self, name: &str, axes: usize, default: i64, least: i64) -> Option<Vec<i64>> {
+    pub(crate) fn per_axis(&mut self, name: &str, axes: usize, default: i64, least: i64) -> Option<Vec<i64>> {
         let values: Vec<i64> = self.setting_or(name, Vec::new())?;
         let least = least.max(-LARGEST);
         match values.iter().find(|value| !(least..=LARGEST).contains(value)) {

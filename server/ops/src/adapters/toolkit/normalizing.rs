@@ -3,12 +3,12 @@
 use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact, Type, Value};
 
-use super::common::ints;
-use super::steps::{converted, number, reshaped, type_of};
+use super::facts::{ints, number, type_of};
+use super::steps::{converted, reshaped};
 use crate::{At, Cx, Inferred};
 
 /// A normalization of one operand, with weights that vary along some of its axes.
-pub(super) struct Normalizing<'a> {
+pub(crate) struct Normalizing<'a> {
     dims: &'a [Dim],
     axes: Vec<usize>,
     dtype: Option<DType>,

@@ -7,7 +7,7 @@ use crate::{Aspect, At, Cx, Fault, Inferred, Level, code};
 
 /// Warns if a pool over the spatial axes `input`, the first of which is axis `first` of operand 0, keeps a window that
 /// starts past the input. `attribute` is the one that asks for it.
-pub(super) fn warn_of_padded_window(cx: &mut Cx, params: &PoolParams, first: usize, attribute: &str) -> Inferred {
+pub(crate) fn warn_of_padded_window(cx: &mut Cx, params: &PoolParams, first: usize, attribute: &str) -> Inferred {
     // While executing, the sizes may be a probe's, which prove nothing about the model.
     let is_candidate = params.rounding == Rounding::Ceil && !cx.settings().executing && !cx.has_failed();
     let input = cx.shape(0).filter(|_| is_candidate)?.get(first..first + params.kernel.len())?;
