@@ -4,7 +4,6 @@ The weights are a sparse file, so they take no disk. Fails if opening takes 100 
 Usage: TENSORLINT=target/release/tensorlint python tests/bench/large_weights.py
 """
 
-import os
 import statistics
 import subprocess
 import sys
@@ -14,8 +13,8 @@ from pathlib import Path
 
 import onnx
 from onnx import TensorProto, helper
+from release import BINARY
 
-BINARY = os.environ.get("TENSORLINT", str(Path(__file__).resolve().parents[2] / "target" / "release" / "tensorlint"))
 LAYERS, WIDTH, RUNS = 256, 2048, 31
 WEIGHT_BYTES = WIDTH * WIDTH * 4
 

@@ -25,8 +25,8 @@ import numpy as np
 import onnx
 import onnxruntime as ort
 from onnx import numpy_helper
+from release import BINARY
 
-BINARY = os.environ.get("TENSORLINT", str(Path(__file__).resolve().parents[2] / "target/release/tensorlint"))
 COMMUTATIVE = {"Add", "Mul", "And", "Or", "Equal", "Max", "Min", "Sum"}
 ATTRIBUTES = {"perm": "perm", "axis": "axis", "axes": "axis", "strides": "stride", "pads": "pad", "to": "cast"}
 # Where newer opsets take the same things as constant operands.

@@ -23,8 +23,8 @@ import onnx
 import onnxruntime
 from huggingface_hub import hf_hub_download
 from onnx import TensorProto, numpy_helper
+from release import BINARY
 
-BINARY = os.environ.get("TENSORLINT", str(Path(__file__).resolve().parents[2] / "target" / "release" / "tensorlint"))
 MODELS = [
     ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
     ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"),

@@ -17,10 +17,10 @@ from pathlib import Path
 import onnx
 import onnx.parser
 import transformer
+from release import BINARY
 from stdio_client import Client, position
 
 ROOT = Path(__file__).resolve().parents[2]
-BINARY = os.environ.get("TENSORLINT", str(ROOT / "target/release/tensorlint"))
 
 
 def median_seconds(work, runs):

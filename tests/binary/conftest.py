@@ -1,11 +1,6 @@
 """Each test works in a folder of its own, with a cache of its own."""
 
-import sys
-from pathlib import Path
-
 import pytest
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "conformance"))
 
 
 @pytest.fixture(autouse=True)

@@ -8,7 +8,14 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
-BINARY = Path(os.environ.get("TENSORLINT", ROOT / "target" / "debug" / "tensorlint"))
+
+
+def find_binary(profile: str) -> Path:
+    """The program that `TENSORLINT` names, or else cargo's build of that profile."""
+    return Path(os.environ.get("TENSORLINT", ROOT / "target" / profile / "tensorlint")).resolve()
+
+
+BINARY = find_binary("debug")
 TIMEOUT_SECONDS = 300
 CHECK_BATCH = 64
 

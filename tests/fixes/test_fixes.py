@@ -1,7 +1,6 @@
 """Applies every fix of every fixture, and has onnx and ONNX Runtime judge the result."""
 
 import json
-import os
 import re
 import shlex
 import subprocess
@@ -11,9 +10,9 @@ import numpy as np
 import onnx
 import onnxruntime as ort
 import pytest
+from tool import BINARY
 
 ROOT = Path(__file__).resolve().parents[2]
-BINARY = os.environ.get("TENSORLINT", ROOT / "target" / "debug" / "tensorlint")
 FIXTURES = sorted((ROOT / "tests" / "fixtures").rglob("*.onnxtxt"))
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from dump_converted import dumps
-from recorded import diagnostics, tensorlint
+from recorded import diagnostics, misses
 
 # PyTorch's TorchScript exporter writes the example's length into this graph.
 TRUE_WARNINGS = [("cross_attention_dynamic_onnx.relax.py", "pinned-dim")]
@@ -20,24 +20,6 @@ def converted(form, name, tmp_path_factory):
     if not paths:
         pytest.skip("the framework does not convert this model")
     return paths
-
-
-def misses(path, values, *flags):
-    """The values that are inferred wrongly, and those that are not known in full."""
-    inferred, wrong, unknown = (
-        json.loads(tensorlint("infer", path, "--format", "json", *flags).stdout)["values"],
-        [],
-        [],
-    )
-    for name, (dtype, shape) in values.items():
-        own = inferred[name]
-        pairs = [(own["dtype"], dtype), (own["shape"] if own["shape"] is None else len(own["shape"]), len(shape))]
-        sizes = [size if isinstance(size, int) else None for size in own["shape"] or []]
-        pairs += [pair for pair in zip(sizes, shape, strict=False) if pair[1] is not None]
-        if any(ours != theirs for ours, theirs in pairs):
-            is_wrong = any(ours not in (None, theirs) for ours, theirs in pairs)
-            (wrong if is_wrong else unknown).append(f"{path.name}: {name} is {dtype}{shape}, not {own['type']}")
-    return wrong, unknown
 
 
 def assert_sound(path):

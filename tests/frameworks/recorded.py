@@ -1,11 +1,11 @@
 """Running tensorlint on a file, and comparing what it infers with the types that a framework recorded."""
 
 import json
-import os
 import subprocess
 from pathlib import Path
 
-BINARY = os.environ.get("TENSORLINT", Path(__file__).parents[2] / "target" / "debug" / "tensorlint")
+from tool import BINARY
+
 SAMPLES = Path(__file__).parent / "samples"
 
 
@@ -50,3 +50,21 @@ def by_symbols(inputs):
         symbols |= dict(zip(names, shape, strict=True))
         flags += ["--input", f"{name}={dtype}[{','.join(names)}]" if names else f"{name}={dtype}"]
     return flags, symbols
+
+
+def misses(path, values, *flags):
+    """The values that are inferred wrongly, and those that are not known in full."""
+    inferred, wrong, unknown = (
+        json.loads(tensorlint("infer", path, "--format", "json", *flags).stdout)["values"],
+        [],
+        [],
+    )
+    for name, (dtype, shape) in values.items():
+        own = inferred[name]
+        pairs = [(own["dtype"], dtype), (own["shape"] if own["shape"] is None else len(own["shape"]), len(shape))]
+        sizes = [size if isinstance(size, int) else None for size in own["shape"] or []]
+        pairs += [pair for pair in zip(sizes, shape, strict=False) if pair[1] is not None]
+        if any(ours != theirs for ours, theirs in pairs):
+            is_wrong = any(ours not in (None, theirs) for ours, theirs in pairs)
+            (wrong if is_wrong else unknown).append(f"{path.name}: {name} is {dtype}{shape}, not {own['type']}")
+    return wrong, unknown

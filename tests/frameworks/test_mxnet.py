@@ -71,22 +71,6 @@ def test_layers_are_refused_or_typed_as_in_mxnet(layers):
     assert not misses, "\n".join(misses)
 
 
-def test_what_is_computed_of_a_layer_is_what_mxnet_computes(layers, tmp_path):
-    outputs, misses, compared = tmp_path / "out.npz", [], 0
-    for path, _ in layers:
-        if Path(f"{path}.out.npz").exists():
-            ran = tensorlint("run", path, "--inputs", f"{path}.in.npz", "--outputs", outputs)
-            if ran.returncode == 0:
-                compared += 1
-                pairs = zip(np.load(outputs).values(), np.load(f"{path}.out.npz").values(), strict=True)
-                if not all(
-                    ours.shape == theirs.shape and np.allclose(ours, theirs, 1e-3, 1e-4) for ours, theirs in pairs
-                ):
-                    misses.append(path.name)
-    assert misses == []
-    assert compared > len(layers) / 5
-
-
 @pytest.mark.parametrize("kind", ["max", "avg"])
 def test_a_fixed_pool_loads_and_gives_the_result_of_pytorch(kind, tmp_path):
     torch = pytest.importorskip("torch")

@@ -18,18 +18,13 @@ pytest.importorskip("torchvision")
 import numpy as np
 import torch
 from openvino_dumps import JOBS, dump, types_of
-from openvino_layers import RECIPES, Draw, ops, v1, v8
+from openvino_layers import RECIPES, ops, v1, v8
+from openvino_programs import CORE, execute, layers
 from recorded import by_symbols, compare, diagnostics, faults, tensorlint
 
-SEEDS = int(os.environ.get("CALLS_PER_RECIPE", "12"))
 ELEMENTWISE = re.compile(r'<layer [^>]*type="(?:Add|Multiply|ReLU|Sigmoid|Tanh)".*?<output>(.*?)</output>', re.DOTALL)
 # OpenVINO reads these at sizes that break their specification, and then fails to run them or reads past a tensor's end.
 UNCHECKED = re.compile(r".*backprop_data|lstm|gru|rnn|prelu|reshape|variadic_split|topk|scatter_update|gather_nd")
-CORE = ov.Core()
-
-
-def execute(path, feeds):
-    return list(CORE.compile_model(path, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})(feeds).values())
 
 
 @pytest.fixture(params=JOBS)
@@ -69,21 +64,6 @@ def test_a_false_dim_is_an_error_that_names_it(model, tmp_path):
         assert found["line"] == text.count("\n", 0, start) + 1
 
 
-def layers(recipe, folder):
-    """The path and the feeds of each draw of a recipe that OpenVINO accepts."""
-    made = []
-    for seed in range(SEEDS):
-        draw, path = Draw(seed), folder / f"{seed}.xml"
-        try:
-            built = ov.Model(RECIPES[recipe](draw).outputs(), list(draw.feeds))
-        except RuntimeError:
-            continue
-        ov.save_model(built, path, compress_to_fp16=False)
-        made.append((path, {parameter.get_friendly_name(): value for parameter, value in draw.feeds.items()}))
-    assert len(made) >= SEEDS / 3
-    return made
-
-
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_a_layer_has_the_types_that_openvino_gives(recipe, tmp_path):
     for path, feeds in layers(recipe, tmp_path):
@@ -111,29 +91,6 @@ def test_a_layer_is_refused_only_at_sizes_that_openvino_refuses(recipe, tmp_path
             else:
                 if not UNCHECKED.fullmatch(recipe) or tensorlint("infer", path, "--ignore-declared").returncode == 0:
                     assert compare(path, values) == ([], []), path
-
-
-@pytest.mark.parametrize("recipe", RECIPES)
-def test_what_is_computed_of_a_layer_is_what_openvino_computes(recipe, tmp_path):
-    inputs, outputs, compared = tmp_path / "in.npz", tmp_path / "out.npz", 0
-    for path, feeds in layers(recipe, tmp_path):
-        np.savez(inputs, **{f"{name}:0": value for name, value in feeds.items()})
-        ran = tensorlint("run", path, "--inputs", inputs, "--outputs", outputs)
-        if re.search("is not computed|cannot compute|pooling-window", ran.stderr):
-            continue
-        assert ran.returncode == 0, ran.stderr
-        try:
-            expected = execute(path, feeds)
-        except RuntimeError:
-            # The CPU plugin lacks some transposed convolutions.
-            assert "backprop" in recipe
-            continue
-        for ours, theirs in zip(np.load(outputs).values(), expected, strict=True):
-            assert ours.dtype == theirs.dtype
-            np.testing.assert_allclose(ours, theirs, rtol=2e-3, atol=2e-4, err_msg=str(path))
-            compared += 1
-    if not compared:
-        pytest.skip("only its types are inferred")
 
 
 POOLS = {

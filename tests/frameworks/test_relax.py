@@ -9,12 +9,12 @@ pytest.importorskip("torchvision")
 
 import numpy as np
 import torch
-from converted_checks import assert_false_dims_are_named, assert_sound, converted, misses
+from converted_checks import assert_false_dims_are_named, assert_sound, converted
 from converted_models import SAMPLES, Applied
 from dump_converted import relax_types
-from recorded import diagnostics, faults, tensorlint
-from relax_calls import INPUTS, REFUSED, SOUND, UNCOMPILED
-from tvm import relax
+from recorded import diagnostics, faults, misses, tensorlint
+from relax_calls import REFUSED, SOUND
+from relax_programs import execute, script
 from tvm.relax.frontend.torch import from_exported_program
 
 ELEMENTWISE = r"R\.Tensor\(\((.*?)\), dtype=\S+ = R\.(?:add|multiply|sigmoid|tanh|clip|nn\.relu)\((?!.*metadata)"
@@ -34,51 +34,15 @@ def test_a_false_dim_is_an_error_that_names_it(name, tmp_path, tmp_path_factory)
         assert_false_dims_are_named(path, ELEMENTWISE, tmp_path)
 
 
-def execute(module, arrays):
-    machine = relax.VirtualMachine(tvm.compile(module, target="llvm"), tvm.cpu())
-    result = machine["main"](*map(tvm.runtime.tensor, arrays))
-    return [result.numpy()] if hasattr(result, "numpy") else [item.numpy() for item in result]
-
-
-def script(call):
-    """A module that makes one call, and the names of its inputs."""
-    names = [name for name in INPUTS if re.search(rf"(?<![\w.]){name}\b(?!=)", call)] or ["x"]
-    inputs = ", ".join(f'{name}: R.Tensor({INPUTS[name][0]}, "{INPUTS[name][1]}")' for name in names)
-    lines = [
-        "@I.ir_module",
-        "class Module:",
-        "  @R.function",
-        f"  def main({inputs}):",
-        f"    out = {call}",
-        "    return out",
-    ]
-    return "\n".join(lines) + "\n", names
-
-
-def draw(name):
-    (shape, dtype), random = INPUTS[name], np.random.default_rng(list(name.encode()))
-    if dtype in ("int64", "bool"):
-        return random.integers(0, 2, shape).astype(dtype)
-    return (random.normal(size=shape) * (5 if dtype == "int32" else 1.5)).astype(dtype)
-
-
 @pytest.mark.parametrize("call", SOUND)
-def test_a_call_has_the_type_and_the_result_that_tvm_gives(call, tmp_path):
-    (text, names), path = script(call), tmp_path / "call.py"
-    module, feeds = tvm.script.from_source(text), {name: draw(name) for name in names}
+def test_a_call_has_the_type_that_tvm_gives(call, tmp_path):
+    (text, _), path = script(call), tmp_path / "call.py"
+    module = tvm.script.from_source(text)
     path.write_text(module.script())
     assert faults(path, "--no-kernels") == []
     path.write_text(text)
     assert [it["message"] for it in diagnostics(path, "--no-kernels")] == []
     assert misses(path, {"out": relax_types(module)["out"]}) == ([], [])
-
-    np.savez(tmp_path / "in.npz", **feeds)
-    ran = tensorlint("run", path, "--inputs", tmp_path / "in.npz", "--outputs", tmp_path / "out.npz")
-    if "cannot compute" in ran.stderr or any(word in call for word in UNCOMPILED):
-        return
-    assert ran.returncode == 0, ran.stderr
-    [ours], [theirs] = np.load(tmp_path / "out.npz").values(), execute(module, feeds.values())
-    np.testing.assert_allclose(ours, theirs, rtol=2e-3, atol=2e-4, strict=True)
 
 
 @pytest.mark.parametrize("call", REFUSED)

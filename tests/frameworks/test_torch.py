@@ -1,11 +1,8 @@
 """Printed torch.export programs against PyTorch's own types and results. Needs torch and torchvision."""
 
 import json
-import os
 import random
 import re
-import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -13,25 +10,13 @@ pytest.importorskip("torchvision")
 
 import numpy as np
 import torch
-from torch_dumps import FORMS, PROGRAMS, dump
+from recorded import diagnostics, tensorlint
+from torch_dumps import FORMS, PROGRAMS, dump, without_uncomputed
 from torch_models import Regions
 
-BINARY = os.environ.get("TENSORLINT", Path(__file__).parents[2] / "target" / "debug" / "tensorlint")
-# Of what these give, only the type is inferred.
-UNCOMPUTED = re.compile(
-    r"aten\.(rand|as_strided)|aten\.(fill|masked_fill|copy)_\.\w+\((slice|select)|adaptive_max_pool2d\w*\[1\]"
-)
 ELEMENTWISE = re.compile(r'(\w+): "\w+\[(.+?)\]" = torch\.ops\.aten\.(?:add|mul|div|sub|relu|gelu|tanh|sigmoid)_?\.')
 
 each_program = pytest.mark.parametrize(("name", "form"), [(name, form) for name in PROGRAMS for form in FORMS])
-
-
-def tensorlint(*words):
-    return subprocess.run([BINARY, *map(str, words)], capture_output=True, text=True, check=False)
-
-
-def diagnostics(path, *flags):
-    return json.loads(tensorlint("check", path, "--format", "json", *flags).stdout)["diagnostics"]
 
 
 @each_program
@@ -71,20 +56,6 @@ def test_a_false_dim_is_an_error_that_names_it(name, form, tmp_path):
         [found] = diagnostics(path, "--no-kernels")
         assert (found["code"], found["severity"]) == ("declaration-mismatch", "error")
         assert "not 7919" in found["message"]
-
-
-def without_uncomputed(text):
-    """The program without what depends on an op whose elements are not computed."""
-    dropped, kept = set(), []
-    for line in text.splitlines():
-        result, _, call = line.split(";")[0].strip().partition(" = ")
-        if line.strip().startswith("return ("):
-            line = "return (" + ", ".join(set(re.findall(r"\w+", line)[1:]) - dropped) + ",)"
-        elif UNCOMPUTED.search(call) or dropped & set(re.findall(r"(?<![.\w])\w+", call)):
-            dropped.add(result.split(":")[0])
-            continue
-        kept.append(line)
-    return "\n".join(kept)
 
 
 @each_program

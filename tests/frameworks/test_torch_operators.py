@@ -16,12 +16,12 @@ pytest.importorskip("torch")
 pytest.importorskip("expecttest")
 
 import torch
+from tool import BINARY
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_flatten, tree_unflatten
 
 ROOT = Path(__file__).parents[2]
-BINARY = os.environ.get("TENSORLINT", ROOT / "target" / "debug" / "tensorlint")
 FOLDER = os.environ.get("TORCH_DUMPS")
 ADAPTERS = "".join(path.read_text() for path in (ROOT / "server/ops/src/adapters/torch").glob("*.rs"))
 COMPOSITE = ["interpolate", "cross_entropy", "fold", "vector_norm", "__getitem__", "logsigmoid", "grid_sample"]

@@ -6,6 +6,7 @@ Set TORCH_DUMPS to a folder to keep them between runs.
 import json
 import math
 import os
+import re
 import tempfile
 import warnings
 from functools import lru_cache
@@ -22,6 +23,10 @@ PROGRAMS = [*MODELS, *(f"{family}_{sizes}" for family in torch_expressions.FAMIL
 DTYPES = {"float32": "float", "float64": "double"}
 # Programs with more elements than this in their inputs and weights are not run.
 MOST_ELEMENTS = 200_000
+# Of what these give, only the type is inferred.
+UNCOMPUTED = re.compile(
+    r"aten\.(rand|as_strided)|aten\.(fill|masked_fill|copy)_\.\w+\((slice|select)|adaptive_max_pool2d\w*\[1\]"
+)
 
 
 class Expressions(torch.nn.Module):
@@ -98,3 +103,17 @@ def dump(name, form):
         path.with_suffix(".json").write_text(json.dumps(types(program)))
         path.write_text(str(program))
     return path
+
+
+def without_uncomputed(text):
+    """The program without what depends on an op whose elements are not computed."""
+    dropped, kept = set(), []
+    for line in text.splitlines():
+        result, _, call = line.split(";")[0].strip().partition(" = ")
+        if line.strip().startswith("return ("):
+            line = "return (" + ", ".join(sorted(set(re.findall(r"\w+", line)[1:]) - dropped)) + ",)"
+        elif UNCOMPUTED.search(call) or dropped & set(re.findall(r"(?<![.\w])\w+", call)):
+            dropped.add(result.split(":")[0])
+            continue
+        kept.append(line)
+    return "\n".join(kept)

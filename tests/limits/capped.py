@@ -3,7 +3,6 @@
 Run as a script, it prints how long the slowest command takes on each hostile file, and fails past 5 seconds.
 """
 
-import os
 import re
 import resource
 import subprocess
@@ -16,9 +15,10 @@ from pathlib import Path
 from hostile import CASES
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "bench"))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "conformance"))
 from stdio_client import Client, position
+from tool import BINARY
 
-BINARY = str(Path(os.environ.get("TENSORLINT", Path(__file__).parents[2] / "target/debug/tensorlint")).resolve())
 MEMORY_CAP = 2 << 30
 SECONDS_CAP = 5
 COMMANDS = ["check", "infer", "run", "graph", "convert", "fmt", "server"]

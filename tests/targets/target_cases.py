@@ -8,7 +8,6 @@
 """
 
 import json
-import os
 import subprocess
 import tomllib
 from dataclasses import dataclass
@@ -17,9 +16,9 @@ from typing import Any
 
 import numpy as np
 import onnx
+from tool import BINARY
 
 HERE = Path(__file__).resolve().parent
-BINARY = Path(os.environ.get("TENSORLINT", HERE.parents[1] / "target" / "debug" / "tensorlint"))
 
 
 @dataclass(frozen=True)

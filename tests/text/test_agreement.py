@@ -10,9 +10,9 @@ from pathlib import Path
 import onnx
 import pytest
 from onnx import TensorProto, helper
+from tool import BINARY
 
 ROOT = Path(__file__).resolve().parents[2]
-BINARY = os.environ.get("TENSORLINT", ROOT / "target" / "debug" / "tensorlint")
 EVERYTHING = (ROOT / "server/formats/tests/it/text/everything.onnxtxt").read_text(encoding="utf-8")
 MUTANTS = int(os.environ.get("TENSORLINT_TEST_ROUNDS", "1200"))
 

@@ -8,6 +8,8 @@ use tensorlint_formats::Severity;
 
 use crate::support::{analyse, codes, repository};
 
+const DIRECTIVES: [&str; 9] = ["args", "type", "says", "fix", "fixed", "becomes", "gives", "seen", "tensorlint"];
+
 fn models(folder: &Path) -> Vec<PathBuf> {
     let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let paths = paths.flat_map(|path| if path.is_dir() { models(&path) } else { vec![path] });
@@ -35,7 +37,7 @@ fn mark_misses(text: &str, found: &[Diagnostic]) -> Vec<String> {
     let line_of = |offset: usize| text[..offset].matches('\n').count() + 1;
     let mut misses = Vec::new();
     let mut unexpected: Vec<_> = found.iter().collect();
-    for (line, number) in text.lines().zip(1..).filter(|(line, _)| !line.starts_with('#')) {
+    for (line, number) in text.lines().zip(1..).filter(|(line, _)| !line.trim_start().starts_with('#')) {
         for mark in line.split("  # ").skip(1) {
             let is_it = |it: &&Diagnostic| {
                 line_of(it.range.start) == number && format!("{:?}: {}", it.severity, it.code).to_lowercase() == mark
@@ -45,7 +47,8 @@ fn mark_misses(text: &str, found: &[Diagnostic]) -> Vec<String> {
                 "error" | "warning" | "info" | "hint" => {
                     unexpected.iter().position(is_it).map(|at| unexpected.remove(at)).is_some()
                 }
-                _ => true,
+                "tensorlint" => true,
+                _ => false,
             };
             misses.extend((!is_met).then(|| format!("line {number} has no `{mark}`")));
         }
@@ -63,6 +66,11 @@ fn misses(text: &str) -> Vec<String> {
     let analysis = analyse(text, &arguments);
     let found = analysis.diagnostics();
     let mut misses = mark_misses(text, &found);
+    for (word, _) in text.lines().filter_map(|line| line.strip_prefix("# ")?.split_once(": ")) {
+        if word.chars().all(|letter| letter.is_ascii_lowercase()) && !DIRECTIVES.contains(&word) {
+            misses.push(format!("`{word}` is no directive"));
+        }
+    }
     misses.extend(directives(text, "type").iter().filter_map(|wanted| type_miss(&analysis, wanted)));
     let said: Vec<_> =
         found.iter().flat_map(|it| it.related.iter().map(|step| &step.message).chain([&it.message])).collect();

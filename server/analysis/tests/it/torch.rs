@@ -87,7 +87,7 @@ fn what_pytorch_refuses_is_an_error_in_the_files_own_words() {
         ("y = @select.int(m, 0, 4)", "index-out-of-range", "index 4"),
         ("a = @chunk.default(m, 4, 1) / y = a[3]", "index-out-of-range", "which has 3"),
         ("y = @max_pool2d.default(x, [3, 3], [], [2, 2])", "invalid-operand", "at most half its kernel"),
-        ("y: \"f32[4, 6] = @relu.default(m)", "syntax-error", "closing `\"`"),
+        ("y: \"f32[4, 6] = @relu.default(m)", "syntax-error", "a string is not closed"),
     ] {
         let found = only(&program(statements));
         assert!(found.code == code && found.message.contains(words), "{statements}: {found:?}");

@@ -103,7 +103,7 @@ impl Context {
         let spot = before.spot(after.first().map(|token| token.kind), node.is_some(), || {
             source.place_at(offset).is_some_and(|place| matches!(place.part, Part::Type | Part::Name))
         })?;
-        Some(Context { spot, range, typed: tensorlint_formats::unquote(&typed), is_quoted })
+        Some(Context { spot, range, typed: tensorlint_formats::unquote(&typed).into(), is_quoted })
     }
 }
 
@@ -119,7 +119,7 @@ impl Before<'_> {
 
     fn name(&self, index: usize) -> Option<String> {
         let token = self.tokens.get(index).filter(|token| matches!(token.kind, TokenKind::Word | TokenKind::String))?;
-        Some(tensorlint_formats::unquote(&word(self.text, &token.range)))
+        Some(tensorlint_formats::unquote(&word(self.text, &token.range)).into())
     }
 
     fn is_type_word(&self, index: usize) -> bool {

@@ -56,7 +56,8 @@ impl Lower<'_, '_> {
             let message = format!("{} is not an attribute type such as `int`, `floats` or `tensor`", excerpt(word));
             let fault = fault::error(code::SYNTAX_ERROR, self.range(syntax), message);
             let kinds = (1..).map_while(AttrKind::from_code).map(AttrKind::name);
-            self.error(match closest(word.trim_end_matches(|last: char| last.is_ascii_digit()), kinds) {
+            let stem = word.trim_end_matches(|last: char| last.is_ascii_digit());
+            self.error(match AttrKind::from_name(stem).map(AttrKind::name).or_else(|| closest(stem, kinds)) {
                 Some(meant) => fault.write(false, meant),
                 None => fault,
             });

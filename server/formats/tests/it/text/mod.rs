@@ -2,6 +2,7 @@
 
 mod embedded;
 mod formatting;
+mod grammar;
 mod incremental;
 mod reading;
 mod recovery;

@@ -1,5 +1,6 @@
 //! Edits of the model become small edits of the text.
 
+use tensorlint_formats::print;
 use tensorlint_graph::{
     Attribute, DType, Decl, Edit, Graph, ItemId, Literal, Model, Node, Opset, Part, Role, Tensor, Type,
 };
@@ -10,11 +11,14 @@ use super::{open, source};
 fn check(before: &str, edits: impl Fn(&Model) -> Vec<Edit>, after: &str) {
     for newline in ["\n", "\r\n"].into_iter().take(if before.contains('\n') { 2 } else { 1 }) {
         let mut document = open(&before.replace('\n', newline));
-        let spelled = source(&document).spell(&edits(source(&document).model())).unwrap();
+        let edits = edits(source(&document).model());
+        let applied = source(&document).model().apply(&edits).unwrap();
+        let spelled = source(&document).spell(&edits).unwrap();
         assert!(spelled.windows(2).all(|pair| pair[0].range.end < pair[1].range.start), "{spelled:?}");
         document.apply(&spelled);
         assert_eq!(document.text().to_string(), after.replace('\n', newline));
         assert_eq!(source(&document).faults(), []);
+        assert_eq!(print::model(&applied), print::model(source(&document).model()), "`Model::apply` disagrees");
     }
 }
 

@@ -1,5 +1,6 @@
 //! The command line, run as a process in a scratch folder.
 
+mod agreement;
 mod check;
 mod config;
 mod explain;
@@ -41,8 +42,12 @@ impl Folder {
         folder
     }
 
+    fn path(&self, name: &str) -> std::path::PathBuf {
+        self.0.path().join(name)
+    }
+
     fn read(&self, name: &str) -> String {
-        std::fs::read_to_string(self.0.path().join(name)).unwrap()
+        std::fs::read_to_string(self.path(name)).unwrap()
     }
 
     fn run(&self, words: &str) -> Ran {

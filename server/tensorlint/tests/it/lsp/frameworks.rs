@@ -95,3 +95,12 @@ fn every_sample_has_hints_with_a_hover_beside_them() {
         assert!(count > 0, "{folder:?}");
     }
 }
+
+#[test]
+fn a_pytorch_product_has_its_multiply_adds() {
+    let text = "ExportedProgram:\n    def forward(self, x: \"f32[2, 3]\", w: \"f32[5, 3]\"):\n        \
+        y: \"f32[2, 5]\" = torch.ops.aten.linear.default(x, w)\n        return (y,)\n";
+    let mut client = Client::able(json!({}));
+    client.open("untitled:m.txt", "plaintext", text);
+    assert_has(&client.hover("aten.li|near"), &["Multiply-adds", "30"]);
+}

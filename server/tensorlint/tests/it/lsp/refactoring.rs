@@ -197,3 +197,23 @@ fn an_extracted_model_is_shown() {
     client.result("workspace/executeCommand", command);
     assert_eq!(client.expect("window/showDocument")["uri"], file_uri(&folder.path().join("m.h.onnxtxt")));
 }
+
+#[test]
+fn the_editor_and_infer_write_the_same_types() {
+    let text = model(
+        "g (float[seq,8] x) => (float[?,8] y) <float[512,8] table = {...}, int64[1] zero = {0}> {\n  \
+         n = Shape <end = 1> (x)\n  rows = Slice (table, zero, n, zero)\n  y = Add (x, rows)\n}\n"
+            .replace("{...}", &format!("{{{}}}", vec!["0"; 4096].join(",")))
+            .as_str(),
+    );
+    let mut client = Client::with(&text);
+    client.act("|g (", "Write inferred types into the declarations");
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("m.onnxtxt"), &text).unwrap();
+    let mut infer = std::process::Command::new(env!("CARGO_BIN_EXE_tensorlint"));
+    assert!(
+        infer.current_dir(&folder).args(["infer", "m.onnxtxt", "-o", "n.onnxtxt"]).output().unwrap().status.success()
+    );
+    assert_eq!(std::fs::read_to_string(folder.path().join("n.onnxtxt")).unwrap(), client.text);
+    assert_has(&client.text, &["float[seq,8] rows"]);
+}
