@@ -112,7 +112,11 @@ def test_an_edit_changes_only_what_was_edited():
 def test_a_text_with_no_sidecar_gives_what_onnx_parser_does():
     source = ROOT / "tests" / "binary" / "forms.onnxtxt"
     tensorlint("convert", source, "m.onnx")
-    assert Path("m.onnx").read_bytes() == parse(source).SerializeToString()
+    expected = parse(source)
+    # An empty label or dim name means none, and is written as none.
+    expected.graph.node[1].ClearField("name")
+    expected.graph.input[0].type.tensor_type.shape.dim[3].ClearField("dim_param")
+    assert Path("m.onnx").read_bytes() == expected.SerializeToString()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -78,7 +78,7 @@ def test_an_inserted_node_takes_no_other_nodes_metadata():
     assert documented == ["MatMul", "Add", "Softmax"]
 
 
-@pytest.mark.parametrize("damage", [lambda text: text[:-3], lambda text: "\n", lambda text: text + "oops"])
+@pytest.mark.parametrize("damage", [lambda text: text[:-3], lambda text: text + "oops"])
 def test_a_syntax_error_is_refused(damage):
     editor = opened(runnable())
     assert "syntax error at line" in editor.refusal(damage(editor.text))
@@ -136,3 +136,7 @@ def test_a_fix_is_written_to_the_binary_model():
     assert fixed.graph.initializer == model.graph.initializer
     assert fixed.graph.node[-1] == model.graph.node[-1]
     assert run_in_onnxruntime("m.onnx").shape == (2, 4)
+
+
+def test_an_empty_text_is_refused():
+    assert "the file is empty" in opened(runnable()).refusal("\n")

@@ -8,6 +8,6 @@ def test_shapes_and_values_agree_with_onnx_runtime():
     print(shapes.summary(), values.summary(), sep="\n")
     assert shapes.lines() + values.lines() == []
     # Answering "unknown" or "not supported" to everything would also be free of faults.
-    assert len(shapes.verdicts) >= 290
-    assert shapes.exact_percent >= 85
-    assert values.exact_percent >= 98
+    assert len(shapes.verdicts) == 300
+    assert shapes.exact_percent >= 93
+    assert values.exact_percent == 100

@@ -20,7 +20,7 @@ T = TypeVar("T")
 def find_tool(name: str) -> Path:
     found = shutil.which(name)
     if not found:
-        raise RuntimeError(f"the editor tests need {name} on PATH: see tests/editors/README.md")
+        raise RuntimeError(f"the editor tests need {name} on PATH: see CONTRIBUTING.md")
     return Path(found)
 
 

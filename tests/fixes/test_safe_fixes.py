@@ -64,4 +64,4 @@ def test_safe_fixes_change_no_result_at_other_sizes(group, tmp_path):
                 np.testing.assert_array_equal(old, new, err_msg=f"seed {seed} at {sizes}:\n{fixed}", strict=True)
         compared += applied > 0
     # A tool that fixed nothing would pass the comparison.
-    assert compared >= 0.7 * len(seeds)
+    assert compared >= 0.93 * len(seeds)

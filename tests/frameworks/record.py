@@ -63,9 +63,10 @@ def mxnet(folder: Path) -> Iterator[Case]:
     mxnet_dumps.layers(folder, os.environ["CALLS_PER_RECIPE"])
     for truth_file in sorted(folder.glob("*.truth.json")):
         path, truth = Path(str(truth_file).removesuffix(".truth.json")), json.loads(truth_file.read_text())
-        if truth["faulty"] or "resized" in path.name:
-            continue
         has_run = Path(f"{path}.out.npz").exists()
+        # MXNet's inference accepts any axis for argmax. A bad one fails only when it runs.
+        if truth["faulty"] or "resized" in path.name or (path.name.startswith("argmax") and not has_run):
+            continue
         run = [dict(np.load(f"{path}.in.npz")), list(np.load(f"{path}.out.npz").values())] if has_run else []
         yield case(path.stem, "layer.json", path.read_text(), truth["values"], *run, flags=truth["args"])
 

@@ -123,7 +123,7 @@ def test_what_onnx_prints_but_cannot_parse_gets_one_warning_and_a_fix(tmp_path):
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_fix_and_fmt_save_a_file_as_it_was_saved(tmp_path, encoding, newline):
     header = '<ir_version: 10, opset_import: ["" : 21]>\n'
     before = header + "g (float x) => (float y) { // café\ny=Relu(x)}"
@@ -133,6 +133,26 @@ def test_fix_and_fmt_save_a_file_as_it_was_saved(tmp_path, encoding, newline):
     assert tensorlint("check", "--fix", tmp_path).returncode == 0
     assert tensorlint("fmt", tmp_path).returncode == 0
     assert path.read_bytes() == after.replace("\n", newline).encode(encoding)
+
+
+@pytest.mark.parametrize("command", [["check", "--fix"], ["fmt"]])
+def test_a_file_that_is_not_utf_8_is_checked_and_never_rewritten(tmp_path, command):
+    saved = '<ir_version: 10, opset_import: ["" : 21]>\ng (float x) => (float y) { // café\ny=Relu(x)}'.encode("cp1252")
+    path = tmp_path / "model.onnxtxt"
+    path.write_bytes(saved)
+    assert [each["code"] for each in findings(tmp_path)[path.name]] == ["nonstandard-syntax"]
+    done = tensorlint(*command, path)
+    assert (done.returncode, path.read_bytes()) == (2, saved)
+    assert "not valid UTF-8" in done.stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("start", ["", "# a comment\n"])
+def test_utf_16_without_a_byte_order_mark_gets_one_message_that_says_so(tmp_path, encoding, start):
+    text = start + '<ir_version: 10, opset_import: ["" : 21]>\ng (float x) => (float y) { y = Relu (x) }'
+    (tmp_path / "model.onnxtxt").write_bytes(text.encode(encoding))
+    [found] = json.loads(tensorlint("check", tmp_path, "--format", "json").stdout)["diagnostics"]
+    assert "without a byte order mark" in found["message"]
 
 
 def test_fmt_leaves_a_file_with_a_syntax_error_alone(tmp_path):

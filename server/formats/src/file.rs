@@ -11,8 +11,9 @@ use crate::contents::{Contents, LoadError, read_contents};
 use crate::convert::{self, Notes, undo};
 use crate::encoding::Encoding;
 use crate::external;
-use crate::mapped::{Digest, Mapped, Stamp, Watch};
+use crate::mapped::{Digest, Mapped, Stamp};
 use crate::onnx_binary::BinarySource;
+use crate::watch::Watch;
 use crate::{Context, Document};
 
 /// A file that was read.

@@ -22,14 +22,15 @@ mod source;
 pub mod table;
 pub mod tensor_files;
 mod unreadable;
+mod watch;
 
 pub use contents::LoadError;
 pub use context::Context;
 pub use document::{Document, format};
 pub use file::{File, load};
 pub use hidden_names::HiddenNames;
-pub use mapped::Watch;
 pub use onnx_text::lexer::unquote;
 pub use onnx_text::{Effort, FormatError, parse_type};
 pub use source::{Severity, Source, TextEdit, TextFault, TextFix, Token, TokenKind};
 pub use unreadable::TEXT_LIMIT;
+pub use watch::Watch;

@@ -38,3 +38,6 @@ pub(crate) fn what_it_is(head: &[u8]) -> Option<&'static str> {
 pub(crate) fn begins_like_a_model(head: &[u8]) -> bool {
     head.first() == Some(&((model::IR_VERSION as u8) << 3))
 }
+
+/// How a sidecar starts, before its version.
+pub(crate) const SIDECAR_MAGIC: &str = "tensorlint sidecar ";

@@ -63,7 +63,7 @@ pub(crate) fn recognise(rope: &Rope) -> Option<TextFault> {
         return Some(at_first_line(&start, &format!("this is {what}")));
     } else if begins_like_a_model(start.as_bytes()) {
         "this is a binary ONNX model, not ONNX text: give it the extension `.onnx`"
-    } else if first.contains('\0') && !first.contains('"') {
+    } else if first.split('"').next().is_some_and(|code| code.contains('\0')) {
         "this is a binary file, or text in UTF-32 or in UTF-16 without a byte order mark: ONNX text must be saved as UTF-8"
     } else if first.starts_with("program(") && start.contains("func ") {
         "this is a compiled Core ML model's MIL, which tensorlint does not read: it reads `print(mlmodel._mil_program)`"

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use tensorlint_analysis::{ItemView, ValueView};
-use tensorlint_graph::{Node, Part, Role, Type};
+use tensorlint_graph::{Dialect, Node, Part, Role, Type};
 
 use crate::markup::excerpt;
 use crate::snapshot::{View, touches};
@@ -86,8 +86,8 @@ fn of_node(view: &View<'_>, item: &ItemView<'_>, node: &Node, options: &HintOpti
         let placed = meaning.and_then(|label| Some((view.locate(node.id, Part::AttributeValue(index))?.end, label)));
         hints.extend(placed.map(|(offset, label)| Hint { offset, label, kind: HintKind::Meaning }));
     }
-    if options.types && crate::hints_printed::prints_its_type(view, item, node) {
-        return hints.extend(crate::hints_printed::of_node(view, item, node, options));
+    if options.types && prints_its_type(view, item, node) {
+        return hints.extend(printed_node_hints(view, item, node, options));
     }
     let Some(op) = options.types.then(|| view.locate(node.id, Part::Op)).flatten() else { return };
     let line_start = view.text().line_to_byte(view.text().byte_to_line(op.start));
@@ -121,4 +121,33 @@ fn of_declaration(view: &View<'_>, item: &ItemView<'_>, options: &HintOptions) -
     let value = item.scope().value(decl.name).filter(|_| options.types && role != Role::Local)?;
     let label = label(view, &value, false).filter(|label| *label != view.dialect().type_name(&decl.ty))?;
     Some(Hint { offset: view.locate(decl.id, Part::Name)?.end, label: format!(": {label}"), kind: HintKind::Type })
+}
+
+/// The most operands and results of one node that get hints.
+const MOST_PRINTED: usize = 16;
+
+/// Whether `item` is in another framework's file, and has a result's type printed on its own line.
+fn prints_its_type(view: &View<'_>, item: &ItemView<'_>, node: &Node) -> bool {
+    let line = view.line_of(node.id.at(Part::Whole));
+    let is_beside = |claim: &ItemView<'_>| view.line_of(claim.id().at(Part::Type)) == line;
+    node.dialect() != Dialect::Onnx
+        && item.outputs().iter().take(MOST_PRINTED).any(|value| value.declarations().iter().any(is_beside))
+}
+
+/// The types of its operands, which may be defined far away, and the results of which more is known than is printed.
+fn printed_node_hints(view: &View<'_>, item: &ItemView<'_>, node: &Node, options: &HintOptions) -> Vec<Hint> {
+    let hint = |part: Part, value: &ValueView<'_>| {
+        let label = label(view, value, options.values)?;
+        Some(Hint { offset: view.locate(node.id, part)?.end, label: format!(": {label}"), kind: HintKind::Type })
+    };
+    let operand = |index| hint(Part::Input(index), &item.input(index).filter(|value| !value.name().is_inline())?);
+    let result = |index| {
+        let value = item.output(index)?;
+        let shown = label(view, &value, options.values)?;
+        let is_printed =
+            |claim: &ItemView<'_>| claim.decl().is_some_and(|(_, decl)| view.dialect().type_name(&decl.ty) == shown);
+        hint(Part::Output(index), &value).filter(|_| !value.declarations().iter().any(is_printed))
+    };
+    let results = (0..node.outputs.len().min(MOST_PRINTED)).filter_map(result);
+    results.chain((0..node.inputs.len().min(MOST_PRINTED)).filter_map(operand)).collect()
 }

@@ -6,10 +6,10 @@
 
 mod completion;
 mod cost;
+mod cursor;
 mod diff;
 mod folding;
 mod hints;
-mod hints_printed;
 mod hover;
 mod interface;
 mod markup;

@@ -7,7 +7,7 @@ use tensorlint_graph::{Attribute, Function, Header, Name};
 use tensorlint_ops::Resolved;
 use tensorlint_ops::schema::{self, Arity, AttributeSchema, Formal, Schema};
 
-use crate::completion::context::{Context, Operator, Spot};
+use crate::cursor::{Context, Operator, Spot};
 use crate::markup::excerpt;
 use crate::snapshot::source_at;
 use crate::structure::Nesting;

@@ -7,12 +7,12 @@
 //! 2. The op's *rule* works out shapes through a [`Cx`], and says what execution would refuse.
 //! 3. If the operands are constants and the results are small enough, the op's *kernel* computes them through a [`Run`].
 //!
-//! Constant folding, spot-checks and `tensorlint run` are this same function under different [`Settings`]. So a kernel
+//! Constant folding and running a model call this same function, under different [`Settings`]. So a kernel
 //! runs only after its rule has accepted the very shapes it gets: it need not validate them again, and may take its
 //! results' shapes from the rule.
 //!
 //! ```text
-//! pub(super) const OPS: &[Op] = &[Op::new("Det", det).kernel(det_kernel)];
+//! pub(super) const OPS: &[Op] = &[Op::new("Det", det).kernel(det_kernel).with(&[Trait::Reduces])];
 //!
 //! /// `[.., M, M] -> [..]`
 //! fn det(cx: &mut Cx) -> Inferred {
@@ -35,9 +35,10 @@ mod evaluate;
 mod families;
 mod fault;
 mod functions;
-mod non_finite;
 mod numeric;
 mod op;
+#[cfg(test)]
+mod operator_page;
 mod registry;
 mod rules;
 mod semantics;

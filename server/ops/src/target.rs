@@ -3,7 +3,6 @@
 //! What a framework refuses or translates differently at one op is in the tables of [`crate::targets`].
 
 use crate::semantics::{NanInLane, Semantics, ShortAxis};
-use crate::targets::{RuntimeRelease, runtime_release};
 
 /// A framework that a graph is deployed to or converted for. Its profile is at the same position in `PROFILES`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -26,8 +25,8 @@ pub struct Profile {
     version: &'static str,
     /// What that is a release of, if not of the framework itself.
     package: Option<&'static str>,
-    /// The newest models that it loads.
-    pub newest: Option<fn() -> RuntimeRelease>,
+    /// Whether `targets/runtime_kernels.tsv` says which ops, types and opsets it loads.
+    pub has_kernel_table: bool,
     /// The most axes of a value that is computed at run time.
     pub highest_rank: Option<usize>,
     pub refuses_scalar_inputs: bool,
@@ -42,7 +41,7 @@ impl Profile {
             title,
             version,
             package: None,
-            newest: None,
+            has_kernel_table: false,
             highest_rank: None,
             refuses_scalar_inputs: false,
             semantics: Semantics::ONNX,
@@ -55,7 +54,7 @@ const STRICT: Semantics = Semantics { short_axis: ShortAxis::Refused, same_paddi
 
 static PROFILES: &[Profile] = &[
     Profile {
-        newest: Some(runtime_release),
+        has_kernel_table: true,
         semantics: Semantics { nan_in_lane: NanInLane::KeptIfFirst, refuses_wide_pads: true, ..Semantics::ONNX },
         ..Profile::new(Target::OnnxRuntime, "onnxruntime", "ONNX Runtime", "1.32.0")
     },

@@ -82,7 +82,10 @@ fn check_model<'a>(checked: Checked<'a>, scope: &ScopeView<'a>, drafts: &mut Vec
 }
 
 fn too_new<'a>(header: &Header, target: Target) -> Option<Draft<'a>> {
-    let newest = target.profile().newest?();
+    if !target.profile().has_kernel_table {
+        return None;
+    }
+    let newest = tensorlint_ops::targets::runtime_release();
     let opset =
         header.opsets.iter().position(|it| matches!(it.domain.as_str(), "" | "ai.onnx") && it.version > newest.opset);
     let (part, what, limit, version) = match opset {

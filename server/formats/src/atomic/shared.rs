@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use super::folder_of;
-use crate::convert::SIDECAR_MAGIC;
+use crate::signatures::SIDECAR_MAGIC;
 
 /// How the folder of each repository in a Hugging Face cache begins.
 const REPOSITORY_KINDS: [&str; 4] = ["models--", "datasets--", "spaces--", "kernels--"];

@@ -20,7 +20,6 @@ use tensorlint_graph::Name;
 
 pub(crate) use editing::save_view;
 pub use editing::{Viewed, is_current, keep, release, save, view};
-pub(crate) use sidecar::MAGIC as SIDECAR_MAGIC;
 
 use self::output::{Origin, Output, cannot_write, digest_of};
 use self::rebuild::rebuild;

@@ -12,9 +12,10 @@ use super::sidecar::{self, Manifest};
 use super::{Notes, names_binary, undo};
 use crate::atomic::{self, Fill, Staged, folder_of, is_same_file};
 use crate::external::folder;
-use crate::mapped::{self, Digest, Mapped, Watch};
+use crate::mapped::{self, Digest, Mapped};
 use crate::onnx_binary::{Binary, external_locations};
 use crate::protobuf::{Message, SIZE_LIMIT};
+use crate::watch::Watch;
 
 /// The files that a model is made from.
 pub struct Origin<'a> {

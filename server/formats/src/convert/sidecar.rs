@@ -1,6 +1,6 @@
 //! The file beside a converted text, which holds the weights and all else that the text does not show.
 //!
-//! Version 1 is: [`MAGIC`], the version and a line feed, padded with zeros to 48 bytes; the lengths of the model and of
+//! Version 1 is: [`SIDECAR_MAGIC`], the version and a line feed, padded with zeros to 48 bytes; the lengths of the model and of
 //! the manifest, as little-endian 64-bit integers; the original `ModelProto`, byte for byte; the manifest, as JSON; and
 //! the raw data of each tensor that the model stores in another way, at multiples of 64 bytes. The text's references
 //! are ordinary external data: offsets into this file.
@@ -19,8 +19,8 @@ use crate::external::{Checksum, Reference, folder};
 use crate::mapped::{Digest, Mapped};
 use crate::onnx_binary::Binary;
 use crate::onnx_binary::tensor::Stored;
+use crate::signatures::SIDECAR_MAGIC;
 
-pub const MAGIC: &str = "tensorlint sidecar ";
 const VERSION: u32 = 1;
 const LENGTHS_AT: usize = 48;
 const MODEL_AT: usize = 64;
@@ -66,7 +66,7 @@ impl Layout {
 pub fn write(binary: &Binary, manifest: &Manifest, out: &mut dyn Write) -> io::Result<Layout> {
     let mut out = Counted { out, hasher: blake3::Hasher::new(), length: 0 };
     let manifest = serde_json::to_vec(manifest)?;
-    let mut head = format!("{MAGIC}{VERSION}\n").into_bytes();
+    let mut head = format!("{SIDECAR_MAGIC}{VERSION}\n").into_bytes();
     head.resize(LENGTHS_AT, 0);
     head.extend([binary.bytes.len(), manifest.len()].iter().flat_map(|&length| (length as u64).to_le_bytes()));
     out.put(&head)?;
@@ -149,7 +149,7 @@ pub fn read(text: &str, path: &Path) -> Result<Option<Sidecar>, String> {
     let failed = |reason: &str| format!("its sidecar {} {reason}", Name::new(&name).quoted());
     let file = Mapped::open(&found).map_err(|error| failed(&format!("cannot be read: {error}")))?;
     let head = String::from_utf8_lossy(file.bytes.get(..LENGTHS_AT).unwrap_or_default()).into_owned();
-    let version = head.strip_prefix(MAGIC).and_then(|rest| rest.lines().next()?.parse::<u32>().ok());
+    let version = head.strip_prefix(SIDECAR_MAGIC).and_then(|rest| rest.lines().next()?.parse::<u32>().ok());
     if let Some(version) = version.filter(|&version| version != VERSION) {
         return Err(failed(&format!("has format version {version}, which needs a newer tensorlint")));
     }

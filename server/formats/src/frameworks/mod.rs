@@ -9,6 +9,7 @@ mod expression;
 pub(crate) mod mil;
 pub(crate) mod mxnet;
 pub(crate) mod openvino;
+mod python_lines;
 pub(crate) mod relax;
 mod spans;
 pub(crate) mod torch;

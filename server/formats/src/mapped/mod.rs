@@ -1,7 +1,6 @@
 //! Files that may be too large to read: mapped into memory, and stamped so that a change can be noticed.
 
 mod map;
-mod watch;
 
 use std::fs;
 use std::io::{self, Read};
@@ -14,7 +13,6 @@ use bytes::Bytes;
 
 use self::map::Map;
 pub(crate) use self::map::verify_source_of;
-pub use self::watch::Watch;
 
 /// Smaller files are read, which is as fast and immune to their being truncated meanwhile.
 const MAPPED_FROM: u64 = 1 << 20;

@@ -14,8 +14,8 @@ pub(crate) mod opening;
 mod plain_floats;
 mod reader;
 mod skim;
-mod spell;
 mod syntax;
+mod text_edits;
 mod tokens;
 mod units;
 
@@ -164,7 +164,7 @@ impl Source for TextModel {
     }
 
     fn spell(&self, edits: &[Edit]) -> Option<Vec<TextEdit>> {
-        spell::spell(self, edits)
+        text_edits::spell(self, edits)
     }
 
     fn tokens(&self, range: Range<usize>) -> Vec<Token> {

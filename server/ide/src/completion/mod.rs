@@ -1,6 +1,5 @@
 //! Completion: operators at this opset, their attributes and those attributes' values, values in scope, types and dims.
 
-pub(crate) mod context;
 mod ops;
 mod values;
 
@@ -9,8 +8,8 @@ use std::ops::Range;
 use tensorlint_formats::print;
 use tensorlint_graph::{DType, Dialect};
 
-use self::context::{Context, Spot};
 use crate::Snapshot;
+use crate::cursor::{Context, Spot};
 use crate::signature::Callee;
 use crate::structure::Nesting;
 

@@ -33,7 +33,7 @@ mod sampling;
 pub(crate) mod select;
 mod sequence;
 pub(crate) mod signal;
-mod slabs;
+mod stacking;
 mod text;
 mod training;
 pub(crate) mod unary;

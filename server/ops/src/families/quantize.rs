@@ -6,7 +6,7 @@ use tensorlint_graph::{DType, Tensor};
 use super::cast::{saturated, set_dtype_from};
 use super::lanes::from_start;
 use super::matmul::product_shape;
-use super::slabs::slab;
+use super::stacking::slab;
 use super::unary::same_shape;
 use crate::Trait::*;
 use crate::numeric::{gemm, require_single, walk};

@@ -6,7 +6,7 @@
 use tensorlint_dims::{Condition, Dim};
 use tensorlint_graph::{DType, Fact, Tensor, Type, Value, limits};
 
-use super::slabs::{slab, slice_at};
+use super::stacking::{slab, slice_at};
 use crate::{Aspect, At, Cx, Fault, Inferred, Level, Op, code};
 
 pub(super) const OPS: &[Op] = &[

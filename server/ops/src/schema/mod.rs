@@ -4,8 +4,6 @@
 //! lines; an operator is parsed when it is first asked for.
 
 mod choices;
-#[cfg(test)]
-mod page;
 mod parse;
 mod summaries;
 #[cfg(test)]

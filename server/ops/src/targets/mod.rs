@@ -67,7 +67,7 @@ impl TargetFault {
 pub fn target_faults(site: &Site<'_>, outputs: &[Fact], target: Target) -> Vec<TargetFault> {
     let Some(subject) = Subject::new(site, outputs, target) else { return Vec::new() };
     let mut found = Vec::new();
-    if target == Target::OnnxRuntime {
+    if target.profile().has_kernel_table {
         found.extend(runtime_kernels::missing_kernel(&subject));
     }
     if site.node.canonical_domain().is_empty() {

@@ -116,8 +116,8 @@ fn empty_extreme(node: &Subject) -> Option<TargetFault> {
     node.result().shape().filter(|shape| !shape.contains(&Dim::ZERO))?;
     let (op, name, ty) = (node.op(), node.name(0), &node.fact(0).ty);
     Some(match node.target {
-        Tvm => node.says(Level::Warning, format!("gives an arbitrary value for {op} of nothing, and {name} is {ty}")),
-        _ => node.refuses(0, Aspect::Dim(axis), format!("refuses {op} of nothing, and {name} is {ty}")),
+        Tvm => node.says(Level::Warning, format!("gives an arbitrary value for {op} of an empty tensor, and {name} is {ty}")),
+        _ => node.refuses(0, Aspect::Dim(axis), format!("refuses {op} of an empty tensor, and {name} is {ty}")),
     })
 }
 

@@ -19,7 +19,7 @@ pub(super) struct Translation {
     /// In place of the node's own.
     pub operands: Vec<(usize, Fact)>,
     pub carrier: Option<Carrier>,
-    /// An witness of ONNX's kernel at which the framework fails.
+    /// A witness of ONNX's kernel at which the framework fails.
     pub fails_at: Option<Code>,
     /// It shows on everyday values, so a sample need not be proved to reach the node.
     pub is_everyday: bool,
@@ -84,7 +84,7 @@ fn elementwise(node: &Subject) -> Option<Translation> {
             ..Translation::new("drops NaN in a second operand when it folds constants")
         },
         "ReduceMin" | "ReduceMax" if is_run && node.target == OpenVino && node.fact(0).count() == Some(0) => {
-            Translation::everyday("has no infinite extreme of nothing")
+            Translation::everyday("gives a finite number for the maximum or minimum of an empty tensor")
         }
         "ReduceMin" | "ReduceMax" if is_run && matches!(node.target, OnnxRuntime | OpenVino | Tvm) => {
             Translation::new("can drop NaN in a reduction")

@@ -8,10 +8,10 @@ use tensorlint_graph::code;
 use tensorlint_graph::{Dialect, Name, Type};
 
 use super::Globals;
-use super::lines::Line;
 use crate::frameworks::bindings::Bindings;
 use crate::frameworks::builder::{Builder, Spanned, Statement};
 use crate::frameworks::expression::{Argument, Expression, Form, Parsed, StatementParser, Unread};
+use crate::frameworks::python_lines::Line;
 use crate::{Severity, Source, TextFault};
 
 /// How many statements are parsed at once, on all cores, before they are lowered.

@@ -1,7 +1,6 @@
 //! TVM Relax script, as `IRModule.script()` prints it or as people write it. Each `@R.function` is one graph.
 
 mod function;
-mod lines;
 mod operands;
 mod types;
 
@@ -10,7 +9,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use tensorlint_dims::Dim;
 
-use self::lines::{Line, logical_lines};
+use super::python_lines::{Line, logical_lines};
 use crate::{Context, Source};
 
 /// What each name that is assigned outside the functions means as a size.

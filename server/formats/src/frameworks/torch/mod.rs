@@ -15,6 +15,7 @@ use tensorlint_graph::Dialect;
 use self::lower::Lowering;
 use super::builder::Builder;
 use super::expression::StatementParser;
+use super::python_lines::logical_lines;
 use crate::{Context, Source};
 
 pub(crate) fn recognises(head: &str) -> bool {
@@ -53,37 +54,8 @@ pub(crate) fn read(text: &str, _: &Context) -> Vec<Arc<dyn Source>> {
     (0..starts.len()).map(read_graph).collect()
 }
 
-/// Each statement but the titles of the program and its classes. One goes on over the lines that are indented further
-/// for as long as a bracket is open.
+/// Each statement but the titles of the program and its classes.
 fn statements(text: &str) -> Vec<Range<usize>> {
-    let mut found: Vec<Range<usize>> = Vec::new();
-    let (mut offset, mut open, mut indent) = (0, 0isize, 0);
-    for line in text.split_inclusive(['\n', '\r']) {
-        let code = line.trim_start_matches('\u{feff}').trim_start();
-        let (depth, code) = (line.len() - code.len(), code.trim_end());
-        let range = offset + depth..offset + depth + code.len();
-        offset += line.len();
-        let is_title = code == "ExportedProgram:" || (code.starts_with("class ") && code.ends_with(':'));
-        if code.is_empty() || code.starts_with('#') || is_title {
-            continue;
-        }
-        let goes_on = open > 0 && (depth > indent || code.starts_with([')', ']'])) && !is_assignment(code);
-        match found.last_mut().filter(|_| goes_on) {
-            Some(last) => last.end = range.end,
-            None => {
-                (open, indent) = (0, depth);
-                found.push(range);
-            }
-        }
-        open += code
-            .bytes()
-            .map(|byte| isize::from(b"([".contains(&byte)) - isize::from(b")]".contains(&byte)))
-            .sum::<isize>();
-    }
-    found
-}
-
-/// Whether a line is plainly a statement of its own, whatever is open before it.
-fn is_assignment(code: &str) -> bool {
-    code.contains("\" = ") || code.contains(" = torch.ops.")
+    let is_title = |line: &str| line == "ExportedProgram:" || (line.starts_with("class ") && line.ends_with(':'));
+    logical_lines(text).filter(|line| !is_title(line.text)).map(|line| line.range).collect()
 }

@@ -7,7 +7,8 @@ use tensorlint_graph::{DType, Fact, Type};
 
 use super::elementwise::same_type;
 use super::{alike, data, dtype_or};
-use crate::adapters::toolkit::facts::{number, scalar, type_of};
+use crate::adapters::toolkit::attention::{Weighting, attention_weights, usual_scale};
+use crate::adapters::toolkit::facts::{scalar, type_of};
 use crate::adapters::toolkit::layouts::turned_product;
 use crate::adapters::toolkit::normalizing::Normalizing;
 use crate::adapters::toolkit::steps::{reduced, swapped};
@@ -90,12 +91,11 @@ fn attention(cx: &mut Cx) -> Inferred {
     let [query, key, value] = alike(cx, [query, key, value]);
     let key = swapped(cx, &key);
     let scores = cx.apply("MatMul", &[&query, &key], &[]);
-    let mut scores = cx.apply("Div", &[&scores, &number(&scores, (size.unwrap_or(1) as f64).sqrt())], &[]);
-    if cx.has(mask) {
-        scores.shape().into_iter().for_each(|shape| cx.require_broadcasts_to(mask, shape));
-        scores = type_of(&scores);
+    if let Some(shape) = scores.shape().filter(|_| cx.has(mask)) {
+        cx.require_broadcasts_to(mask, shape);
     }
-    let weights = cx.apply("Softmax", &[&scores], &[]);
+    let weighting = Weighting { scale: usual_scale(size), is_causal: false, mask: cx.optional(mask) };
+    let weights = attention_weights(cx, &scores, weighting).unwrap_or_else(|| type_of(&scores));
     cx.give("MatMul", &[&weights, &value], &[])
 }
 

@@ -4,7 +4,7 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{Fact, Node, Type};
 
 use super::{begin, give_if_alike, opset};
-use crate::adapters::toolkit::facts::type_of;
+use crate::adapters::toolkit::attention::{Weighting, attention_weights, usual_scale};
 use crate::adapters::toolkit::layouts::turned_product;
 use crate::adapters::toolkit::normalizing::Normalizing;
 use crate::{At, Cx, Inferred, Op};
@@ -42,7 +42,7 @@ fn attention(cx: &mut Cx) -> Inferred {
     begin(cx, 3..=6, 1)?;
     (1..3).all(|operand| cx.require_same_dtype(0, operand));
     (0..3).try_for_each(|operand| cx.shape_of_rank_at_least(operand, 2).map(drop))?;
-    let scores = turned_product(cx, [(&type_of(cx.fact(0)), false), (cx.fact(1), true)]);
+    let scores = turned_product(cx, [(cx.fact(0), false), (cx.fact(1), true)]);
     let mut shape = scores.shape()?.to_vec();
     // The mask may add batch axes, but does not stretch the sequences.
     if let Some(mask) = cx.shape(3).filter(|_| !cx.flag("causal")) {
@@ -50,8 +50,13 @@ fn attention(cx: &mut Cx) -> Inferred {
         shape = [cx.broadcast(batch, &mask[..mask.len().saturating_sub(2)]), sequences.to_vec()].concat();
         cx.require_broadcasts_to(3, &shape);
     }
-    let mixed = cx.apply("MatMul", &[&Type::tensor(cx.dtype(0), shape).into(), cx.fact(2)], &[]);
-    cx.give_type(cx.dtype(0), mixed.shape()?.to_vec())
+    let scale = if cx.has(4) { cx.float_of(4) } else { usual_scale(cx.shape(0)?.last()?.as_i64()) };
+    let weighting =
+        Weighting { scale, is_causal: cx.flag("causal"), mask: cx.optional(3).filter(|_| !cx.flag("causal")) };
+    // Operand 5 holds attention sinks, which are not computed.
+    let computed = if cx.has(5) { None } else { attention_weights(cx, &scores, weighting) };
+    let weights = computed.unwrap_or_else(|| Type::tensor(cx.dtype(0), shape).into());
+    cx.give("MatMul", &[&weights, cx.fact(2)], &[])
 }
 
 fn softmax(cx: &mut Cx) -> Inferred {

@@ -1,6 +1,7 @@
 //! What every framework's adapters are written with.
 
 mod arguments;
+pub(crate) mod attention;
 pub(crate) mod attributes;
 pub(crate) mod facts;
 pub(crate) mod formula;

@@ -5,9 +5,9 @@ use tensorlint_graph::{DType, Fact};
 
 use super::arguments::{KEYWORD, flag, float, members, text};
 use super::promotion::{converted, result_type};
-use crate::adapters::toolkit::facts::scalar;
-use crate::adapters::toolkit::formula::{A, B, C, formula};
-use crate::adapters::toolkit::steps::{count_to, expand, give, reshaped, swap, unsqueeze};
+use crate::adapters::toolkit::attention::{Weighting, attention_weights, usual_scale};
+use crate::adapters::toolkit::formula::{A, B, formula};
+use crate::adapters::toolkit::steps::{expand, give, reshaped, swap, unsqueeze};
 use crate::{Cx, Inferred, Op};
 
 #[rustfmt::skip]
@@ -119,23 +119,14 @@ fn attention(cx: &mut Cx) -> Inferred {
 
 /// The attention weights, if the scores are known. A row that is wholly masked gives zeros.
 fn weigh(cx: &mut Cx, scores: &Fact, width: &Dim) -> Option<Fact> {
-    let (dtype, [.., rows, columns]) = (scores.constant()?.dtype(), scores.shape()?) else { return None };
-    if float(cx, 4, "dropout_p", 0.0)? != 0.0 || !dtype.is_float() {
+    if float(cx, 4, "dropout_p", 0.0)? != 0.0 {
         return None;
     }
-    let scale = scalar(dtype, float(cx, KEYWORD, "scale", (width.as_i64()? as f64).sqrt().recip())?);
-    let mut scores = formula(cx, A * B, &[scores, &scale])?;
-    if flag(cx, 5, "is_causal", false)? {
-        let (rows, columns) = (count_to(cx, rows.clone()), count_to(cx, columns.clone()));
-        let rows = unsqueeze(cx, &rows, 1);
-        scores = formula(cx, B.at_least(C).select(A, f64::NEG_INFINITY), &[&scores, &rows, &columns])?;
-    }
-    if let Some(mask) = cx.argument(3, "attn_mask") {
-        let (to, expression) =
-            if cx.dtype(mask)? == DType::Bool { (DType::Bool, B.select(A, f64::NEG_INFINITY)) } else { (dtype, A + B) };
-        let mask = converted(cx, mask, Some(to));
-        scores = formula(cx, expression, &[&scores, &mask])?;
-    }
-    let weights = cx.apply("Softmax", &[&scores], &[]);
+    let weighting = Weighting {
+        scale: float(cx, KEYWORD, "scale", usual_scale(width.as_i64())?),
+        is_causal: flag(cx, 5, "is_causal", false)?,
+        mask: cx.argument(3, "attn_mask").map(|mask| cx.fact(mask)),
+    };
+    let weights = attention_weights(cx, scores, weighting)?;
     formula(cx, A.then("IsNaN").select(0.0, A), &[&weights])
 }

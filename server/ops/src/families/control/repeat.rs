@@ -8,7 +8,7 @@ use tensorlint_graph::{DType, Fact, Tensor, Type};
 
 use super::body::{self, Outside, Stacks, UNROLLED, clash, invalid, is_resolved, iterate, output_name, truth};
 use super::invariant::{Carried, carried_like, variable};
-use crate::families::slabs::stacked;
+use crate::families::stacking::stacked;
 use crate::{At, Cx, Inferred, Reach, code};
 
 /// Passes over the body after which shapes that still change are given up.

@@ -7,7 +7,7 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{Data, Fact, Shape, Tensor, Type};
 
 use super::body::{self, Stacks, clash, invalid, iterate, output_name};
-use crate::families::slabs::{slice_at, stacked};
+use crate::families::stacking::{slice_at, stacked};
 use crate::{At, Cx, Inferred, Reach, code};
 
 const LAYOUT: [&str; 2] = ["each state, then a slice of each scanned input", "one for each result"];

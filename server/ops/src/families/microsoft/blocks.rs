@@ -63,8 +63,8 @@ fn linear_shape(cx: &mut Cx, is_flipped: bool) -> Option<(Dim, Dim)> {
 fn require_count(cx: &mut Cx, operand: usize, wanted: &Dim, what: &str) -> Inferred {
     let actual = Dim::product(cx.shape(operand)?);
     let condition = Condition::Equal(actual, wanted.clone());
-    cx.require(condition, code::SHAPE_MISMATCH, |cx| format!("needs {wanted} {what}, but {}", cx.show(operand)))
-        .then_some(())
+    let message = |cx: &Cx| format!("needs {wanted} {what}, but {}", cx.show(operand));
+    if cx.require(condition, code::SHAPE_MISMATCH, message) { Some(()) } else { None }
 }
 
 fn few_bit_matmul(cx: &mut Cx) -> Inferred {

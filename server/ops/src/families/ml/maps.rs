@@ -6,7 +6,7 @@ use tensorlint_graph::{DType, Data, Fact, Tensor, Type, Value};
 use super::{LABELS, require_one_of, rows_and_features};
 use crate::families::keys::positions;
 use crate::families::sequence::{most_items, with_length};
-use crate::families::slabs::slice_at;
+use crate::families::stacking::slice_at;
 use crate::{At, Cx, Inferred, code};
 
 fn entries<'a>(cx: &Cx<'a>) -> Option<(&'a Tensor, &'a Tensor)> {

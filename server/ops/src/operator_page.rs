@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Schema, domains, names, summary, versions};
+use crate::schema::{Schema, domains, names, summary, versions};
 use crate::{Op, find_op};
 
 const INTRODUCTION: &str = "\

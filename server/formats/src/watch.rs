@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 
 use tensorlint_graph::Unavailable;
 
-use super::{Changed, Stamp};
 use crate::Document;
 use crate::external::{self, Reference, folder};
+use crate::mapped::{Changed, Stamp};
 
 /// Files as they were when a job began. One that did not exist has no stamp.
 #[derive(Default)]

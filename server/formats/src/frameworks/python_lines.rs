@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use crate::frameworks::builder::Spanned;
 
+/// What only a statement starts with.
+const OPENERS: &[&str] = &["with ", "return ", "def ", "class ", "@R.", "R.output(", "R.func_attr("];
+
 /// A statement, or the head of a block, without its indentation and its closing comment.
 pub(super) struct Line<'t> {
     pub text: &'t str,
@@ -34,24 +37,27 @@ fn starts_statement(line: &str, indent: usize) -> bool {
     let text = line.trim_start_matches([' ', '\t']);
     let after_name = text.trim_start_matches(|letter: char| letter.is_alphanumeric() || letter == '_');
     let is_binding = line.len() - text.len() <= indent && [": ", " = "].iter().any(|mark| after_name.starts_with(mark));
-    is_binding || ["with ", "return ", "def ", "@R.", "R.output(", "R.func_attr("].iter().any(|it| text.starts_with(it))
+    let first_line = text.split(['\n', '\r']).next().unwrap_or_default();
+    let is_torch_call = first_line.contains("\" = ") || first_line.contains(" = torch.ops.");
+    is_binding || is_torch_call || OPENERS.iter().any(|opener| text.starts_with(opener))
 }
 
 /// The end of the statement that starts at `start`, and of the line that it ends on.
 fn statement_end(text: &str, start: usize, indent: usize) -> (usize, usize) {
     let (bytes, mut at, mut end, mut depth) = (text.as_bytes(), start, start, 0usize);
-    let line_end = |from: usize| memchr::memchr(b'\n', &bytes[from..]).map_or(bytes.len(), |length| from + length);
+    let line_end =
+        |from: usize| memchr::memchr2(b'\n', b'\r', &bytes[from..]).map_or(bytes.len(), |length| from + length);
     while let Some(&byte) = bytes.get(at) {
         match byte {
-            b'\n' if bytes[..end].ends_with(b"\\") && bytes[end..at].trim_ascii().is_empty() => {}
-            b'\n' if depth == 0 || starts_statement(&text[at + 1..], indent) => break,
+            b'\n' | b'\r' if bytes[..end].ends_with(b"\\") && bytes[end..at].trim_ascii().is_empty() => {}
+            b'\n' | b'\r' if depth == 0 || starts_statement(&text[at + 1..], indent) => break,
             b'#' => at = line_end(at) - 1,
             b'"' | b'\'' if bytes[at..].starts_with(&[byte; 3]) => {
                 let closer = memchr::memmem::find(&bytes[at + 3..], &[byte; 3]);
                 at = closer.map_or_else(|| line_end(at) - 1, |length| at + length + 5);
             }
             b'"' | b'\'' => {
-                while bytes.get(at + 1).is_some_and(|&next| next != b'\n') {
+                while bytes.get(at + 1).is_some_and(|&next| next != b'\n' && next != b'\r') {
                     at += 1;
                     if bytes[at] == byte && bytes[at - 1] != b'\\' {
                         break;

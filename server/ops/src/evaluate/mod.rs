@@ -1,5 +1,7 @@
 //! Evaluating one node.
 
+mod non_finite;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -8,7 +10,7 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{Fact, Graph, Name, Node, TensorType, limits};
 
 use crate::rules::{Frame, Marks};
-use crate::{Blame, Fault, Level, Op, Requirement, Resolved, Target, Trait, Witness, code, non_finite};
+use crate::{Blame, Fault, Level, Op, Requirement, Resolved, Target, Trait, Witness, code};
 
 /// How far to go with values.
 #[derive(Clone, Copy, Debug, PartialEq)]
