@@ -14,7 +14,7 @@ use crate::drafting::{Checked, Draft};
 use crate::editing;
 use crate::editing::FunctionIndex;
 use crate::engine::{Cancelled, Control, Inference, ItemFault, ItemView, Options};
-use crate::publishing::{self, Diagnostic, Tally};
+use crate::publishing::{self, Diagnostic, Floods, Tally};
 use crate::running::SpotChecks;
 
 /// One version of a document, analysed. Cloning is cheap, and gives an independent snapshot.
@@ -195,19 +195,23 @@ impl Analysis {
 
     /// Every diagnostic, in the order of the file.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
+        self.diagnostics_with(Floods::Joined)
+    }
+
+    pub(crate) fn diagnostics_with(&self, floods: Floods) -> Vec<Diagnostic> {
         let mut all = Vec::new();
         for checked in self.checked_models() {
-            all.extend(catch_unwind(AssertUnwindSafe(|| self.diagnostics_of(checked))).unwrap_or_else(|_| {
+            all.extend(catch_unwind(AssertUnwindSafe(|| self.diagnostics_of(checked, floods))).unwrap_or_else(|_| {
                 let message = "this is a bug in tensorlint: it panicked while checking this model";
                 let draft = internal_error::DEFINITION.at(ItemId::NONE.at(Part::Whole), message);
-                publishing::publish(checked, Vec::new(), vec![draft])
+                publishing::publish(checked, Vec::new(), vec![draft], floods)
             }));
         }
         all.sort_by_key(|diagnostic| (diagnostic.code == too_many_diagnostics::CODE, diagnostic.range.start));
         all
     }
 
-    fn diagnostics_of(&self, checked: Checked<'_>) -> Vec<Diagnostic> {
+    fn diagnostics_of(&self, checked: Checked<'_>, floods: Floods) -> Vec<Diagnostic> {
         let text_faults = publishing::text_faults(checked);
         let mut drafts = publishing::drafts(checked, &text_faults);
         if let Some(spot_checks) = self.spot_checks_of(checked.index) {
@@ -218,7 +222,7 @@ impl Analysis {
             drafts.push(Draft::new(*code, *severity, *place, message));
         }
         drop(checkers);
-        publishing::publish(checked, text_faults, drafts)
+        publishing::publish(checked, text_faults, drafts, floods)
     }
 
     /// What a fix is measured against.

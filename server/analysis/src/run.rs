@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use rustc_hash::FxHashMap;
+use tensorlint_dims::{Dim, Symbol};
 use tensorlint_execute::{Limits, NodeRun, Observer, Request, ScopeKey};
 use tensorlint_formats::Severity;
 use tensorlint_graph::limits;
@@ -13,9 +14,9 @@ use tensorlint_ops::{Fault, Outcome, Reach, Witness};
 
 use crate::analysis::Analysis;
 use crate::diagnostics::unsorted_nodes;
-use crate::drafting::{Checked, Draft};
+use crate::drafting::{Checked, Draft, on_trip};
 use crate::engine::{Control, Inference, Options, ScopeView};
-use crate::publishing::{Diagnostic, publish};
+use crate::publishing::{Diagnostic, Floods, publish};
 use crate::running::inputs::{Fill, InputMaker, Sizes, choose_sizes, open_inputs};
 
 /// The faults that leave a node's results unknown, though the graph is sound.
@@ -56,16 +57,16 @@ pub enum RunError {
     Faulty(Vec<Diagnostic>),
     #[error("there is no graph to run")]
     NoGraph,
-    #[error("a value is given for {}, which is not an input", .0.quoted())]
+    #[error("a value is given for {}, which is not an input", .0.quoted_whole())]
     NotAnInput(Name),
-    #[error("the input {} is {declared}, but the value given is {given}", .name.quoted())]
+    #[error("the input {} is {declared}, but the value given is {given}", .name.quoted_whole())]
     UnfitInput { name: Name, declared: String, given: String },
     #[error("found no input sizes that meet the graph's requirements; give some with --dim")]
     NoSizes,
-    #[error("cannot make up a value for the input {}: {why}", .name.quoted())]
+    #[error("cannot make up a value for the input {}: {why}", .name.quoted_whole())]
     NoInput { name: Name, why: &'static str },
     /// An absent weight, or an op with no kernel, is in the way.
-    #[error("cannot compute {}: {why}", .output.quoted())]
+    #[error("cannot compute {}: {why}", .output.quoted_whole())]
     NotComputed { output: Name, why: String },
     /// A node failed, and the user has turned its diagnostic off.
     #[error("{0}")]
@@ -84,8 +85,16 @@ impl Analysis {
         for (name, given) in &request.inputs {
             let inputs = &checked.model().graph.inputs;
             let decl = inputs.iter().find(|decl| decl.name == *name).ok_or(RunError::NotAnInput(*name))?;
-            let ty = open.iter().position(|(open, _)| open == name).map_or(&decl.ty, |index| open.remove(index).1);
-            admit(checked.model().dialect, *name, &given.ty, ty, &mut sizes)?;
+            let dialect = checked.model().dialect;
+            let Some(index) = open.iter().position(|(open, _)| open == name) else {
+                admit(dialect, *name, &given.ty, &decl.ty.map_dims(without_placeholder), &mut sizes)?;
+                continue;
+            };
+            let deduced = open.remove(index).1;
+            let declared = checked.inference.unrefined().value(*name).map_or(deduced, |value| &value.fact().ty);
+            admit(dialect, *name, &given.ty, declared, &mut sizes)?;
+            // What is deduced of an open dim may rest on a stale declaration, so it only guides the made-up inputs.
+            let _ = admit(dialect, *name, &given.ty, deduced, &mut sizes);
         }
         choose_sizes(checked.inference, &open, 2, &mut sizes).ok_or(RunError::NoSizes)?;
         let run_with = |fill| {
@@ -153,10 +162,16 @@ impl Analysis {
     fn explain_failure(
         &self,
         checked: Checked<'_>,
-        inputs: FxHashMap<Name, Fact>,
+        mut inputs: FxHashMap<Name, Fact>,
         node: ItemId,
         fault: &Fault,
     ) -> RunError {
+        // In this run, each default that was not replaced is what the input holds.
+        for input in checked.model().graph.inputs.iter() {
+            if let Some(value) = checked.inference.main().value(input.name) {
+                inputs.entry(input.name).or_insert_with(|| value.fact().clone());
+            }
+        }
         let bound =
             self.with_options(&Options { inputs: Arc::new(inputs), ignore_declared: true, ..Options::default() });
         if let Err(error) = bound.refuse_errors(checked.index) {
@@ -167,9 +182,13 @@ impl Analysis {
         if let Some(draft) = &mut draft {
             draft.is_conditional = false;
         }
-        let diagnostics = publish(checked, Vec::new(), Vec::from_iter(draft));
+        let diagnostics = publish(checked, Vec::new(), Vec::from_iter(draft), Floods::Joined);
         if diagnostics.is_empty() { RunError::Failed(fault.message.clone()) } else { RunError::Faulty(diagnostics) }
     }
+}
+
+fn without_placeholder(dim: &Dim) -> Dim {
+    if dim.as_symbol().is_some_and(Symbol::is_placeholder) { Dim::UNKNOWN } else { dim.clone() }
 }
 
 /// Checks the type of a value that is given for an input, and notes the sizes that it gives to named dims.
@@ -227,14 +246,17 @@ impl Observer for Watcher<'_> {
         }
         for fault in &outcome.faults {
             if fault.level.is_error() && run.reach == Reach::Always {
-                seen.failure.get_or_insert_with(|| (run.node.id, fault.clone()));
+                let mut fault = fault.clone();
+                fault.message.extend(run.trip.map(on_trip));
+                seen.failure.get_or_insert((run.node.id, fault));
             } else if STOPS.contains(&fault.code) {
                 seen.stop.get_or_insert_with(|| fault.message.clone());
             }
         }
         let mut results = run.node.outputs.iter().zip(&outcome.outputs);
         if seen.silent.is_none()
-            && results.any(|(name, fact)| !name.is_empty() && !name.is_inline() && fact.value == Value::Unknown)
+            && results.any(|(name, fact)| !name.is_empty() && fact.value == Value::Unknown)
+            && (run.node.inputs.is_empty() || run.node.outputs.iter().any(|name| !name.is_inline()))
         {
             seen.silent = Some(run.node.clone());
         }
@@ -270,6 +292,9 @@ fn why_not_computed(inference: &Inference, seen: Seen) -> String {
     let unknown = noted.flat_map(|item| item.rule_faults()).find(|fault| fault.code == code::UNKNOWN_OP);
     match (seen.stop.or(unknown.map(|fault| fault.message.clone())), seen.silent) {
         (Some(message), _) => message,
+        (None, Some(node)) if node.dialect() != Dialect::Onnx && node.inputs.is_empty() => {
+            format!("the file does not hold the elements of {}", node.label().quoted())
+        }
         (None, Some(node)) => {
             format!("this case of {} is not supported, at {}", node.op.quoted(), node.label().quoted())
         }

@@ -26,6 +26,18 @@ impl Condition {
         }
     }
 
+    /// For a broadcast of a size with itself plus a dim, as of `S` with `P+S`: the shorter size, and that dim.
+    pub fn surplus(&self) -> Option<(&Dim, Dim)> {
+        let (left, right) = self.sides();
+        let pairs: &[(&Dim, &Dim)] = match self {
+            Self::Broadcasts(..) => &[(left, right), (right, left)],
+            Self::BroadcastsTo(..) => &[(left, right)],
+            _ => &[],
+        };
+        let mut surpluses = pairs.iter().map(|&(shorter, longer)| (shorter, longer - shorter));
+        surpluses.find(|(shorter, surplus)| shorter.as_i64().is_none() && surplus.name().is_some())
+    }
+
     /// The two sizes.
     pub fn sides(&self) -> (&Dim, &Dim) {
         let (Self::Equal(left, right)

@@ -114,3 +114,19 @@ fn evaluate_call(call: &Call, size_of: &dyn Fn(&Symbol) -> Option<i64>) -> Optio
         }
     })
 }
+
+impl Dim {
+    /// The arguments of each min, max and broadcast in it, at any depth.
+    pub fn alternatives(&self) -> Vec<Dim> {
+        let mut found = Vec::new();
+        for call in self.atoms().filter_map(|atom| atom.as_call()) {
+            for argument in &call.arguments {
+                if call.function.is_choice() {
+                    found.push(argument.clone());
+                }
+                found.extend(argument.alternatives());
+            }
+        }
+        found
+    }
+}

@@ -41,6 +41,12 @@ impl Symbol {
         Self::new(SymbolKind::Named, name, 0, Bounds::NON_NEGATIVE)
     }
 
+    /// Whether it is a name that exporters give to every dim that they do not know, so that two of it need not be equal.
+    pub fn is_placeholder(&self) -> bool {
+        const PLACEHOLDERS: [&str; 11] = ["", "?", "*", "-1", "_", "none", "null", "unk", "unknown", "dynamic", "any"];
+        self.kind() == SymbolKind::Named && PLACEHOLDERS.iter().any(|it| self.name().trim().eq_ignore_ascii_case(it))
+    }
+
     /// A dim name for which the file states a range.
     pub fn named_within(name: &str, bounds: Bounds) -> Self {
         Self::new(SymbolKind::Named, name, 0, bounds)

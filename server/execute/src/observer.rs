@@ -27,6 +27,8 @@ pub struct NodeRun<'a> {
     pub scope: ScopeKey,
     /// [`Reach::Maybe`] in a body whose condition could not be computed.
     pub reach: Reach,
+    /// The number, from 0, of the trip that the innermost Loop around it is on.
+    pub trip: Option<i64>,
     pub node: &'a Arc<Node>,
     /// `None` for one that is left out.
     pub operands: &'a [Option<&'a Fact>],

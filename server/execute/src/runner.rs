@@ -38,6 +38,7 @@ struct Scope<'a> {
     key: ScopeKey,
     reach: Reach,
     depth: usize,
+    trip: Option<i64>,
     header: &'a Header,
     call: Option<CallArguments>,
     values: FxHashMap<Name, Fact>,
@@ -85,8 +86,16 @@ impl<'a> Runner<'a> {
     pub fn run_main(mut self) -> Result<Finished, Cancelled> {
         let (model, values) = (self.model, self.request.inputs.clone());
         let header = &model.header;
-        let scope =
-            Scope { key: ScopeKey::MAIN, reach: Reach::Always, depth: 0, header, call: None, values, outer: None };
+        let scope = Scope {
+            key: ScopeKey::MAIN,
+            reach: Reach::Always,
+            depth: 0,
+            trip: None,
+            header,
+            call: None,
+            values,
+            outer: None,
+        };
         let results = self.run_graph(&model.graph, scope);
         if self.is_cancelled() {
             return Err(Cancelled);
@@ -141,14 +150,16 @@ impl<'a> Runner<'a> {
         }
         let node = self.bind(written, scope);
         let operands: Vec<_> = (0..node.inputs.len()).map(|index| Some(scope.value(node.input(index)?))).collect();
-        let run = NodeRun { scope: scope.key, reach: scope.reach, node: written, operands: &operands };
+        let run =
+            NodeRun { scope: scope.key, reach: scope.reach, trip: scope.trip, node: written, operands: &operands };
         let resolved = Resolved::of(&node, scope.header);
         let settings =
             Settings { most_elements: self.request.limits.elements, seed: self.request.seed, ..Settings::EXECUTE };
         let site = Site { node: &node, resolved, inputs: &operands, scope: "", settings };
         let callee = self.functions.callee(&node, resolved).cloned();
 
-        let mut bodies = Bodies { runner: self, scope, node: node.id, has_failed: false, refusal: None };
+        let mut bodies =
+            Bodies { runner: self, scope, node: node.id, is_loop: node.is("Loop"), has_failed: false, refusal: None };
         let mut outcome = if let Some(function) = callee {
             bodies.call(&node, &function, &operands)
         } else if node.subgraphs().next().is_some() {
@@ -195,6 +206,7 @@ struct Bodies<'a, 'r, 's> {
     runner: &'a mut Runner<'r>,
     scope: &'a Scope<'s>,
     node: ItemId,
+    is_loop: bool,
     /// Whether a node failed in the body that ran last.
     has_failed: bool,
     refusal: Option<Fault>,
@@ -210,6 +222,7 @@ impl Bodies<'_, '_, '_> {
             key: self.scope.key.enter(self.node, function.body.id),
             reach: self.scope.reach,
             depth: self.scope.depth + 1,
+            trip: self.scope.trip,
             header: &function.header,
             call: Some(CallArguments::of(node, function)),
             values,
@@ -244,6 +257,11 @@ impl Host for Bodies<'_, '_, '_> {
             key: outer.key.enter(self.node, graph.id),
             reach: outer.reach.max(reach),
             depth: outer.depth + 1,
+            trip: if self.is_loop {
+                inputs.first().and_then(|it| it.constant()?.ints()?.first().copied())
+            } else {
+                outer.trip
+            },
             header: outer.header,
             call: outer.call.as_ref().map(|call| call.within(graph)),
             values: graph.inputs.iter().map(|decl| decl.name).zip(inputs.iter().cloned()).collect(),

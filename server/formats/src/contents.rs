@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::encoding::{self, Encoding};
 use crate::mapped::{Mapped, Stamp};
 use crate::onnx_binary::Binary;
+use crate::signatures::what_it_is;
 use crate::table;
 use crate::unreadable::TEXT_LIMIT;
 
@@ -31,6 +32,8 @@ impl From<LoadError> for String {
 
 pub(crate) enum Contents {
     Binary(Box<Binary>),
+    /// The text that stands for another framework's binary file.
+    View(String),
     /// Text from a pipe has no stamp.
     Text {
         text: String,
@@ -41,6 +44,9 @@ pub(crate) enum Contents {
 
 pub(crate) fn read_contents(path: &Path) -> Result<Contents, LoadError> {
     let failed = |error| LoadError::new(path, error);
+    if let Some(view) = table::read_only_view(path) {
+        return view.map(Contents::View).map_err(|reason| LoadError::new(path, reason));
+    }
     let mut file = std::fs::File::open(path).map_err(failed)?;
     let metadata = file.metadata().map_err(failed)?;
     let mut bytes = Vec::new();
@@ -62,6 +68,10 @@ pub(crate) fn read_contents(path: &Path) -> Result<Contents, LoadError> {
         stamp.verify(path).map_err(|changed| LoadError::new(path, changed))?;
     }
     let (text, encoding) = encoding::decode(&bytes);
+    // A signature does not survive decoding.
+    if let Some(what) = what_it_is(&bytes).filter(|_| encoding.require_whole().is_err()) {
+        return Err(LoadError::new(path, format!("it is {what}")));
+    }
     Ok(Contents::Text { text: text.into_owned(), encoding, stamp })
 }
 

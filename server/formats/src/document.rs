@@ -8,6 +8,7 @@ use ropey::Rope;
 use tensorlint_graph::Model;
 
 use crate::embedded::Program;
+use crate::frameworks::torch;
 use crate::hidden_names::{self, HiddenNames};
 use crate::markers::Markers;
 use crate::onnx_binary::BinarySource;
@@ -182,6 +183,10 @@ fn read(text: &str, rope: &Rope, context: &Context) -> Content {
     let mut fault = unreadable::recognise(rope);
     if fault.is_none() && !context.is_named_onnx() {
         fault = unreadable::unless_evident(text, rope);
+    }
+    // A log may run on for long before it comes to its program.
+    if fault.is_some() && !context.is_named_onnx() && torch::recognises(text) {
+        return Content::Whole(torch::read(text, context));
     }
     if let Some(fault) = fault {
         return Content::Whole(vec![Arc::new(Unreadable::new(fault, text.len()))]);

@@ -29,7 +29,11 @@ enum Form {
     /// Text from a pipe has no stamp.
     Text(Encoding, Option<Stamp>),
     Binary(Arc<BinarySource>),
+    /// Its text is only a view.
+    ReadOnly,
 }
+
+const READ_ONLY: &str = "tensorlint reads this kind of file, but does not write it";
 
 /// Reads a binary model, or any text. A binary model is one by its extension or, if that says nothing, by its start.
 pub fn load(path: &Path) -> Result<File, LoadError> {
@@ -38,6 +42,7 @@ pub fn load(path: &Path) -> Result<File, LoadError> {
             let source = Arc::new(BinarySource::new(*binary));
             (Document::of_binary(source.clone(), Context::of(path)), Form::Binary(source))
         }
+        Contents::View(text) => (Document::open(&text, &Context::of(path)), Form::ReadOnly),
         Contents::Text { text, encoding, stamp } => {
             (Document::open(&text, &Context::of(path)), Form::Text(encoding, stamp))
         }
@@ -54,6 +59,10 @@ impl File {
 
     pub fn is_binary(&self) -> bool {
         matches!(self.form, Form::Binary(_))
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        matches!(self.form, Form::ReadOnly)
     }
 
     pub fn path(&self) -> &Path {
@@ -77,7 +86,7 @@ impl File {
                 source.binary.file.stamp.verify(&self.path)?;
             }
             Form::Text(_, Some(stamp)) => stamp.verify(&self.path)?,
-            Form::Text(_, None) => {}
+            Form::Text(_, None) | Form::ReadOnly => {}
         }
         Ok(self.weights.verify()?)
     }
@@ -90,13 +99,14 @@ impl File {
         match &self.form {
             Form::Binary(source) => convert::save_view(&source.binary, &String::from(edited.text()), &self.path),
             Form::Text(encoding, _) => self.save_text(edited, *encoding, loses_tensors(&self.document, edited)),
+            Form::ReadOnly => Err(format!("cannot save {}: {READ_ONLY}", self.path.display())),
         }
     }
 
     /// Like [`File::save`] for an edit that changes only white space, which spares comparing the tensors.
     pub fn save_layout(&self, edited: &Document) -> Result<Notes, String> {
         match &self.form {
-            Form::Binary(_) => self.save(edited),
+            Form::Binary(_) | Form::ReadOnly => self.save(edited),
             Form::Text(encoding, _) => self.save_text(edited, *encoding, false),
         }
     }
@@ -128,6 +138,7 @@ impl File {
         match &self.form {
             Form::Binary(source) => convert::save_view(&source.binary, &text, output),
             Form::Text(encoding, _) => convert::write_text(&text, *encoding, &self.path, output),
+            Form::ReadOnly => Err(format!("cannot write {}: {READ_ONLY}", output.display())),
         }
     }
 }

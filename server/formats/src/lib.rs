@@ -4,6 +4,7 @@ pub mod atomic;
 mod contents;
 mod context;
 pub mod convert;
+mod core_ml;
 mod document;
 mod embedded;
 pub mod encoding;

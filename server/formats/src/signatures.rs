@@ -2,12 +2,23 @@
 
 use crate::protobuf::schema::model;
 
+const PICKLE: &str = "a Python pickle, which is never loaded; export the model that it holds to ONNX";
+
 /// Where a signature is, the signature in lower case, and what such a file is.
 const SIGNATURES: &[(usize, &[u8], &str)] = &[
     (0, b"version https://git-lfs", "a Git LFS pointer, not the model itself; fetch that with `git lfs pull`"),
     (0, b"\x1f", "compressed with gzip; unpack it first"),
-    (0, b"pk\x03\x04", "a zip archive, such as a PyTorch checkpoint, not an ONNX model"),
-    (0, b"\x89hdf", "an HDF5 file, such as a Keras model, not an ONNX model"),
+    (
+        0,
+        b"pk\x03\x04",
+        "a zip archive, such as TorchScript or a PyTorch checkpoint, not an ONNX model; export the model with \
+         `torch.onnx.export`, or save what `print(torch.export.export(model, inputs))` prints",
+    ),
+    (0, b"\x80\x02", PICKLE),
+    (0, b"\x80\x03", PICKLE),
+    (0, b"\x80\x04", PICKLE),
+    (0, b"\x80\x05", PICKLE),
+    (0, b"\x89hdf", "an HDF5 file, such as a Keras model, not an ONNX model; convert it with tf2onnx"),
     (0, b"gguf\x03", "a GGUF model, not an ONNX model"),
     (0, b"gguf\x02", "a GGUF model, not an ONNX model"),
     (0, b"tensorlint sidecar", "the sidecar of a converted text, not a model; use the text"),
@@ -17,9 +28,9 @@ const SIGNATURES: &[(usize, &[u8], &str)] = &[
 
 /// The same for signatures that follow a length, and so count only in a file that is not text.
 const BINARY_SIGNATURES: &[(usize, &[u8], &str)] = &[
-    (4, b"ortm", "in ONNX Runtime's .ort format, not an ONNX model"),
-    (4, b"tfl3", "a TensorFlow Lite model, not an ONNX model"),
-    (8, b"{\"", "a safetensors file, not an ONNX model"),
+    (4, b"ortm", "in ONNX Runtime's .ort format, not an ONNX model; check the .onnx file that it was made from"),
+    (4, b"tfl3", "a TensorFlow Lite model, not an ONNX model; convert it with tf2onnx"),
+    (8, b"{\"", "a safetensors file, not an ONNX model; it holds weights and no graph, so export the model first"),
 ];
 
 /// What a file that starts with `head` is, in words that can follow "it is".

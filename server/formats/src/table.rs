@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::context::Context;
+use crate::core_ml;
 use crate::embedded::Language;
 use crate::encoding;
 use crate::frameworks::{mil, mxnet, openvino, relax, torch};
@@ -23,6 +24,13 @@ pub(crate) enum Reader {
     OnnxText,
     /// A program with ONNX text in its strings.
     Program(Language),
+    /// A binary file or a package that is read through a text, which cannot be edited.
+    Viewed {
+        /// The text, or why there is none.
+        view: fn(&Path) -> Result<String, String>,
+        /// Whether one that is found in a folder is worth reading.
+        is_readable: fn(&Path) -> bool,
+    },
     /// Another framework's file, which is known by its content whatever its name. It is read afresh after every edit.
     Framework {
         recognises: fn(&str) -> bool,
@@ -47,6 +55,14 @@ const FORMATS: &[Format] = &[
     Format {
         extensions: &["cc", "cpp", "cxx", "c++", "cu", "h", "hh", "hpp", "hxx"],
         reader: Reader::Program(Language::Cpp),
+    },
+    Format {
+        extensions: &["mlpackage", "mlmodel"],
+        reader: Reader::Viewed { view: core_ml::view, is_readable: core_ml::holds_a_program },
+    },
+    Format {
+        extensions: &["mlmodelc"],
+        reader: Reader::Viewed { view: core_ml::refuse_compiled, is_readable: |_| false },
     },
     framework(&["json"], mxnet::recognises, mxnet::read),
     framework(&["xml"], openvino::recognises, openvino::read),
@@ -82,6 +98,17 @@ pub(crate) fn is_binary_model(path: &Path, head: &[u8]) -> bool {
     }
 }
 
+/// The text through which the file at `path` is read, if it is of a format that has such a text.
+pub(crate) fn read_only_view(path: &Path) -> Option<Result<String, String>> {
+    let Reader::Viewed { view, .. } = reader_for_path(path)? else { return None };
+    Some(view(path))
+}
+
+/// Whether `path` is a folder that stands for one model.
+pub fn is_package(path: &Path) -> bool {
+    matches!(reader_for_path(path), Some(Reader::Viewed { .. })) && path.is_dir()
+}
+
 pub fn is_named_as_onnx_text(path: &Path) -> bool {
     matches!(reader_for_path(path), Some(Reader::OnnxText))
 }
@@ -94,6 +121,7 @@ pub fn may_hold_a_graph(path: &Path) -> bool {
             let read = std::fs::File::open(path).and_then(|file| file.take(HEAD as u64).read_to_end(&mut head));
             read.is_ok() && framework_of(&encoding::decode(&head).0).is_some()
         }
+        Some(Reader::Viewed { is_readable, .. }) => is_readable(path),
         other => other.is_some(),
     }
 }

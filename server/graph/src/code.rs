@@ -31,6 +31,8 @@ impl fmt::Display for Code {
     }
 }
 
+/// Runtimes read the end of a backward Slice differently.
+pub const SLICE_END: Code = Code::new("slice-end");
 /// Sizes that must agree do not.
 pub const SHAPE_MISMATCH: Code = Code::new("shape-mismatch");
 /// An operand has a rank that the op does not take.

@@ -36,7 +36,7 @@ pub use fact::{Fact, Ratio, Value};
 pub use list::{Changed, List};
 pub use literal::{Literal, Payload, Unavailable};
 pub use model::{Decl, Function, Graph, Header, Model, Opset, Role, TextKind};
-pub use name::Name;
+pub use name::{Name, short_name};
 pub use node::{Names, Node};
 pub use place::{ItemId, Part, Place};
 pub use tensor::{Scalar, Tensor};

@@ -1,5 +1,6 @@
 //! Interned names.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::fmt;
 use std::hash::{BuildHasher, Hash, Hasher};
@@ -96,9 +97,28 @@ impl Name {
         shown
     }
 
-    /// [`Name::plain`] in backquotes.
+    /// The name of a value or a node in backquotes, without most of an exporter's path: see [`short_name`].
     pub fn quoted(self) -> String {
+        format!("`{}`", short_name(&self.plain()))
+    }
+
+    /// [`Name::plain`] in backquotes, for a file's path or whatever the reader may have to type.
+    pub fn quoted_whole(self) -> String {
         format!("`{}`", self.plain())
+    }
+}
+
+/// `/encoder/layer.0/attention/self/Add_output_0` as `…/self/Add`. A name that is not so long stays as it is.
+pub fn short_name(name: &str) -> Cow<'_, str> {
+    const LONG: usize = 32;
+    if name.len() <= LONG {
+        return name.into();
+    }
+    let (separator, kept) = if name.contains('/') { ('/', 2) } else { ('.', 4) };
+    let name = name.strip_suffix("_output_0").unwrap_or(name);
+    match name.rmatch_indices(separator).nth(kept - 1) {
+        Some((start, _)) if start > "…".len() => format!("…{}", &name[start..]).into(),
+        _ => name.into(),
     }
 }
 

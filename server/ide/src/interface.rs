@@ -30,7 +30,7 @@ impl Snapshot<'_> {
     /// The interface of the model at `offset`, or of the first.
     pub fn interface(self, offset: Option<usize>) -> Option<Interface> {
         let view = self.chosen_view(offset)?;
-        let (main, described) = (view.inference.main(), view.inference.solved().requirements.describe());
+        let (main, described) = (view.inference.main(), view.inference.solved().described().to_vec());
         let typed = |decls: &List<Decl>| {
             let ty = |decl: &Decl| main.value(decl.name).map(|value| view.shown(&value.fact().ty)).unwrap_or_default();
             decls.iter().map(|decl| (decl.name.to_string(), view.type_name(&ty(decl)))).collect()

@@ -25,7 +25,7 @@ pub struct Checked {
 
 pub fn check(path: &Path, options: &Options, fixing: Fixing, spot_checks: bool) -> Result<Checked, JobError> {
     let mut checked = Checked { opened: Opened::with_options(path, options)?, applied: Vec::new(), notes: Vec::new() };
-    if fixing != Fixing::None {
+    if fixing != Fixing::None && !checked.opened.file.is_read_only() {
         let (fixed, applied) = checked.opened.analysis.fix_all(fixing == Fixing::All);
         if !applied.is_empty() {
             let notes = checked.opened.file.save(fixed.document())?;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use tensorlint_analysis::RunError;
 use tensorlint_analysis::surgery::SurgeryError;
 use tensorlint_formats::{FormatError, LoadError};
-use tensorlint_graph::Name;
+use tensorlint_graph::{DType, Name};
 
 use crate::settings::{ConfigError, UnknownBinding};
 
@@ -36,17 +36,23 @@ pub enum JobError {
     Unwritable,
     #[error("there is nothing to change")]
     NoChange,
-    #[error("{} is neither a folder nor an .npz file", .0.display())]
+    #[error("{} is no folder, and no .npz or .npy file", .0.display())]
     NotInputs(PathBuf),
+    #[error("{} holds one array, but the inputs are {inputs}; save them by name with `np.savez`", path.display())]
+    LoneArray { path: PathBuf, inputs: String },
+    #[error("{} has no array for the input {}, and {unused} is not an input", path.display(), missing.quoted_whole())]
+    MisnamedArray { path: PathBuf, missing: Name, unused: String },
+    #[error("the input {} is {wanted}, which cannot hold the {element} in the {given} that is given", name.quoted_whole())]
+    UnfitElement { name: Name, given: DType, wanted: DType, element: String },
     #[error("{} has no input_0.pb", .0.display())]
     NoInputs(PathBuf),
     #[error("{} has no input to go to: the graph takes {takes}", path.display())]
     ExtraInput { path: PathBuf, takes: usize },
-    #[error("{} is a second value for the input {}", path.display(), name.quoted())]
+    #[error("{} is a second value for the input {}", path.display(), name.quoted_whole())]
     RepeatedInput { path: PathBuf, name: Name },
     #[error("cannot write {}: that would overwrite {}, which this run reads; give --outputs another name", output.display(), read.display())]
     Overwrite { output: PathBuf, read: PathBuf },
-    #[error("the output {} is {ty}, which an .npz file cannot hold; write to a folder", name.quoted())]
+    #[error("the output {} is {ty}, which an .npz file cannot hold; write to a folder", name.quoted_whole())]
     NotAnArray { name: Name, ty: String },
     #[error("cannot make the folder {}: {cause}", folder.display())]
     NoFolder { folder: PathBuf, cause: std::io::Error },

@@ -73,7 +73,7 @@ impl Serialize for Inferred<'_> {
             map.serialize_entry("line", &line)?;
         }
         map.serialize_entry("values", &Values(*self))?;
-        let requirements = self.inference.solved().requirements.describe();
+        let requirements = self.inference.solved().described().to_vec();
         map.serialize_entry(
             "requirements",
             &requirements.iter().map(|requirement| &requirement.text).collect::<Vec<_>>(),

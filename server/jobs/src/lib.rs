@@ -8,6 +8,7 @@ pub mod edit;
 pub mod files;
 pub mod format;
 pub mod infer;
+pub mod inputs;
 pub mod report;
 pub mod run;
 pub mod run_files;

@@ -6,7 +6,7 @@ use std::path::Path;
 use ropey::Rope;
 use serde::Serialize;
 use tensorlint_analysis::Diagnostic;
-use tensorlint_formats::{Severity, TextEdit, TextFix};
+use tensorlint_formats::{LoadError, Severity, TextEdit, TextFix};
 use tensorlint_graph::{Code, code};
 
 use crate::Opened;
@@ -104,11 +104,20 @@ impl Report {
 
     /// The report for a file whose analysis panicked.
     pub fn of_panic(path: &Path) -> Report {
+        let message = "this is a bug in tensorlint: it panicked on this file, which is not checked";
+        Report::of_whole_file(path, code::INTERNAL_ERROR, message.into())
+    }
+
+    pub fn of_unreadable(error: &LoadError) -> Report {
+        Report::of_whole_file(&error.path, code::UNREADABLE_FILE, format!("cannot read this file: {}", error.reason))
+    }
+
+    fn of_whole_file(path: &Path, code: Code, message: String) -> Report {
         Report {
             file: path.display().to_string(),
-            code: code::INTERNAL_ERROR,
+            code,
             severity: Severity::Error,
-            message: "this is a bug in tensorlint: it panicked on this file, which is not checked".into(),
+            message,
             span: Span { line: 1, column: 1, end_line: 1, end_column: 1 },
             node: None,
             related: Vec::new(),

@@ -61,6 +61,8 @@ pub struct Op {
     pub weights_operand: Option<usize>,
     /// Its results differ from run to run, so they are never folded.
     pub is_random: bool,
+    /// Nothing of its results follows from its operands, so their declarations are trusted, dim names and all.
+    pub is_opaque: bool,
     rule_computes: bool,
 }
 
@@ -78,6 +80,7 @@ impl Op {
             shape_operand: None,
             weights_operand: None,
             is_random: false,
+            is_opaque: false,
             rule_computes: false,
         }
     }
@@ -128,6 +131,10 @@ impl Op {
 
     pub const fn random(self) -> Op {
         Op { is_random: true, ..self }
+    }
+
+    pub const fn opaque(self) -> Op {
+        Op { is_opaque: true, ..self }
     }
 
     pub fn has(&self, wanted: Trait) -> bool {

@@ -1,21 +1,25 @@
 //! A declared type contradicts what the node makes.
 
-use tensorlint_dims::Dim;
+use tensorlint_dims::{Dim, Symbol, SymbolKind};
 use tensorlint_formats::Severity;
-use tensorlint_graph::{Code, DType, Decl, Edit, Part, Role, Type};
+use tensorlint_graph::{Code, DType, Decl, Edit, Name, Part, Role, Type};
 use tensorlint_ops::{Aspect, Reach};
 
+use super::pinned_dim;
 use crate::drafting::{Checked, Definition, Draft, Group, Merging};
 use crate::editing::{Fix, Plan, converted, retarget};
-use crate::engine::{ItemFault, ItemView, ValueView};
+use crate::engine::{ItemFault, ItemView, ScopeView, ValueView};
 use crate::mending::declarations::{Corrections, corrected};
 use crate::mending::{division, realign, squeeze_axes};
 use crate::trail::Lead;
 
 pub const CODE: Code = Code::new("declaration-mismatch");
 
-pub(crate) const DEFINITION: Definition =
-    Definition { check_item: Some(check), ..Definition::new(CODE, Severity::Error, Group::Shapes, PAGE) };
+pub(crate) const DEFINITION: Definition = Definition {
+    check_item: Some(check),
+    check_graph: Some(check_static_outputs),
+    ..Definition::new(CODE, Severity::Error, Group::Shapes, PAGE)
+};
 
 const PAGE: &str = r"A declared type contradicts what the node makes.
 
@@ -23,6 +27,9 @@ The kind, the dtype, the rank and numeric dims are compared. Outside the inputs 
 unknown. Declarations that are stale for one reason are reported once, and corrected together. That fix is safe for value
 infos. For an output of the model it is unsafe, since it may be the graph that is wrong. So another `perm`
 or `keepdims` is offered first, and where two operands stretch each other, the fix lines them up instead.
+
+An output that is declared with a number where its size follows a dynamic input is a warning. ONNX Runtime runs such a
+model at other sizes, and warns each time.
 
 ```bad
 g (float[N,4] X) => (float[N,4] Y) <float[N,8] h> {
@@ -40,6 +47,8 @@ g (float[N,4] X) => (float[N,4] Y) <float[N,4] h> {
 
 /// The most elements of a default that a fix writes out again.
 const MOST_REWRITTEN: usize = 1_000;
+/// The most outputs that are looked at for a static size, since that is done at every keystroke.
+const MOST_OUTPUTS: usize = 256;
 
 fn check<'a>(checked: Checked<'a>, item: &ItemView<'a>, drafts: &mut Vec<Draft<'a>>) {
     for fault in item.faults() {
@@ -56,6 +65,48 @@ fn check<'a>(checked: Checked<'a>, item: &ItemView<'a>, drafts: &mut Vec<Draft<'
             drafts.extend(false_print(item, &value, decl, aspect));
         }
     }
+}
+
+fn check_static_outputs<'a>(checked: Checked<'a>, scope: &ScopeView<'a>, drafts: &mut Vec<Draft<'a>>) {
+    // After a fault or a pinned dim, the declaration is most likely the part that is right.
+    let is_sound = drafts.iter().all(|draft| draft.severity != Severity::Error && draft.code != pinned_dim::CODE);
+    if scope.is_main() && checked.is_onnx() && is_sound && !checked.inference.options().ignore_declared {
+        let outputs = scope.graph().outputs.iter().take(MOST_OUTPUTS);
+        drafts.extend(outputs.filter_map(|output| static_output(checked, scope, output)));
+    }
+}
+
+fn static_output<'a>(checked: Checked<'a>, scope: &ScopeView<'a>, output: &'a Decl) -> Option<Draft<'a>> {
+    let value = scope.value(output.name)?;
+    let (declared, solved) = (output.ty.shape()?, checked.inference.solved());
+    let can_differ = |(dim, declared): (&Dim, &Dim)| {
+        let Some(size) = declared.as_i64().filter(|&size| size >= 0 && dim.as_i64().is_none()) else { return false };
+        let symbols = dim.symbols();
+        let differs_near = |near: i64| {
+            let sizes = solved.requirements.sample(&symbols, near).unwrap_or_default();
+            let size_of = |symbol: &Symbol| sizes.iter().find(|(own, _)| own == symbol).map(|(_, size)| *size);
+            dim.evaluate(&size_of).is_some_and(|found| found != size)
+        };
+        symbols.iter().all(|symbol| symbol.kind() == SymbolKind::Named) && [2, 64, 1000].into_iter().any(differs_near)
+    };
+    let axis = value.shape()?.iter().zip(declared).position(can_differ)?;
+    let (item, ty) = (value.definer()?, solved.shown(&value.fact().ty).into_owned());
+    let message = format!(
+        "{}, but it is declared {}, so ONNX Runtime warns at every other size",
+        what_is_made(&item, &value, &ty.to_string()),
+        output.ty
+    );
+    let (id, name) = (output.id, output.name);
+    let draft = DEFINITION
+        .on(&item, value.place()?.part, message)
+        .severity(Severity::Warning)
+        .note(id.at(Part::Dim(axis)), format!("{} is declared {}", value.quoted(), output.ty))
+        .following(Lead::new(&value, Aspect::Dim(axis)))
+        .merging(Merging::OncePer(Name::new(&value.shape()?[axis].to_string())));
+    Some(draft.fix(Fix::later(move |grounds| {
+        let ty = grounds.declared().inference.main().value(name)?.fact().ty.clone();
+        Some(Fix::new_unsafe(format!("Declare {} as {ty}", name.quoted()), vec![Edit::SetType(id, ty)]))
+    })))
 }
 
 fn what_is_made(item: &ItemView<'_>, value: &ValueView<'_>, ty: &str) -> String {

@@ -22,8 +22,8 @@ const PAGE: &str = r"A name is defined twice.
 
 Each value has one definition, and a subgraph's nodes may not reuse a name from a graph around them. The unsafe fix
 renames one definition, taking each reader to mean the latest before it. The code also covers a function that is defined
-twice, or that lists an output or attribute twice, and two nodes with one label, which ONNX Runtime refuses. Labels are
-compared in graphs of up to 20,000 nodes.
+twice, or that lists an output or attribute twice, and two nodes with one label, which ONNX Runtime refuses unless one is a
+Constant. Labels are compared in graphs of up to 20,000 nodes.
 
 ```bad
 g (float[N] X) => (float[N] Y) {
@@ -113,7 +113,8 @@ fn repeated_labels<'a>(scope: &ScopeView<'a>) -> Option<Draft<'a>> {
     let mut firsts = FxHashMap::default();
     firsts.reserve(nodes.len());
     let mut repeats = Vec::new();
-    for node in nodes.iter().filter(|node| !node.name.is_empty() && !node.broken) {
+    // ONNX Runtime turns each Constant into an initializer before it compares labels.
+    for node in nodes.iter().filter(|node| !node.name.is_empty() && !node.broken && !node.is("Constant")) {
         if *firsts.entry(node.name).or_insert(node.id) != node.id {
             repeats.push(node);
         }
@@ -123,7 +124,10 @@ fn repeated_labels<'a>(scope: &ScopeView<'a>) -> Option<Draft<'a>> {
     let draft = DEFINITION
         .on(&scope.item(node.id)?, Part::Name, message)
         .note(firsts[&node.name].at(Part::Name), "first used here");
-    Some(draft.when_shown(move |draft| draft.fixes.push(relabel(&repeats, firsts.into_keys().collect()))))
+    Some(
+        draft
+            .when_shown(move |draft| draft.fixes.push(relabel(&repeats, nodes.iter().map(|node| node.name).collect()))),
+    )
 }
 
 fn relabel(repeats: &[&Arc<Node>], mut taken: FxHashSet<Name>) -> Fix {

@@ -24,6 +24,7 @@ pub(crate) mod dtype_mismatch;
 pub(crate) mod duplicate_name;
 pub(crate) mod float16_literal;
 pub(crate) mod index_out_of_range;
+pub(crate) mod input_requirement;
 pub(crate) mod integer_overflow;
 pub(crate) mod internal_error;
 pub(crate) mod invalid_attribute;
@@ -55,6 +56,7 @@ pub(crate) mod rank_mismatch;
 pub(crate) mod recursive_function;
 pub(crate) mod resize_length;
 pub(crate) mod shape_mismatch;
+pub(crate) mod slice_end;
 pub(crate) mod syntax_error;
 pub(crate) mod too_many_diagnostics;
 pub(crate) mod truncating_division;
@@ -80,6 +82,8 @@ pub static ALL: &[Definition] = &[
     declaration_mismatch::DEFINITION,
     pooling_window::DEFINITION,
     resize_length::DEFINITION,
+    slice_end::DEFINITION,
+    input_requirement::DEFINITION,
     dtype_mismatch::DEFINITION,
     unsupported_dtype::DEFINITION,
     truncating_division::DEFINITION,

@@ -22,10 +22,10 @@ This is typical of a model that was traced with one sample: the input says `N`, 
 a Reshape with a constant target, an unsafe fix frees that element. If one size is all you need, declare the input with
 it, or pass `--dim`.
 
-It is also reported when a Reshape fixes the product of two leading dims, and when sizes that always differ, such as `P`
-and `P+1`, are broadcast. A dim that is broadcast with a number works at that number and at 1. That is only an info,
-unless it is a batch axis of a MatMul just after a Transpose. A size that depends on the data, such as the count of a
-NonZero, and that must be one number is an info too, since the data may always give that number.
+It is also reported when a dim is broadcast with a number, and so works only at that number and at 1, as a length does
+that is baked into a constant. So are a Reshape that fixes the product of two leading dims, a mask for `S` tokens that is
+added to scores for `P+S`, and sizes that always differ, such as `P` and `P+1`, being broadcast. A size that depends on the
+data, such as the count of a NonZero, and that must be one number is an info, since the data may always give that number.
 
 ```bad
 g (float[N,4,4] X) => (float[?,16] Y) <int64[2] target = {1, 16}> {
@@ -125,8 +125,15 @@ fn narrowing(checked: Checked<'_>, index: usize) -> Option<(Severity, String)> {
     let item = || Some(Need::at(checked, index)?.item);
     match (condition, right.as_i64()) {
         (Condition::Broadcasts(..), Some(size)) if left.name().is_some() => {
-            let severity = if follows_transpose(&item()?) { Severity::Warning } else { Severity::Info };
-            Some((severity, format!("{} is dynamic, but only 1 and {size} work", describe(left.as_symbol()?))))
+            Some((Severity::Warning, format!("{} is dynamic, but only 1 and {size} work", describe(left.as_symbol()?))))
+        }
+        (Condition::BroadcastsTo(..), Some(size)) if left.name().is_some() && condition.sides().0 == left => {
+            Some((Severity::Warning, format!("{} is dynamic, but only 1 and {size} work", describe(left.as_symbol()?))))
+        }
+        (Condition::Broadcasts(..) | Condition::BroadcastsTo(..), None) if condition.surplus().is_some() => {
+            let (shorter, surplus) = condition.surplus()?;
+            named_symbols(condition)?;
+            Some((Severity::Warning, format!("the model works only if {surplus} is 0 or {shorter} is 1")))
         }
         (Condition::Broadcasts(..), None) if left.name().is_some() && right.name().is_some() => {
             let mut shapes = checked.model().graph.inputs.iter().take(MOST_VERDICTS).filter_map(|it| it.ty.shape());

@@ -48,17 +48,17 @@ fn draft<'a>(item: &ItemView<'a>, name: Name) -> Draft<'a> {
     let declarations = item.scope().value(name).map(|value| value.declarations()).unwrap_or_default();
     let is_declared = declarations.iter().any(|declaration| declaration.has_role(Role::Local));
     let message = match item.node() {
-        None => format!("no node makes the output {}", name.quoted()),
+        None => format!("no node makes the output {}", name.quoted_whole()),
         Some(_) if is_declared => {
-            format!("{} has a declared type, but no data and no node that makes it", name.quoted())
+            format!("{} has a declared type, but no data and no node that makes it", name.quoted_whole())
         }
-        Some(_) => format!("{} is not defined", name.quoted()),
+        Some(_) => format!("{} is not defined", name.quoted_whole()),
     };
     let draft = DEFINITION.on(item, item.part_reading(name), message).merging(Merging::OncePer(name));
     let item = item.clone();
     draft.when_shown(move |draft| match meant(&item, name) {
         Some(meant) if !is_declared => {
-            draft.message += &format!("; did you mean {}?", meant.quoted());
+            draft.message += &format!("; did you mean {}?", meant.quoted_whole());
             draft.fixes.extend(read_instead(&item, name, meant));
         }
         _ if item.decl().is_some() => name_last_result(draft, item.scope(), name),
@@ -71,7 +71,7 @@ fn read_instead(item: &ItemView<'_>, name: Name, meant: Name) -> Option<Fix> {
     for user in item.scope().value(name)?.users() {
         plan.rewire(&user, name, meant)?;
     }
-    Some(Fix::new_unsafe(format!("Write {}", meant.quoted()), plan.finish()))
+    Some(Fix::new_unsafe(format!("Write {}", meant.quoted_whole()), plan.finish()))
 }
 
 /// For an output that no node makes, offers to give its name to the last node's result, if nothing reads that.
@@ -81,8 +81,8 @@ fn name_last_result(draft: &mut Draft<'_>, scope: &ScopeView<'_>, name: Name) {
         && result.use_count() == 0
         && let Some(place) = result.place()
     {
-        draft.related.push(Note { place, message: format!("nothing reads {}", result.quoted()) });
-        let title = format!("Rename {} to {}", result.quoted(), name.quoted());
+        draft.related.push(Note { place, message: format!("nothing reads {}", result.name().quoted_whole()) });
+        let title = format!("Rename {} to {}", result.name().quoted_whole(), name.quoted_whole());
         draft.fixes.push(Fix::new_unsafe(title, vec![Edit::Rename(place, name)]));
     }
 }

@@ -85,6 +85,9 @@ impl<'a> Draft<'a> {
         let lead = |blame: &Blame| Some(Lead { value: item.input(blame.operand)?, aspect: blame.aspect });
         draft.leads = fault.blames.iter().filter_map(lead).collect();
         draft.is_conditional = fault.level == Level::Fails && reach == Reach::Maybe;
+        if fault.level == Level::Fails {
+            draft.message.extend(item.scope().trip().map(on_trip));
+        }
         if fault.level.is_error() {
             draft.merging = Merging::Failure;
         }
@@ -160,4 +163,9 @@ impl<'a> Draft<'a> {
             None => Some(item.decl()?.1.name),
         }
     }
+}
+
+/// The end of a message about the trip with this number, counted from 0.
+pub(crate) fn on_trip(number: i64) -> String {
+    format!(", on trip {} of the Loop", number.saturating_add(1))
 }

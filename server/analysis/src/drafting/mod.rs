@@ -6,7 +6,7 @@ mod draft;
 
 pub(crate) use checked::Checked;
 pub use definition::{Definition, Group};
-pub(crate) use draft::{Draft, Merging};
+pub(crate) use draft::{Draft, Merging, on_trip};
 
 /// The most drafts gathered for one model.
 pub(crate) const MOST_DRAFTS: usize = 5_000;

@@ -56,7 +56,7 @@ impl Fix {
 
     /// The fix that gives `node` an attribute.
     pub fn writing(node: ItemId, attribute: Attribute, safe: bool) -> Fix {
-        let title = format!("Write {}", Name::new(&tensorlint_formats::print::attribute(&attribute)).quoted());
+        let title = format!("Write {}", Name::new(&tensorlint_formats::print::attribute(&attribute)).quoted_whole());
         Fix::Graph { title, safe, edits: vec![Edit::SetAttribute(node, attribute)] }
     }
 

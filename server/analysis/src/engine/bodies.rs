@@ -161,7 +161,10 @@ fn call_fault(node: &Node, function: &Function) -> Option<Fault> {
         ("inputs", node.inputs.len(), body.inputs.len(), At::Input as fn(usize) -> At),
         ("outputs", node.outputs.len(), body.outputs.len(), At::Output),
     ];
-    let (side, count, most, at) = sides.into_iter().find(|(_, count, most, _)| count > most)?;
+    // A call may leave out inputs, but each output needs a place, if only an empty name.
+    let is_wrong =
+        |&(side, count, most, _): &(&str, usize, usize, _)| count > most || (side == "outputs" && count < most);
+    let (side, count, most, at) = sides.into_iter().find(is_wrong)?;
     let message = format!("the function {name} has {most} {side}, but this call has {count}");
     Some(Fault::new(Level::Invalid, code::OPERAND_COUNT, message).at(at(most)))
 }

@@ -65,6 +65,7 @@ impl Scope {
         let alias = |symbol: &Symbol| Symbol::data(symbol.name(), Bounds { lo: Some(0), hi: None }).into();
         dim.substitute(&|symbol| match self.context.common.dims.get(symbol) {
             None if symbol.kind() != SymbolKind::Named => None,
+            None if symbol.is_placeholder() => Some(Dim::UNKNOWN),
             meaning => Some(meaning.cloned().unwrap_or_else(|| alias(symbol))),
         })
     }
@@ -150,7 +151,7 @@ impl Scope {
                 // Exporters' dim names are often wrong, so they are trusted only where nothing else can be known.
                 let is_printed = self.context.common.dialect != Dialect::Onnx;
                 let has_no_rule = matches!(&slot.item, Item::Node(node)
-                    if node.broken || (notes.bodies.is_empty() && pass.resolve(node, &self.context.header).op.is_none()));
+                    if node.broken || (notes.bodies.is_empty() && pass.resolve(node, &self.context.header).op.is_none_or(|op| op.is_opaque)));
                 let mut declarers: Vec<_> = entry.declarers.iter().map(|&declarer| &self.slots[declarer]).collect();
                 declarers.sort_by_key(|declarer| declarer.order);
                 for declarer in declarers {

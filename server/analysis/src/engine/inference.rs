@@ -1,11 +1,11 @@
 //! What is known of a whole model.
 
 use std::borrow::Cow;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
-use tensorlint_dims::{Condition, Dim, Requirements, Symbol, SymbolKind, Verdict};
-use tensorlint_graph::{Fact, ItemId, Model, Name, Type};
+use tensorlint_dims::{Condition, Described, Dim, Requirements, Symbol, SymbolKind, Verdict};
+use tensorlint_graph::{Decl, Dialect, Fact, ItemId, Model, Name, Type};
 use tensorlint_ops::Functions;
 
 use super::context::{Common, Context, Control, Options, Pass, Watchers};
@@ -24,9 +24,15 @@ pub struct Solved {
     pub verdicts: Vec<(usize, Verdict)>,
     /// What [`Solved::shown`] has made of each dim so far.
     tidied: Mutex<FxHashMap<Dim, Dim>>,
+    described: OnceLock<Vec<Described>>,
 }
 
 impl Solved {
+    /// The requirements, for people and programs to read.
+    pub fn described(&self) -> &[Described] {
+        self.described.get_or_init(|| self.requirements.describe())
+    }
+
     /// A type as the user should see it: without the cases that the requirements rule out.
     pub fn shown<'a>(&self, ty: &'a Type) -> Cow<'a, Type> {
         if !ty.innermost().and_then(|tensor| tensor.shape.as_ref()).is_some_and(|dims| dims.iter().any(Dim::has_cases))
@@ -103,6 +109,14 @@ impl Inference {
         let mut fork = self.clone();
         // Nothing else holds the flag that cancels.
         let _ = fork.update(model, &self.options, &Control::default());
+        fork
+    }
+
+    /// The facts of the same model under other options.
+    pub(crate) fn under(&self, options: &Options) -> Inference {
+        let mut fork = self.clone();
+        // Nothing else holds the flag that cancels.
+        let _ = fork.update(&self.model, options, &Control::default());
         fork
     }
 
@@ -235,9 +249,12 @@ fn common(model: &Model, options: &Options) -> Common {
         let size = options.dims.get(symbol.name()).map_or_else(|| symbol.clone().into(), |&size| Dim::from(size));
         (symbol, size)
     };
-    let mut dims: FxHashMap<_, _> = symbols.filter(|symbol| symbol.kind() == SymbolKind::Named).map(meaning).collect();
+    let is_a_name = |symbol: &Symbol| {
+        symbol.kind() == SymbolKind::Named && (!symbol.is_placeholder() || options.dims.contains_key(symbol.name()))
+    };
+    let mut dims: FxHashMap<_, _> = symbols.filter(is_a_name).map(meaning).collect();
     // A framework's printed types are expressions over its inputs' dims, so they follow an input that is given anew.
-    for input in model.graph.inputs.iter().filter(|_| model.dialect != tensorlint_graph::Dialect::Onnx) {
+    for input in model.graph.inputs.iter().filter(|_| model.dialect != Dialect::Onnx) {
         let given = options.inputs.get(&input.name).and_then(Fact::shape).unwrap_or_default();
         for (printed, given) in input.ty.shape().unwrap_or_default().iter().zip(given) {
             let size = given.substitute(&|symbol| options.dims.get(symbol.name()).map(|&size| size.into()));
@@ -247,11 +264,25 @@ fn common(model: &Model, options: &Options) -> Common {
     Common {
         dialect: model.dialect,
         kind: model.kind,
-        ignore_declared: options.ignore_declared,
+        ignore_declared: options.ignore_declared || outdates_printed_types(model, options),
         // Up to IR version 3 every initializer has to be listed as an input, and runtimes take them all for constants.
         ignore_defaults: options.ignore_defaults && model.header.ir_version.is_none_or(|version| version > 3),
         targets: options.targets.clone(),
         dims,
         functions: model.functions.iter().map(|function| Functions::key(function)).collect(),
     }
+}
+
+/// Whether an input of another framework's file is given a type other than the one that its types were printed for.
+fn outdates_printed_types(model: &Model, options: &Options) -> bool {
+    let differs = |printed: &Type, given: &Type| {
+        let (Some(printed_dims), Some(given_dims)) = (printed.shape(), given.shape()) else { return false };
+        let is_resized =
+            |(printed, given): (&Dim, &Dim)| printed.as_i64().is_some_and(|size| size >= 0) && printed != given;
+        printed.differs_in_kind(given)
+            || printed_dims.len() != given_dims.len()
+            || printed_dims.iter().zip(given_dims).any(is_resized)
+    };
+    let is_outdated = |input: &Arc<Decl>| options.inputs.get(&input.name).is_some_and(|it| differs(&input.ty, &it.ty));
+    model.dialect != Dialect::Onnx && model.graph.inputs.iter().any(is_outdated)
 }

@@ -87,6 +87,16 @@ impl<'a> ScopeView<'a> {
         if self.function.is_some() { Some(parent) } else { parent.scope.call() }
     }
 
+    /// The number, from 0, of the trip that the innermost Loop around it is on. `None` if it stands for every trip.
+    pub fn trip(&self) -> Option<i64> {
+        let parent = self.parent()?;
+        if !parent.is("Loop") {
+            return parent.scope.trip();
+        }
+        let counter = self.value(self.graph().inputs.get(0)?.name)?;
+        counter.fact().constant()?.ints()?.first().copied()
+    }
+
     /// Whether the scope runs when its root does.
     pub fn reach(&self) -> Reach {
         self.reach

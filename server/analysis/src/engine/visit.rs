@@ -256,6 +256,16 @@ impl Scope {
         if is_call || resolved.op.is_some() {
             return None;
         }
+        if common.functions.iter().any(|[own_domain, name, _]| (*own_domain, *name) == (domain, node.op)) {
+            let (name, overload) = (node.op.quoted(), node.overload.quoted());
+            let which = if node.overload.is_empty() {
+                "without an overload".into()
+            } else {
+                format!("with the overload {overload}")
+            };
+            let message = format!("the model has no function {name} {which}, so ONNX Runtime refuses this call");
+            return Some(Fault::new(Level::Warning, code::UNKNOWN_OP, message));
+        }
         let is_standard = is_onnx && (domain.is_empty() || domain == "ai.onnx.ml") && common.kind == TextKind::Model;
         let is_future = resolved.opset > tensorlint_ops::schema::latest_opset(&domain);
         Some(if resolved.schema.is_none() && is_standard && !is_future {

@@ -8,7 +8,7 @@ use tensorlint_graph::code;
 use super::candidates::candidates;
 use super::trial::{attempt, holds_at_other_sizes};
 use crate::analysis::Analysis;
-use crate::publishing::Diagnostic;
+use crate::publishing::{Diagnostic, Floods};
 
 /// The most rounds that leave neither fewer drafts nor less text than any before. This is why fixing always ends.
 const MOST_IDLE_ROUNDS: usize = 100;
@@ -36,7 +36,7 @@ fn fix_all(analysis: &Analysis, allow_unsafe: bool) -> (Analysis, Vec<String>) {
     let (mut fixed, mut titles) = (analysis.clone(), Vec::new());
     let (mut fewest, mut shortest, mut idle) = (usize::MAX, usize::MAX, 0);
     while idle < MOST_IDLE_ROUNDS {
-        let mut diagnostics = fixed.diagnostics();
+        let mut diagnostics = fixed.diagnostics_with(Floods::Apart);
         diagnostics.sort_by_key(|diagnostic| diagnostic.severity);
         let allowed = |diagnostic: &Diagnostic| {
             let mut fixes = candidates(&fixed, diagnostic).concat();

@@ -17,8 +17,10 @@ pub(super) fn settle(checked: Checked<'_>, draft: &mut Draft<'_>) {
         return;
     }
     // onnx's inference has neither the user's bindings nor the sizes that the graph computes.
-    let is_beyond_onnx =
-        checked.inference.options().has_bindings() || draft.steps().any(|it| it.item.has(Trait::Measures));
+    // Nor does it follow a loop from trip to trip.
+    let is_beyond_onnx = checked.inference.options().has_bindings()
+        || item.scope().trip().is_some_and(|trip| trip > 0)
+        || draft.steps().any(|it| it.item.has(Trait::Measures));
     let is_about_types = matches!(draft.code, code::SHAPE_MISMATCH | code::RANK_MISMATCH | code::INVALID_AXIS);
     let is_in_branch = item.scope().enclosing_nodes().any(|node| node.is("If"));
     if is_in_branch && (is_beyond_onnx || item.scope().enclosing_nodes().any(tests_sizes)) {

@@ -5,6 +5,7 @@ use tensorlint_formats::Severity;
 use tensorlint_graph::code;
 use tensorlint_ops::Aspect;
 
+use super::wrong_opset;
 use crate::diagnostics::declaration_mismatch;
 use crate::drafting::{Draft, Merging};
 use crate::engine::ItemView;
@@ -17,6 +18,15 @@ const FEW_STEPS: usize = 16;
 /// The most trails of one draft.
 const MOST_LEADS: usize = 8;
 
+/// What becomes of many nodes that are at fault for one reason, though each can be mended alone.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Floods {
+    /// One diagnostic, for people to read.
+    Joined,
+    /// A diagnostic for each, so that their fixes can be applied at once.
+    Apart,
+}
+
 /// Drafts, and for each the one that it is merged into, or else itself.
 struct Groups<'a> {
     drafts: Vec<Draft<'a>>,
@@ -24,9 +34,14 @@ struct Groups<'a> {
 }
 
 /// The drafts to show, each holding those that are about the same fault.
-pub(super) fn merge(drafts: Vec<Draft<'_>>) -> Vec<Draft<'_>> {
+pub(super) fn merge(drafts: Vec<Draft<'_>>, floods: Floods) -> Vec<Draft<'_>> {
     let mut groups = Groups { parents: (0..drafts.len()).collect(), drafts };
     groups.join_repeats();
+    if floods == Floods::Joined {
+        for (merged, shown) in wrong_opset::gather(&mut groups.drafts) {
+            groups.join(merged, shown);
+        }
+    }
     groups.follow_trails();
     groups.join_shared_causes();
     let roots: Vec<_> = (0..groups.drafts.len()).map(|index| groups.root(index)).collect();
@@ -148,7 +163,7 @@ impl Groups<'_> {
         match draft.merging {
             Merging::Failure if draft.severity == Severity::Error && !draft.is_conditional => 4,
             // The declaration holds the length that another tool gives, so the model is not proved wrong.
-            Merging::Cause if matches!(draft.code, code::POOLING_WINDOW | code::RESIZE_LENGTH) => 3,
+            Merging::Cause if matches!(draft.code, code::POOLING_WINDOW | code::RESIZE_LENGTH | code::SLICE_END) => 3,
             Merging::Declaration => 2,
             Merging::Failure => 1,
             _ => 0,

@@ -6,7 +6,7 @@ use tensorlint_graph::{Code, Part, code};
 
 use super::diagnostic::{Diagnostic, Related};
 use super::directives::Directives;
-use super::{branches, merge};
+use super::{Floods, branches, merge, overridable};
 use crate::diagnostics::{pinned_dim, too_many_diagnostics};
 use crate::drafting::{Checked, Draft, Merging};
 use crate::editing::InvolvedCalls;
@@ -20,7 +20,12 @@ const MOST_SHOWN: usize = 200;
 const MOST_ECHOES: usize = 3;
 
 /// The diagnostics for the reader's `faults` and the checks' `drafts`.
-pub(crate) fn publish(checked: Checked<'_>, faults: Vec<TextFault>, drafts: Vec<Draft<'_>>) -> Vec<Diagnostic> {
+pub(crate) fn publish(
+    checked: Checked<'_>,
+    faults: Vec<TextFault>,
+    drafts: Vec<Draft<'_>>,
+    floods: Floods,
+) -> Vec<Diagnostic> {
     let directives = Directives::of(checked);
     let severities = &checked.inference.options().severities;
     let severity = |code: Code, own: Severity| {
@@ -34,11 +39,12 @@ pub(crate) fn publish(checked: Checked<'_>, faults: Vec<TextFault>, drafts: Vec<
         }
     }
 
-    let mut drafts = merge::merge(drafts);
+    let mut drafts = merge::merge(drafts, floods);
     drafts.retain_mut(|draft| {
         if draft.is_conditional {
             branches::settle(checked, draft);
         }
+        overridable::settle(checked, draft);
         let Some(chosen) = severity(draft.code, draft.severity) else { return false };
         draft.severity = chosen;
         true

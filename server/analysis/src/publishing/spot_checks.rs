@@ -44,7 +44,9 @@ fn of_run_fault<'a>(checked: Checked<'a>, fault: &RunFault, drafts: &[Draft<'a>]
         Origin::AnyInput | Origin::RightInput => message += "; every sample input went wrong here",
     }
     let draft = constants::warning(&item, fault.code, message);
-    let is_certain = fault.origin == Origin::Constant && item.scope().reach() == Reach::Always;
+    let is_certain = fault.origin == Origin::Constant
+        && item.scope().reach() == Reach::Always
+        && !super::overridable::rests_on_a_default(checked, item.reads());
     Some(if is_certain && matches!(fault.evidence, Evidence::Failure(_)) {
         draft.severity(Severity::Error)
     } else {

@@ -258,6 +258,13 @@ fn contradiction(inference: &Inference, run: &RunLog, sizes: &Sizes) -> Option<R
         if item.has(Trait::Reduces) && item.input(1).is_some_and(|axes| axes.constant().is_none()) {
             return None;
         }
+        // It also takes a computed size in a Reshape's target not to be the 0 that copies a dim.
+        if let Some(target) = item.op().and_then(|op| item.operand(op.shape_operand?))
+            && target.constant().is_none()
+            && run.fact(&target).constant().and_then(Tensor::ints).is_some_and(|sizes| sizes.contains(&0))
+        {
+            return None;
+        }
         for value in item.outputs() {
             let Some(tensor) = run.fact(&value).constant() else { continue };
             // Inference may have taken a declaration's word, and all that follows would repeat it.

@@ -12,13 +12,13 @@ use crate::run::RunError;
 pub enum SurgeryError {
     #[error("the model is gone")]
     NoModel,
-    #[error("no dim is called {}", .0.quoted())]
+    #[error("no dim is called {}", .0.quoted_whole())]
     NoSuchDim(Name),
-    #[error("the input {} has no axis {axis} to change", .input.quoted())]
+    #[error("the input {} has no axis {axis} to change", .input.quoted_whole())]
     NoSuchAxis { input: Name, axis: usize },
-    #[error("an output needs a type, and that of {} is not known", .0.quoted())]
+    #[error("an output needs a type, and that of {} is not known", .0.quoted_whole())]
     Untyped(Name),
-    #[error("what {} depends on has a syntax error", .0.quoted())]
+    #[error("what {} depends on has a syntax error", .0.quoted_whole())]
     Unreadable(Name),
     #[error("the model does not work at that size: {0}")]
     UnfitSize(Obstacle),
@@ -33,7 +33,7 @@ pub enum Obstacle {
     NewFault(Box<Diagnostic>),
     #[error("with a size of {0}, {1}")]
     AtSize(i64, Box<Obstacle>),
-    #[error("no constant target lets it pass through the Reshape {}, from {from} to {to}", .result.quoted())]
+    #[error("no constant target lets it pass through the Reshape {}, from {from} to {to}", .result.quoted_whole())]
     Reshape { result: Name, from: String, to: String },
     #[error("the shape that {} gives is not known", described(.0))]
     UnknownShape(Arc<Node>),
@@ -43,12 +43,12 @@ pub enum Obstacle {
     Lost(Arc<Node>),
     #[error("the model must be run to compare a batch with its rows, but {0}")]
     CannotRun(#[from] RunError),
-    #[error("no sample of {} can be made", .0.quoted())]
+    #[error("no sample of {} can be made", .0.quoted_whole())]
     NoSample(Name),
-    #[error("the output {} is not a tensor, so it cannot be compared", .0.quoted())]
+    #[error("the output {} is not a tensor, so it cannot be compared", .0.quoted_whole())]
     NotATensor(Name),
     /// `guessed` is the result of a Reshape whose target is a guess.
-    #[error("for a batch, {} is not what its rows give one by one{}", .output.quoted(), blame(.guessed))]
+    #[error("for a batch, {} is not what its rows give one by one{}", .output.quoted_whole(), blame(.guessed))]
     Differs { output: Name, guessed: Option<Name> },
     #[error("the outputs are too much alike to tell samples apart{}", blame(.guessed))]
     TooAlike { guessed: Option<Name> },
@@ -57,13 +57,13 @@ pub enum Obstacle {
 }
 
 fn at_node(diagnostic: &Diagnostic) -> String {
-    diagnostic.node.map_or(String::new(), |node| format!("at {}, ", node.quoted()))
+    diagnostic.node.map_or(String::new(), |node| format!("at {}, ", node.quoted_whole()))
 }
 
 fn described(node: &Node) -> String {
-    format!("the {} {}", node.op, node.label().quoted())
+    format!("the {} {}", node.op, node.label().quoted_whole())
 }
 
 fn blame(guessed: &Option<Name>) -> String {
-    guessed.map_or(String::new(), |name| format!("; the Reshape {} may mix them", name.quoted()))
+    guessed.map_or(String::new(), |name| format!("; the Reshape {} may mix them", name.quoted_whole()))
 }

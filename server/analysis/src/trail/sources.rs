@@ -22,6 +22,12 @@ pub(super) fn step_back<'a>(lead: Lead<'a>, item: ItemView<'a>, depth: usize) ->
             let inner = body_outputs(&lead, &item);
             (if inner.is_empty() { Effect::Made } else { Effect::Passed }, inner)
         }
+        Some(node)
+            if matches!(lead.aspect, Aspect::Dim(_)) && (node.is("SequenceInsert") || node.is("SequenceConstruct")) =>
+        {
+            let operands = item.reads().into_iter().take(MOST_SOURCES).filter(|it| rank(it) == rank(&lead.value));
+            (Effect::Passed, operands.map(|value| Lead { value, aspect: lead.aspect }).collect())
+        }
         Some(node) => {
             let sources = operand_sources(&lead, &item, node);
             (effect(&lead, &item, node, &sources), sources)

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::size_set::Stride;
-use super::{Knowledge, Requirements};
+use super::{Knowledge, Requirements, factors};
 use crate::polynomial::{content, normalize};
 use crate::{Bounds, Condition, Dim, Symbol, SymbolKind};
 
@@ -12,6 +12,9 @@ const MAX_LISTED: i64 = 4;
 
 /// A relation with more parts than this would tell a reader nothing, and is left out.
 const MAX_SHOWN_WEIGHT: usize = 32;
+
+/// The most conditions on several dims that are tried for a split.
+const MAX_SPLIT: usize = 64;
 
 /// One requirement on the inputs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,11 +27,32 @@ pub struct Described {
     pub words: String,
     /// The index of the condition that makes it.
     pub source: usize,
+    /// It says no more than that a dim must be at least 1.
+    pub only_rules_out_zero: bool,
 }
 
 impl Requirements {
     /// The tightest requirements on each named dim, by name, then those that relate several, in graph order.
     pub fn describe(&self) -> Vec<Described> {
+        self.with_products_split().describe_as_they_are()
+    }
+
+    /// The same requirements, with each equation of products told dim by dim where that is possible.
+    fn with_products_split(&self) -> Requirements {
+        let mut split = self.clone();
+        let is_product = |(condition, _): &&(Condition, usize)| condition.symbols().len() > 1;
+        for (condition, source) in self.accepted.iter().filter(is_product).take(MAX_SPLIT) {
+            let Some(parts) = factors::split(condition) else { continue };
+            split.implied.insert(condition.clone());
+            for part in parts {
+                split.added = *source;
+                split.add(&part);
+            }
+        }
+        split
+    }
+
+    fn describe_as_they_are(&self) -> Vec<Described> {
         let mut named: Vec<_> =
             self.knowledge.iter().filter(|(symbol, _)| symbol.kind() == SymbolKind::Named).collect();
         named.sort_by_key(|(symbol, _)| *symbol);
@@ -42,7 +66,7 @@ impl Requirements {
     fn relations(&self) -> Vec<(Condition, usize)> {
         let mut relations: Vec<(Condition, usize)> = Vec::new();
         let mut places: FxHashMap<Condition, usize> = FxHashMap::default();
-        for (condition, source) in &self.accepted {
+        for (condition, source) in self.accepted.iter().filter(|(condition, _)| !self.implied.contains(condition)) {
             let condition = arranged(condition.map(&|side| self.resolve(side)));
             let symbols = condition.symbols();
             let (left, right) = condition.sides();
@@ -148,12 +172,19 @@ fn of_relation(condition: &Condition, source: usize) -> Described {
             (format!("{left} in (1, {right})"), format!("{left} must be 1 or {right}"))
         }
     };
-    Described { symbols: condition.symbols(), text, words, source }
+    let words = match condition.surplus() {
+        Some((shorter, surplus)) => format!("{surplus} must be 0, or {shorter} must be 1"),
+        None => words,
+    };
+    let only_rules_out_zero = matches!(condition, Condition::AtMost(least, _) if *least == Dim::ONE)
+        && condition.sides().1.evaluate(&|_| Some(1)).is_some_and(|size| size >= 1);
+    Described { symbols: condition.symbols(), text, words, source, only_rules_out_zero }
 }
 
 fn of_symbol(symbol: &Symbol, known: &Knowledge) -> Vec<Described> {
     let say = |text: String, words: String, source| Described {
         symbols: vec![symbol.clone()],
+        only_rules_out_zero: false,
         text: format!("{symbol} {text}"),
         words: format!("{symbol} must {words}"),
         source,
@@ -174,7 +205,8 @@ fn of_symbol(symbol: &Symbol, known: &Knowledge) -> Vec<Described> {
         stride.as_ref().filter(|stride| stride.exceptions_up_to.is_none()).and_then(|stride| stride.remainders.first());
     let mut described = Vec::new();
     if least > *implied.unwrap_or(&0) {
-        described.push(say(format!(">= {least}"), format!("be at least {least}"), least_source));
+        let at_least = say(format!(">= {least}"), format!("be at least {least}"), least_source);
+        described.push(Described { only_rules_out_zero: least == 1, ..at_least });
     }
     if let Some(greatest) = greatest {
         described.push(say(format!("<= {greatest}"), format!("be at most {greatest}"), greatest_source));
@@ -196,7 +228,9 @@ fn of_stride(Stride { modulus, remainders, .. }: &Stride) -> (String, String) {
     match remainders.as_slice() {
         [0] => (format!("% {modulus} == 0"), format!("be a multiple of {modulus}")),
         [only] => (format!("% {modulus} == {only}"), leave(only.to_string())),
-        [0, .., last] if *last == count - 1 => (format!("% {modulus} <= {last}"), leave(format!("at most {last}"))),
+        [0, .., last] if *last == count - 1 => {
+            (format!("% {modulus} <= {last}"), format!("be a multiple of {modulus}, or at most {last} over one"))
+        }
         [first, ..] if *first == modulus - count => {
             (format!("% {modulus} >= {first}"), leave(format!("at least {first}")))
         }

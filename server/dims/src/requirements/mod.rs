@@ -3,6 +3,7 @@
 //! Each symbol has the set of sizes still open to it. The solver may miss a conflict, but never invents one.
 
 mod describe;
+mod factors;
 mod sample;
 mod size_set;
 mod solve;
@@ -43,6 +44,8 @@ pub struct Requirements {
     /// The distinct conditions that were accepted and are not always true, each with its index.
     accepted: Vec<(Condition, usize)>,
     seen: FxHashSet<Condition>,
+    /// Those of `accepted` that simpler ones say as well, and that are not described.
+    implied: FxHashSet<Condition>,
     knowledge: FxHashMap<Symbol, Knowledge>,
 }
 

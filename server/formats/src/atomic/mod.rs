@@ -10,6 +10,7 @@ use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+pub(crate) use self::shared::is_repository_blobs;
 use self::temporary::Temporary;
 use crate::mapped::Stamp;
 

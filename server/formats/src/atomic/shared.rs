@@ -25,7 +25,7 @@ pub fn refuse_cached_blob(step: &Path, named: &Path) -> io::Result<()> {
 }
 
 /// Whether `folder` is `CACHE/models--OWNER--NAME/blobs`, which the files of every snapshot link to.
-fn is_repository_blobs(folder: &Path) -> bool {
+pub fn is_repository_blobs(folder: &Path) -> bool {
     let repository = folder_of(folder).file_name().unwrap_or_default().to_string_lossy();
     folder.ends_with("blobs") && REPOSITORY_KINDS.iter().any(|kind| repository.starts_with(kind))
 }

@@ -19,11 +19,16 @@ const GONE: &str = "the model has changed on disk since it was opened, and no co
 /// A model's text, and the revision to save it against.
 pub struct Viewed {
     pub text: String,
+    /// Empty for a view that cannot be saved.
     pub revision: String,
 }
 
 /// The text of the binary model at `path`.
 pub fn view(path: &Path) -> Result<Viewed, String> {
+    if let Some(text) = crate::table::read_only_view(path) {
+        let text = text.map_err(|reason| format!("cannot read {}: {reason}", path.display()))?;
+        return Ok(Viewed { text, revision: String::new() });
+    }
     let binary = read_binary(path).map_err(|error| error.to_string())?;
     let (state, view) = rayon::join(|| state(&binary.file, folder_of(path)), || binary.view(true));
     binary.file.verify()?;

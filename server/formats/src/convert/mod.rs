@@ -34,11 +34,14 @@ use crate::protobuf::schema::model;
 /// What the user should be told about a job that succeeded.
 pub type Notes = Vec<String>;
 
+const NOT_ONNX: &str = "it is another framework's graph, and only ONNX models can be converted";
+
 /// Writes the model at `input` to `output`, in the form that its extension names.
 pub fn convert(input: &Path, output: &Path) -> Result<Notes, String> {
     let to_binary = names_binary(output)?;
     match read_contents(input).map_err(|error| error.to_string())? {
         Contents::Text { text, encoding, .. } => write_text(&text, encoding, input, output),
+        Contents::View(_) => Err(format!("cannot convert {}: {NOT_ONNX}", input.display())),
         Contents::Binary(binary) if to_binary => {
             let model = Message::parse(&model::SCHEMA, &binary.bytes);
             binary.file.verify()?;
@@ -62,7 +65,7 @@ pub(crate) fn write_text(text: &str, encoding: Encoding, input: &Path, output: &
     let failed = |reason: String| format!("cannot convert {}: {reason}", input.display());
     encoding.require_whole().map_err(|why| failed(why.to_string()))?;
     if crate::table::framework_of(text).is_some() {
-        return Err(failed("it is another framework's graph, and only ONNX models can be converted".into()));
+        return Err(failed(NOT_ONNX.into()));
     }
     let from = folder_of(input);
     if !names_binary(output)? {
@@ -82,7 +85,7 @@ pub(crate) fn write_text(text: &str, encoding: Encoding, input: &Path, output: &
     for location in staged.locations()? {
         if manifest.external_files.get(&location).is_some_and(|then| digest_of(from, &location).as_ref() != Some(then))
         {
-            let shown = Name::new(&location).quoted();
+            let shown = Name::new(&location).quoted_whole();
             return Err(failed(format!("the weights file {shown} has changed or moved since the text was written")));
         }
     }

@@ -193,7 +193,7 @@ impl<'a> Output<'a> {
             if ours.is_some() && ours == digest_of(to, location) {
                 return Ok(());
             }
-            let shown = Name::new(location).quoted();
+            let shown = Name::new(location).quoted_whole();
             let reason = format!("its weights go in {shown} beside it, but another file has that name");
             return Err(cannot_write(self.path, reason));
         }

@@ -146,7 +146,7 @@ pub fn read(text: &str, path: &Path) -> Result<Option<Sidecar>, String> {
              the text, or delete the comment that names it to do without"
         )
     })?;
-    let failed = |reason: &str| format!("its sidecar {} {reason}", Name::new(&name).quoted());
+    let failed = |reason: &str| format!("its sidecar {} {reason}", Name::new(&name).quoted_whole());
     let file = Mapped::open(&found).map_err(|error| failed(&format!("cannot be read: {error}")))?;
     let head = String::from_utf8_lossy(file.bytes.get(..LENGTHS_AT).unwrap_or_default()).into_owned();
     let version = head.strip_prefix(SIDECAR_MAGIC).and_then(|rest| rest.lines().next()?.parse::<u32>().ok());

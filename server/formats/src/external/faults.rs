@@ -94,10 +94,11 @@ fn check_file(
     budget: &mut usize,
 ) -> Option<ExternalFault> {
     let (first, reference) = users.first()?;
-    let unreadable =
-        |error| Unavailable::Absent(format!("{} cannot be read ({error})", Name::new(reference.location).quoted()));
-    let file = match found.and_then(|path| Mapped::open(&path).map_err(unreadable)) {
-        Ok(file) => file,
+    let unreadable = |error| {
+        Unavailable::Absent(format!("{} cannot be read ({error})", Name::new(reference.location).quoted_whole()))
+    };
+    let (length, path) = match found.and_then(|path| Ok((Mapped::open_part(&path, 0..0).map_err(unreadable)?, path))) {
+        Ok((file, path)) => (file.stamp.length, path),
         Err(Unavailable::Invalid(reason)) => return Some(first.error(&reason, users.len() - 1)),
         Err(Unavailable::Absent(reason)) => {
             let tensors = if users.len() == 1 { first.name.quoted() } else { format!("{} tensors", users.len()) };
@@ -106,11 +107,11 @@ fn check_file(
         }
     };
     let mut faults = users.iter().filter_map(|(used, reference)| {
-        let checked = reference.range(used.literal.dtype, &used.literal.shape, file.stamp.length).and_then(|range| {
+        let checked = reference.range(used.literal.dtype, &used.literal.shape, length).and_then(|range| {
             let Some(left) = budget.checked_sub(range.len()) else { return Ok(()) };
             reference.verify(|| {
                 *budget = left;
-                file.digest(file.bytes.get(range).unwrap_or_default())
+                Mapped::open_part(&path, range).map(|part| part.digest(&part.bytes)).unwrap_or_default()
             })
         });
         Some((used, checked.err()?))

@@ -5,15 +5,17 @@ use std::path::{Component, Path, PathBuf};
 
 use tensorlint_graph::{Name, Unavailable};
 
+use crate::atomic::{folder_of, is_repository_blobs};
+
 /// The regular file that `location` names.
 pub fn find(folder: &Path, location: &str) -> Result<PathBuf, Unavailable> {
-    let (folder, path) = join(folder, location)?;
-    let shown = || Name::new(location).quoted();
-    let path = path.canonicalize().map_err(|error| match error.kind() {
+    let (folder, link) = join(folder, location)?;
+    let shown = || Name::new(location).quoted_whole();
+    let path = link.canonicalize().map_err(|error| match error.kind() {
         std::io::ErrorKind::NotFound => Unavailable::Absent(format!("{} does not exist", shown())),
         _ => Unavailable::Absent(format!("{} cannot be opened ({})", shown(), error.kind())),
     })?;
-    if !path.starts_with(&folder) && !is_cached_blob(&folder, &path) {
+    if !path.starts_with(&folder) && !is_cached_blob(&folder, &link, &path) {
         return Err(Unavailable::Invalid(format!("{} is a link that leads outside the model's folder", shown())));
     }
     if !path.is_file() {
@@ -26,7 +28,7 @@ pub fn find(folder: &Path, location: &str) -> Result<PathBuf, Unavailable> {
 pub fn prepare(folder: &Path, location: &str) -> Result<PathBuf, String> {
     let (folder, path) = join(folder, location).map_err(|refusal| refusal.to_string())?;
     if path.ancestors().take_while(|step| *step != folder).any(Path::is_symlink) {
-        return Err(format!("{} would be written through a link", Name::new(location).quoted()));
+        return Err(format!("{} would be written through a link", Name::new(location).quoted_whole()));
     }
     fs::create_dir_all(path.parent().unwrap_or(&folder)).map_err(|error| error.to_string())?;
     Ok(path)
@@ -41,7 +43,7 @@ fn join(folder: &Path, location: &str) -> Result<(PathBuf, PathBuf), Unavailable
             Component::CurDir => {}
             Component::ParentDir if relative.pop() => {}
             _ => {
-                let shown = Name::new(location).quoted();
+                let shown = Name::new(location).quoted_whole();
                 return Err(Unavailable::Invalid(format!("{shown} is outside the model's folder")));
             }
         }
@@ -52,11 +54,17 @@ fn join(folder: &Path, location: &str) -> Result<(PathBuf, PathBuf), Unavailable
     Ok((folder, path))
 }
 
-/// huggingface_hub links each file of `models--*/snapshots/REVISION/` to one in `models--*/blobs/`.
-fn is_cached_blob(folder: &Path, file: &Path) -> bool {
-    let Some(blobs) = file.parent().filter(|blobs| blobs.ends_with("blobs")) else { return false };
-    blobs.parent().is_some_and(|repository| {
-        repository.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"models--"))
-            && folder.starts_with(repository.join("snapshots"))
-    })
+/// huggingface_hub links each file of `CACHE/models--*/snapshots/REVISION/` to one in `models--*/blobs/`, which may itself
+/// be a link into the store that all repositories share, `CACHE/blobs/XX/`.
+fn is_cached_blob(folder: &Path, link: &Path, file: &Path) -> bool {
+    let is_snapshots = |it: &&Path| it.ends_with("snapshots") && is_repository_blobs(&it.with_file_name("blobs"));
+    let Some(repository) = folder.ancestors().find(is_snapshots).and_then(Path::parent) else { return false };
+    let own_blobs = repository.join("blobs");
+    if file.parent() == Some(&own_blobs) {
+        return true;
+    }
+    // Only a blob of this repository may lead on, so that a model cannot read the weights of another.
+    let next = fs::read_link(link).map(|target| folder_of(link).join(target));
+    let is_through_own_blob = next.is_ok_and(|next| folder_of(&next).canonicalize().is_ok_and(|it| it == own_blobs));
+    is_through_own_blob && file.ancestors().nth(2) == Some(&repository.with_file_name("blobs"))
 }

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use tensorlint_graph::{DType, Literal, Name, Tensor, Unavailable, show_shape};
 
 use super::folder;
-use crate::mapped::{Digest, Mapped};
+use crate::mapped::{Digest, Mapped, Stamp};
 use crate::onnx_binary::find_tensor;
 
 /// A `checksum` entry of our own making. Any other is left alone.
@@ -59,7 +59,8 @@ impl<'a> Reference<'a> {
     pub fn parse(entries: &'a [(String, String)]) -> Result<Reference<'a>, String> {
         let mut reference = Reference::default();
         for (key, value) in entries {
-            let complain = |_| format!("its {key} is {}, which is not a number of bytes", Name::new(value).quoted());
+            let complain =
+                |_| format!("its {key} is {}, which is not a number of bytes", Name::new(value).quoted_whole());
             match key.as_str() {
                 "location" => reference.location = value,
                 "offset" => reference.offset = Some(value.trim().parse().map_err(complain)?),
@@ -90,19 +91,22 @@ impl<'a> Reference<'a> {
     pub fn look_up(&self, folder: &Path, dtype: DType, shape: &[usize]) -> Result<Arc<Literal>, Unavailable> {
         let found = folder::find(folder, self.location).ok().zip(self.checksum);
         found.and_then(|(path, checksum)| find_tensor(&path, checksum, dtype, shape)).ok_or_else(|| {
-            let shown = Name::new(self.location).quoted();
+            let shown = Name::new(self.location).quoted_whole();
             Unavailable::Absent(format!("{shown} holds no {dtype}{} with that checksum", show_shape(shape)))
         })
     }
 
     /// The raw data that any other reference stands for, verified and mapped.
     pub fn read(&self, folder: &Path, dtype: DType, shape: &[usize]) -> Result<Bytes, Unavailable> {
-        let unreadable = |error| format!("{} cannot be read ({error})", Name::new(self.location).quoted());
-        let file =
-            Mapped::open(&folder::find(folder, self.location)?).map_err(unreadable).map_err(Unavailable::Absent)?;
-        let bytes = file.bytes.slice(self.range(dtype, shape, file.bytes.len() as u64).map_err(Unavailable::Invalid)?);
-        self.verify(|| file.digest(&bytes)).map_err(Unavailable::Invalid)?;
-        Ok(bytes)
+        let shown = Name::new(self.location).quoted_whole();
+        let unreadable = |error: std::io::Error| Unavailable::Absent(format!("{shown} cannot be read ({error})"));
+        let path = folder::find(folder, self.location)?;
+        let stamp = Stamp::of(&path).map_err(unreadable)?;
+        let range = self.range(dtype, shape, stamp.length).map_err(Unavailable::Invalid)?;
+        let part = Mapped::open_part(&path, range).map_err(unreadable)?;
+        stamp.verify(&path).map_err(|changed| Unavailable::Absent(changed.into()))?;
+        self.verify(|| part.digest(&part.bytes)).map_err(Unavailable::Invalid)?;
+        Ok(part.bytes)
     }
 
     /// The bytes that a tensor takes in a file of `available` bytes.
@@ -120,7 +124,7 @@ impl<'a> Reference<'a> {
         match start.checked_add(needed) {
             Some(end) if end as u64 <= available => Ok(start..end),
             _ => {
-                let shown = Name::new(self.location).quoted();
+                let shown = Name::new(self.location).quoted_whole();
                 Err(format!("it takes {needed} bytes from offset {start}, but {shown} has only {available}"))
             }
         }
@@ -130,7 +134,7 @@ impl<'a> Reference<'a> {
     pub fn verify(&self, found: impl FnOnce() -> Digest) -> Result<(), String> {
         match self.checksum {
             Some(Checksum::Dense(expected)) if expected != found() => {
-                let shown = Name::new(self.location).quoted();
+                let shown = Name::new(self.location).quoted_whole();
                 Err(format!("the weights in {shown} have changed or moved since this text was written"))
             }
             _ => Ok(()),

@@ -11,7 +11,7 @@ pub(super) struct Bindings<'t>(FxHashMap<&'t str, (Name, usize)>);
 
 impl<'t> Bindings<'t> {
     pub fn get(&self, written: &str) -> Option<Name> {
-        self.0.get(written).map(|&(name, _)| name)
+        self.0.get(written).map(|&(name, _)| name).filter(|name| !name.is_empty())
     }
 
     /// Makes `written` stand for a new value. The second value of `x` is called `x#2`.
@@ -20,6 +20,11 @@ impl<'t> Bindings<'t> {
         *count += 1;
         *name = if *count == 1 { Name::new(written.value) } else { Name::new(&format!("{}#{count}", written.value)) };
         Spanned::new(*name, written.range)
+    }
+
+    /// Makes `written` stand for what [`Bindings::get`] gave earlier.
+    pub fn restore(&mut self, written: &'t str, earlier: Option<Name>) {
+        self.assume(written, earlier.unwrap_or_default());
     }
 
     /// Makes `written`, which the text never defines, stand for `name`.

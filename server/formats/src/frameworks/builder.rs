@@ -13,6 +13,7 @@ use tensorlint_graph::{
     Type, limits,
 };
 
+use super::excerpt::Excerpt;
 use super::spans::SpannedModel;
 use crate::{Severity, Source, TextFault};
 
@@ -115,6 +116,13 @@ pub(super) struct Builder<'t> {
     last_id: u32,
 }
 
+/// What has been gathered of the graph around a subgraph.
+pub(super) struct Outer {
+    subgraph: ItemId,
+    decls: [Vec<Decl>; 3],
+    nodes: Vec<Node>,
+}
+
 const GRAPH: ItemId = ItemId(1);
 
 impl<'t> Builder<'t> {
@@ -175,6 +183,11 @@ impl<'t> Builder<'t> {
 
     pub fn syntax_error(&mut self, range: Range<usize>, message: impl Into<String>) {
         self.error(code::SYNTAX_ERROR, range, message.into());
+    }
+
+    /// Says that something goes unchecked.
+    pub fn remark(&mut self, code: Code, range: Range<usize>, message: &str) {
+        self.fault(TextFault { code, severity: Severity::Info, message: message.into(), range, fixes: vec![] });
     }
 
     /// Reports that the file asks for more than a limit allows.
@@ -338,12 +351,22 @@ impl<'t> Builder<'t> {
 
     /// The graph that `build` gathers, for an attribute of a node.
     pub fn subgraph<T>(&mut self, whole: Range<usize>, build: impl FnOnce(&mut Self) -> T) -> (Arc<Graph>, T) {
-        let id = self.item(whole, false);
-        let outer = [&mut self.inputs, &mut self.outputs, &mut self.locals].map(take);
-        let (outer_nodes, built) = (take(&mut self.nodes), build(self));
-        let graph = self.take_graph(id, Name::new("body"));
-        ([self.inputs, self.outputs, self.locals], self.nodes) = (outer, outer_nodes);
-        (graph.into(), built)
+        let outer = self.open_subgraph(whole);
+        let built = build(self);
+        (self.close_subgraph(outer), built)
+    }
+
+    /// Gathers what follows in a graph of its own, until [`Builder::close_subgraph`].
+    pub fn open_subgraph(&mut self, whole: Range<usize>) -> Outer {
+        let subgraph = self.item(whole, false);
+        let decls = [&mut self.inputs, &mut self.outputs, &mut self.locals].map(take);
+        Outer { subgraph, decls, nodes: take(&mut self.nodes) }
+    }
+
+    pub fn close_subgraph(&mut self, outer: Outer) -> Arc<Graph> {
+        let graph = self.take_graph(outer.subgraph, Name::new("body"));
+        ([self.inputs, self.outputs, self.locals], self.nodes) = (outer.decls, outer.nodes);
+        graph.into()
     }
 
     fn take_graph(&mut self, id: ItemId, name: Name) -> Graph {
@@ -352,8 +375,23 @@ impl<'t> Builder<'t> {
         Graph { id, name, inputs, outputs, locals, nodes: take(&mut self.nodes).into() }
     }
 
+    /// As [`Builder::finish`], where the text that was read is an excerpt of the file.
+    pub fn finish_excerpt(mut self, excerpt: &Excerpt) -> Arc<dyn Source> {
+        self.mark(GRAPH.at(Part::Whole), self.extent.clone());
+        let mentioned = self.mentions.iter_mut().map(|(_, range)| range);
+        let faulty = self.faults.iter_mut().map(|fault| &mut fault.range);
+        for range in self.ranges.values_mut().chain(mentioned).chain(faulty).chain([&mut self.extent]) {
+            *range = excerpt.in_file(range);
+        }
+        self.into_source()
+    }
+
     pub fn finish(mut self) -> Arc<dyn Source> {
         self.mark(GRAPH.at(Part::Whole), self.extent.clone());
+        self.into_source()
+    }
+
+    fn into_source(mut self) -> Arc<dyn Source> {
         self.faults.sort_by_key(|fault| fault.range.start);
         let graph = self.take_graph(GRAPH, self.name);
         let header = Header { opsets: vec![Opset { domain: self.domain, version: self.version }], ..Header::default() };

@@ -5,6 +5,7 @@
 
 mod bindings;
 mod builder;
+mod excerpt;
 mod expression;
 pub(crate) mod mil;
 pub(crate) mod mxnet;

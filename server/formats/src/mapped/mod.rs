@@ -3,7 +3,7 @@
 mod map;
 
 use std::fs;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -87,21 +87,31 @@ impl AsRef<[u8]> for Shared {
 
 impl Mapped {
     pub fn open(path: &Path) -> io::Result<Mapped> {
+        Mapped::open_part(path, 0..usize::MAX)
+    }
+
+    /// The part of a file that lies in `range`. No more than that is read, so each tensor costs only its own size.
+    pub fn open_part(path: &Path, range: Range<usize>) -> io::Result<Mapped> {
         // Checked before opening, which on a named pipe would wait for a writer.
         if !fs::metadata(path)?.is_file() {
             return Err(io::Error::other("it is not a regular file"));
         }
         let mut file = fs::File::open(path)?;
         let stamp = Stamp::from(&file.metadata()?);
+        let end = stamp.length.min(range.end as u64);
+        let start = end.min(range.start as u64);
         // Windows cannot replace a file that is mapped, so there only what could not be a model is.
-        if stamp.length < if cfg!(windows) { 1 << 31 } else { MAPPED_FROM } {
-            let mut bytes = Vec::new();
-            file.read_to_end(&mut bytes)?;
+        if end - start < if cfg!(windows) { 1 << 31 } else { MAPPED_FROM } {
+            let mut bytes = Vec::with_capacity((end - start) as usize);
+            file.seek(SeekFrom::Start(start))?;
+            file.take(end - start).read_to_end(&mut bytes)?;
             stamp.verify(path)?;
             return Ok(Mapped { bytes: bytes.into(), stamp, map: None });
         }
         let map = Arc::new(Map::new(&file, path.to_owned(), stamp)?);
-        Ok(Mapped { bytes: Bytes::from_owner(Shared(map.clone())), stamp, map: Some(map) })
+        let whole = Bytes::from_owner(Shared(map.clone()));
+        let bytes = whole.get(start as usize..end as usize).ok_or_else(|| Changed(path.to_owned()))?;
+        Ok(Mapped { bytes: whole.slice_ref(bytes), stamp, map: Some(map) })
     }
 
     /// Fails if what has been read of `bytes` so far may not be what the file held when it was opened.
@@ -132,9 +142,10 @@ impl Mapped {
     pub fn release(&self, part: &[u8]) {
         #[cfg(unix)]
         if part.len() >= 1 << 16
-            && let (Some(map), Some(range)) = (&self.map, self.range_of(part))
+            && let Some(map) = self.map.as_ref().filter(|_| self.range_of(part).is_some())
         {
-            map.release(range.start.saturating_sub(LARGEST_PAGE)..range.end);
+            let start = part.as_ptr().addr() - map.bytes().as_ptr().addr();
+            map.release(start.saturating_sub(LARGEST_PAGE)..start + part.len());
         }
     }
 

@@ -33,30 +33,34 @@ static INDEXES: Mutex<Vec<Arc<Index>>> = Mutex::new(Vec::new());
 
 /// The tensor with this checksum in the model at `path`. Only tensors of the same type and size are hashed, once.
 pub fn find_tensor(path: &Path, checksum: Checksum, dtype: DType, shape: &[usize]) -> Option<Arc<Literal>> {
-    let file = Mapped::open(path).ok()?;
-    let (index, count) = (index(path, &file)?, Tensor::count(shape)?);
+    let (index, count) = (index(path)?, Tensor::count(shape)?);
     let read = |tensor: &Indexed| {
-        let message = file.bytes.slice_ref(file.bytes.get(tensor.message.clone())?);
-        if tensor.sparse { read_sparse(message, path.parent()).ok() } else { read_tensor(message, None).ok() }
+        let part = Mapped::open_part(path, tensor.message.clone()).ok().filter(|part| part.stamp == index.stamp)?;
+        let message = part.bytes.clone();
+        let literal = if tensor.sparse { read_sparse(message, path.parent()) } else { read_tensor(message, None) };
+        Some((literal.ok()?, part))
     };
     let compute = |tensor| {
-        let literal = read(tensor)?;
-        Some(Stored::of(&literal)?.checksum(dtype, &literal.shape, &|bytes| file.digest(bytes)))
+        let (literal, part) = read(tensor)?;
+        Some(Stored::of(&literal)?.checksum(dtype, &literal.shape, &|bytes| part.digest(bytes)))
     };
     let mut alike = index.tensors.iter().filter(|tensor| tensor.dtype == dtype && tensor.count == count);
-    read(alike.find(|&tensor| match checksum {
+    let found = alike.find(|&tensor| match checksum {
         Checksum::Position(offset) => tensor.message.start as u64 == offset.0,
         _ => *tensor.checksum.get_or_init(|| compute(tensor)) == Some(checksum),
-    })?)
+    })?;
+    Some(read(found)?.0)
 }
 
-fn index(path: &Path, file: &Mapped) -> Option<Arc<Index>> {
+fn index(path: &Path) -> Option<Arc<Index>> {
+    let stamp = Stamp::of(path).ok()?;
     let indexes = || INDEXES.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(index) = indexes().iter().find(|index| index.path == path && index.stamp == file.stamp) {
+    if let Some(index) = indexes().iter().find(|index| index.path == path && index.stamp == stamp) {
         return Some(index.clone());
     }
     // The lock is not held here: reading uses the thread pool, whose other jobs may look up tensors too.
-    let model = read_model(&file.bytes, file, None).ok()?.model;
+    let file = Mapped::open(path).ok()?;
+    let model = read_model(&file.bytes, &file, None).ok()?.model;
     let tensors = external::uses(&model).into_iter().filter_map(|used| {
         let (literal, stored) = (used.literal, Stored::of(used.literal)?);
         let (message, checksum) = (file.range_of(&stored.message)?, OnceLock::new());

@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
-use tensorlint_graph::{Model, limits};
+use tensorlint_graph::{Model, Place, limits};
 
 pub(crate) use lookup::find_tensor;
 pub(crate) use source::BinarySource;
@@ -33,6 +33,7 @@ pub(crate) struct Binary {
     pub bytes: Bytes,
     pub model: Model,
     header_fields: Vec<String>,
+    malformed: Vec<(Place, &'static str)>,
 }
 
 impl Binary {
@@ -50,7 +51,14 @@ impl Binary {
             read::read_model(&bytes, &file, Some(folder_of(path))).map_err(|fault| recognize::explain(&bytes, &fault));
         file.verify()?;
         let read = read?;
-        Ok(Binary { path: path.to_owned(), file, bytes, model: read.model, header_fields: read.header_fields })
+        Ok(Binary {
+            path: path.to_owned(),
+            file,
+            bytes,
+            model: read.model,
+            header_fields: read.header_fields,
+            malformed: read.malformed,
+        })
     }
 }
 

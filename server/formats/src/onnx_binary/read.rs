@@ -10,7 +10,7 @@ use bytes::Bytes;
 use rayon::prelude::*;
 use tensorlint_graph::{
     AttrKind, AttrValue, Attribute, Decl, Function, Graph, Header, ItemId, List, Literal, Model, Name, Node, Opset,
-    Type, limits,
+    Part, Place, Type, limits,
 };
 
 use super::tensor::{read_entry, read_sparse, read_tensor};
@@ -29,6 +29,8 @@ const SMALL_TENSOR_BYTES: usize = 256;
 pub struct Read {
     pub model: Model,
     pub header_fields: Vec<String>,
+    /// The attributes whose fields do not go together, and how. The model has the likeliest reading of each.
+    pub malformed: Vec<(Place, &'static str)>,
 }
 
 /// Reads the model that is `bytes` of `mapped`, and whose external data is in `folder`.
@@ -73,11 +75,13 @@ pub fn read_model(bytes: &Bytes, mapped: &Mapped, folder: Option<&Path>) -> Pars
     if !metadata.is_empty() {
         header_fields.push(format!("metadata_props: [{}\n  ]", metadata.join(",")));
     }
-    let mut reader = Reader { file: File { bytes, mapped, folder }, next_id: 2, nodes: 0, depth: 0 };
+    let file = File { bytes, mapped, folder, needs_types: header.ir_version > Some(1), is_in_function: false };
+    let mut reader = Reader { file, next_id: 2, nodes: 0, depth: 0, malformed: Vec::new() };
     let graph = reader.graph(&graphs)?;
+    reader.file.is_in_function = true;
     let functions = functions.into_iter().map(|bytes| reader.function(bytes)).collect::<Parsed<Vec<_>>>()?;
     let model = Model { header: Arc::new(header), graph, functions: functions.into(), ..Model::default() };
-    Ok(Read { model, header_fields })
+    Ok(Read { model, header_fields, malformed: reader.malformed })
 }
 
 fn read_opset(bytes: &[u8]) -> Parsed<Opset> {
@@ -99,6 +103,7 @@ struct Reader<'a> {
     next_id: usize,
     nodes: usize,
     depth: usize,
+    malformed: Vec<(Place, &'static str)>,
 }
 
 /// Reads what any thread can.
@@ -107,10 +112,21 @@ struct File<'a> {
     bytes: &'a Bytes,
     mapped: &'a Mapped,
     folder: Option<&'a Path>,
+    /// The first IR version had no `type` in an attribute.
+    needs_types: bool,
+    is_in_function: bool,
 }
 
-/// The graph attributes of a node that are still to be read: the index and message of each.
-type Subgraphs<'a> = Vec<(usize, &'a [u8])>;
+/// What the [`Reader`] has still to do about an attribute.
+enum Pending<'a> {
+    /// Read its graph from this message.
+    Graph(&'a [u8]),
+    /// Note what is wrong with it.
+    Flaw(&'static str),
+}
+
+/// A node, and the attributes of it that are pending, by index.
+type ReadNode<'a> = (Arc<Node>, Vec<(usize, Pending<'a>)>);
 
 impl<'a> Reader<'a> {
     fn id(&mut self) -> Parsed<ItemId> {
@@ -170,8 +186,10 @@ impl<'a> Reader<'a> {
                 function::NODE => nodes.push((self.node_id()?, field.bytes()?)),
                 function::ATTRIBUTE => read.attributes.push((field.name()?, None)),
                 function::ATTRIBUTE_PROTO => defaults.push(match self.file.attribute(field.bytes()?)? {
-                    (default, None) => (default.name, Some(default.value)),
-                    (default, Some(graph)) => (default.name, Some(AttrValue::Graph(self.graph(&[graph])?))),
+                    (default, Some(Pending::Graph(graph))) => {
+                        (default.name, Some(AttrValue::Graph(self.graph(&[graph])?)))
+                    }
+                    (default, _) => (default.name, Some(default.value)),
                 }),
                 _ => {}
             }
@@ -198,10 +216,15 @@ impl<'a> Reader<'a> {
         } else {
             messages.par_iter().with_min_len(PARALLEL_NODES / 4).map(read_one).collect()
         };
-        let finish = |read: Parsed<(Arc<Node>, Subgraphs<'a>)>| {
-            let (mut node, subgraphs) = read?;
-            for (index, bytes) in subgraphs {
-                Arc::make_mut(&mut node).attributes[index].value = AttrValue::Graph(self.graph(&[bytes])?);
+        let finish = |read: Parsed<ReadNode<'a>>| {
+            let (mut node, pending) = read?;
+            for (index, pending) in pending {
+                match pending {
+                    Pending::Graph(bytes) => {
+                        Arc::make_mut(&mut node).attributes[index].value = AttrValue::Graph(self.graph(&[bytes])?);
+                    }
+                    Pending::Flaw(flaw) => self.malformed.push((node.id.at(Part::Attribute(index)), flaw)),
+                }
             }
             Ok(node)
         };
@@ -240,8 +263,8 @@ impl<'a> File<'a> {
         read_sparse(self.bytes.slice_ref(bytes), self.folder)
     }
 
-    fn node(&self, id: ItemId, bytes: &'a [u8]) -> Parsed<(Arc<Node>, Subgraphs<'a>)> {
-        let (mut read, mut subgraphs) = (Node { id, ..Node::default() }, Vec::new());
+    fn node(&self, id: ItemId, bytes: &'a [u8]) -> Parsed<ReadNode<'a>> {
+        let (mut read, mut pending) = (Node { id, ..Node::default() }, Vec::new());
         for field in node::SCHEMA.read(bytes) {
             let field = field?;
             match field.number {
@@ -252,8 +275,8 @@ impl<'a> File<'a> {
                 node::DOMAIN => read.domain = field.name()?,
                 node::OVERLOAD => read.overload = field.name()?,
                 node::ATTRIBUTE => {
-                    let (attribute, graph) = self.attribute(field.bytes()?)?;
-                    subgraphs.extend(graph.map(|graph| (read.attributes.len(), graph)));
+                    let (attribute, left) = self.attribute(field.bytes()?)?;
+                    pending.extend(left.map(|left| (read.attributes.len(), left)));
                     // Most nodes have one attribute at most, and a vector's first growth is to four.
                     if read.attributes.is_empty() {
                         read.attributes.reserve_exact(1);
@@ -264,12 +287,12 @@ impl<'a> File<'a> {
             }
         }
         self.mapped.release(bytes);
-        Ok((Arc::new(read), subgraphs))
+        Ok((Arc::new(read), pending))
     }
 
-    /// The attribute, and the message of its graph if it has one. That is left for the [`Reader`].
-    fn attribute(&self, bytes: &'a [u8]) -> Parsed<(Attribute, Option<&'a [u8]>)> {
+    fn attribute(&self, bytes: &'a [u8]) -> Parsed<(Attribute, Option<Pending<'a>>)> {
         let (mut name, mut reference, mut declared, mut held) = (Name::EMPTY, Name::EMPTY, None, None);
+        let mut holds_two_kinds = false;
         let (mut float, mut integer, mut string) = (0.0, 0, "".into());
         let [mut tensor, mut sparse, mut graph, mut ty] = [&bytes[..0]; 4];
         let (mut floats, mut integers, mut strings) = (Vec::new(), Vec::new(), Vec::new());
@@ -293,11 +316,16 @@ impl<'a> File<'a> {
                 attribute::STRINGS => strings.push(field.text()?.into()),
                 _ => {}
             }
-            held = held.or_else(|| VALUE_FIELDS.iter().find(|row| row.1 == field.number).map(|row| row.0));
+            if let Some(&(kind, _)) = VALUE_FIELDS.iter().find(|row| row.1 == field.number) {
+                holds_two_kinds |= *held.get_or_insert(kind) != kind;
+            }
         }
-        // The first IR version had no `type` field, and a proto3 writer leaves out a value that is 0 or empty.
-        let value = match declared.or(held) {
-            _ if !reference.is_empty() => AttrValue::Reference(reference, declared),
+        // A proto3 writer leaves out a value that is 0 or empty.
+        let value = match held.filter(|_| !holds_two_kinds).or(declared) {
+            // Outside a function, runtimes pass over a reference that stands beside a value.
+            _ if !reference.is_empty() && (self.is_in_function || held.is_none()) => {
+                AttrValue::Reference(reference, declared)
+            }
             Some(AttrKind::Float) => AttrValue::Float(float),
             Some(AttrKind::Int) => AttrValue::Int(integer),
             Some(AttrKind::String) => AttrValue::String(string.into()),
@@ -309,8 +337,16 @@ impl<'a> File<'a> {
             Some(AttrKind::Strings) => AttrValue::Strings(strings.into()),
             kind => AttrValue::Unread(kind),
         };
-        let graph = matches!(value, AttrValue::Unread(Some(AttrKind::Graph))).then_some(graph);
-        Ok((Attribute { name, value }, graph))
+        let pending = if declared.is_none() && self.needs_types && reference.is_empty() {
+            Some(Pending::Flaw("it does not say its type"))
+        } else if holds_two_kinds || held.zip(declared).is_some_and(|(held, declared)| held != declared) {
+            Some(Pending::Flaw("it holds a value of another type than it says"))
+        } else if matches!(value, AttrValue::Unread(Some(AttrKind::Graph))) {
+            Some(Pending::Graph(graph))
+        } else {
+            None
+        };
+        Ok((Attribute { name, value }, pending))
     }
 }
 

@@ -104,7 +104,15 @@ impl Source for BinarySource {
                 fixes: Vec::new(),
             })
         };
-        external::uses(self.model()).into_iter().filter_map(fault).take(MOST_PROBLEMS).collect()
+        let of_attribute = |&(place, flaw): &(Place, &str)| TextFault {
+            code: code::INVALID_ATTRIBUTE,
+            severity: Severity::Error,
+            message: format!("this attribute is malformed in the binary: {flaw}"),
+            range: self.locate(place).unwrap_or_default(),
+            fixes: Vec::new(),
+        };
+        let of_tensors = external::uses(self.model()).into_iter().filter_map(fault);
+        of_tensors.chain(self.binary.malformed.iter().map(of_attribute)).take(MOST_PROBLEMS).collect()
     }
 
     fn locate(&self, place: Place) -> Option<Range<usize>> {

@@ -13,7 +13,7 @@ use super::types::too_many_axes;
 use crate::external::{Checksum, External};
 use crate::mapped::{self, Digest};
 use crate::protobuf::schema::{entry, sparse, tensor};
-use crate::protobuf::{Field, Parsed};
+use crate::protobuf::{Field, Parsed, Wire};
 
 /// The fields that hold a tensor's elements or say where they are.
 pub const DATA_FIELDS: [u32; 10] = [
@@ -74,7 +74,7 @@ fn read_dims(field: &Field<'_>, shape: &mut Vec<usize>, flaw: &mut Option<Box<st
 /// Reads a `TensorProto` of a model in `folder`.
 pub fn read_tensor(message: Bytes, folder: Option<&Path>) -> Parsed<Arc<Literal>> {
     let (mut name, mut code, mut shape, mut flaw) = (Name::EMPTY, 0, Vec::new(), None);
-    let (mut entries, mut external) = (Vec::new(), false);
+    let (mut entries, mut external, mut data_field) = (Vec::new(), false, None);
     for field in tensor::SCHEMA.read(&message) {
         let field = field?;
         match field.number {
@@ -83,6 +83,13 @@ pub fn read_tensor(message: Bytes, folder: Option<&Path>) -> Parsed<Arc<Literal>
             tensor::DIMS => read_dims(&field, &mut shape, &mut flaw)?,
             tensor::EXTERNAL_DATA => entries.push(read_entry(field.bytes()?)?),
             tensor::DATA_LOCATION => external = field.integer()? == 1,
+            tensor::SEGMENT => {}
+            number if DATA_FIELDS.contains(&number) => {
+                let is_empty = matches!(field.wire, Wire::Bytes([])) && number != tensor::STRING_DATA;
+                if !is_empty && *data_field.get_or_insert(number) != number {
+                    flaw = Some("it holds elements in two fields at once".into());
+                }
+            }
             _ => {}
         }
     }

@@ -55,8 +55,8 @@ pub(crate) fn map_offsets(fault: &mut TextFault, map: impl Fn(usize) -> usize) {
 /// The start of `text` in backquotes, for a message.
 pub(crate) fn excerpt(text: &str) -> String {
     match text.char_indices().nth(60) {
-        Some((cut, _)) => Name::new(&format!("{}…", &text[..cut])).quoted(),
-        None => Name::new(text).quoted(),
+        Some((cut, _)) => Name::new(&format!("{}…", &text[..cut])).quoted_whole(),
+        None => Name::new(text).quoted_whole(),
     }
 }
 

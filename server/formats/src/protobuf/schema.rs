@@ -72,10 +72,12 @@ macro_rules! messages {
     ($($module:ident $name:literal { $($field:ident = $number:literal),* })*) => {$(
         pub mod $module {
             $(pub const $field: u32 = $number;)*
-            pub static SCHEMA: super::Schema = super::Schema { name: $name, fields: &[$(($field, stringify!($field))),*] };
+            pub static SCHEMA: $crate::protobuf::schema::Schema =
+                $crate::protobuf::schema::Schema { name: $name, fields: &[$(($field, stringify!($field))),*] };
         }
     )*};
 }
+pub(crate) use messages;
 
 messages! {
     model "ModelProto" {

@@ -6,5 +6,5 @@ mod npy;
 mod npz;
 mod pb;
 
-pub use npz::{read_npz, stage_npz};
+pub use npz::{read_npy, read_npz, stage_npz};
 pub use pb::{read_pb, stage_pb};

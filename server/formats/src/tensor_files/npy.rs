@@ -73,7 +73,7 @@ impl Header {
 /// Reads an array. An error goes on from "the array `x`".
 pub fn read(reader: &mut dyn Read, declared: Option<DType>) -> Result<Tensor, String> {
     let Header { descriptor, column_major, shape } = Header::read(reader)?;
-    let unsupported = || format!("has the dtype {}, which no ONNX tensor has", Name::new(&descriptor).quoted());
+    let unsupported = || format!("has the dtype {}, which no ONNX tensor has", Name::new(&descriptor).quoted_whole());
     let code = descriptor.trim_start_matches(['<', '>', '|', '=']);
     if code.starts_with('O') {
         return Err("holds pickled Python objects, which are never loaded; save strings with `astype(str)`".into());

@@ -11,24 +11,52 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 use super::npy;
 use crate::atomic::Staged;
 
-/// Reads every array, in the order of the archive.
+/// The input that an array goes to, and that input's dtype.
+pub type Destination = (Name, Option<DType>);
+
+/// Reads the arrays for which `destination`, given the names of all and one's position, names an input.
 ///
-/// NumPy has no bfloat16, float8 or int4. An array takes such a dtype if `declared` gives it for that name and the
-/// array holds its bit patterns, as `ml_dtypes` saves them, or wider numbers that it can represent exactly.
-pub fn read_npz(path: &Path, declared: &dyn Fn(Name) -> Option<DType>) -> Result<Vec<(Name, Tensor)>, String> {
+/// NumPy has no bfloat16, float8 or int4. An array takes such a dtype if its input has it and the array holds its bit
+/// patterns, as `ml_dtypes` saves them, or wider numbers that it can represent exactly.
+pub fn read_npz(path: &Path, destination: &dyn Fn(&[Name], usize) -> Option<Destination>) -> Result<Arrays, String> {
     let failed = |reason: String| format!("cannot read {}: {reason}", path.display());
     let file = File::open(path).map_err(|error| failed(error.to_string()))?;
     let not_an_archive = |error| failed(format!("it is not a whole .npz archive ({error})"));
     let mut archive = ZipArchive::new(BufReader::new(file)).map_err(not_an_archive)?;
-    let mut arrays = Vec::new();
+    let (mut members, mut names) = (Vec::new(), Vec::new());
     for index in 0..archive.len() {
-        let mut member = archive.by_index(index).map_err(not_an_archive)?;
-        let file_name = String::from_utf8_lossy(member.name_raw()).into_owned();
-        let Some(name) = file_name.strip_suffix(".npy").map(Name::new) else { continue };
-        let tensor = npy::read(&mut member, declared(name));
-        arrays.push((name, tensor.map_err(|reason| failed(format!("the array {} {reason}", name.quoted())))?));
+        let member = archive.by_index_raw(index).map_err(not_an_archive)?;
+        if let Some(name) = String::from_utf8_lossy(member.name_raw()).strip_suffix(".npy") {
+            members.push(index);
+            names.push(Name::new(name));
+        }
+    }
+    let mut arrays = Arrays::default();
+    for (position, (&index, &name)) in members.iter().zip(&names).enumerate() {
+        let Some((input, dtype)) = destination(&names, position) else {
+            arrays.unused.push(name);
+            continue;
+        };
+        let tensor = npy::read(&mut archive.by_index(index).map_err(not_an_archive)?, dtype);
+        let tensor = tensor.map_err(|reason| failed(format!("the array {} {reason}", name.quoted_whole())))?;
+        arrays.by_input.push((input, tensor));
     }
     Ok(arrays)
+}
+
+/// What an archive holds.
+#[derive(Default)]
+pub struct Arrays {
+    pub by_input: Vec<(Name, Tensor)>,
+    /// The names of the arrays that go to no input. They are not read.
+    pub unused: Vec<Name>,
+}
+
+/// Reads a file of one array, for an input of `dtype`.
+pub fn read_npy(path: &Path, dtype: Option<DType>) -> Result<Tensor, String> {
+    let failed = |reason: String| format!("cannot read {}: {reason}", path.display());
+    let file = File::open(path).map_err(|error| failed(error.to_string()))?;
+    npy::read(&mut BufReader::new(file), dtype).map_err(|reason| failed(format!("it {reason}")))
 }
 
 /// Stages the arrays, uncompressed, as a file derived from `sources`.

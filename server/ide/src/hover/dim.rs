@@ -47,7 +47,7 @@ pub(super) fn describe(view: &View<'_>, item: &ItemView<'_>, axis: usize) -> Opt
 
 /// Lists the requirements on input sizes whose dims `is_wanted` accepts, each with the node that makes it.
 pub(super) fn requirements(view: &View<'_>, is_wanted: impl Fn(&[Symbol]) -> bool, markup: &mut Markup) {
-    let described = view.inference.solved().requirements.describe();
+    let described = view.inference.solved().described().to_vec();
     let wanted: Vec<_> = described.iter().filter(|requirement| is_wanted(&requirement.symbols)).collect();
     if !wanted.is_empty() {
         markup.paragraph().text("Required:");

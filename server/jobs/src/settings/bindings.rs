@@ -80,7 +80,7 @@ impl Bindable {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("--{kind} names {}, but no {kind} is called that; {}", .name.quoted(), self.what_there_is())]
+#[error("--{kind} names {}, but no {kind} is called that; {}", .name.quoted_whole(), self.what_there_is())]
 pub struct UnknownBinding {
     kind: &'static str,
     name: Name,
@@ -92,7 +92,7 @@ impl UnknownBinding {
         if self.known.is_empty() {
             return format!("there is no named {}", self.kind);
         }
-        let listed: Vec<_> = self.known.iter().take(MOST_LISTED).map(|name| Name::new(name).quoted()).collect();
+        let listed: Vec<_> = self.known.iter().take(MOST_LISTED).map(|name| Name::new(name).quoted_whole()).collect();
         let rest = if self.known.len() > MOST_LISTED { ", and more" } else { "" };
         format!("there are {}{rest}", listed.join(", "))
     }

@@ -85,7 +85,7 @@ fn at<T, U>(place: &Spanned<T>, result: Result<U, String>) -> Result<U, Refused>
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("unknown target {}; the targets are {}", .0.quoted(), Target::all().map(Target::name).collect::<Vec<_>>().join(", "))]
+#[error("unknown target {}; the targets are {}", .0.quoted_whole(), Target::all().map(Target::name).collect::<Vec<_>>().join(", "))]
 pub struct UnknownTarget(Name);
 
 /// The target called `name`.
@@ -103,7 +103,7 @@ fn severity(name: &str) -> Result<Option<Severity>, String> {
         _ => {
             return Err(format!(
                 "unknown severity {}; use error, warning, info, hint or off",
-                Name::new(name).quoted()
+                Name::new(name).quoted_whole()
             ));
         }
     }))
@@ -117,7 +117,7 @@ fn code(name: &str) -> Result<Code, String> {
         Some(meant) => format!("did you mean `{meant}`?"),
         None => "`tensorlint explain` lists the codes".into(),
     };
-    Err(format!("unknown code {}; {hint}", Name::new(name).quoted()))
+    Err(format!("unknown code {}; {hint}", Name::new(name).quoted_whole()))
 }
 
 impl File {

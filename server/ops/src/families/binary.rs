@@ -115,7 +115,16 @@ fn onto_first(cx: &mut Cx) -> Inferred {
 
 fn prelu(cx: &mut Cx) -> Inferred {
     // ONNX Runtime broadcasts both ways, so a slope with more axes runs there, with a result that onnx does not expect.
-    if cx.rank(1) > cx.rank(0) && cx.version() >= 7 { broadcast_all(cx) } else { onto_first(cx) }
+    if cx.rank(1) > cx.rank(0) && cx.version() >= 7 {
+        return broadcast_all(cx);
+    }
+    let mut sizes = cx.shape(0).unwrap_or_default().iter().rev().zip(cx.shape(1).unwrap_or_default().iter().rev());
+    if cx.version() >= 7 && sizes.any(|(size, slopes)| size.as_i64() == Some(1) && slopes.bounds().at_least(2)) {
+        let what = format!("may not stretch its input to fit the slope, but {} and {}", cx.show(0), cx.show(1));
+        cx.disapprove(code::SHAPE_MISMATCH, At::Input(1), what)?;
+        return broadcast_all(cx);
+    }
+    onto_first(cx)
 }
 
 fn division(cx: &mut Cx) -> Inferred {

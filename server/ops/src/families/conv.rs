@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use tensorlint_dims::{Condition, Dim};
-use tensorlint_graph::{DType, Shape, Tensor};
+use tensorlint_graph::{DType, Dialect, Shape, Tensor};
 
 use super::window::{Grid, Padding, Sliding, check_list, require_window_fits};
 use crate::Trait::*;
 use crate::numeric::gemm::{Element, Matrix, product};
-use crate::{Computed, Cx, Inferred, Op, Refusal, Run, code};
+use crate::{At, Computed, Cx, Inferred, Op, Refusal, Run, code};
 
 pub(super) const OPS: &[Op] = &[
     Op::new("Conv", conv).convolves(1).with(&[CheckedOnlyWhenRun, HasLearnedWeights]).kernel(conv_kernel),
@@ -41,8 +41,8 @@ fn operands(cx: &mut Cx, weights: usize) -> Option<Operands> {
     cx.set_rank(0, rank);
     let input = cx.shape_of_rank(0, rank)?.into_owned();
     let mut weights = cx.shape_of_rank(weights, rank)?.into_owned();
-    // ONNX Runtime takes a negative pad, and crops.
-    let sliding = Sliding::checked(cx, rank - 2, i64::MIN)?;
+    // Some other frameworks take a negative pad, and crop.
+    let sliding = Sliding::checked(cx, rank - 2, if cx.dialect() == Dialect::Onnx { 0 } else { i64::MIN })?;
     for (size, &written) in weights[2..].iter_mut().zip(written.unwrap_or_default()) {
         *size = cx.require_equal(&written.into(), size, "needs weights of the size of its `kernel_shape`");
     }
@@ -243,11 +243,19 @@ fn conv_transpose(cx: &mut Cx) -> Inferred {
         let size = &input[axis + 2];
         let length = match (written, sliding.padding) {
             (Some(sizes), _) => sizes[sizes.len() - axes + axis].into(),
-            (_, Padding::Explicit) => size * step.stride + overhang - (step.begin + step.end),
+            (_, Padding::Explicit) => size * step.stride + &overhang - (step.begin + step.end),
             // ONNX Runtime only ever crops, so a kernel shorter than the stride leaves the result short.
             _ if sliding.same_crops => size * step.stride + Dim::min(&overhang, &Dim::ZERO),
             _ => size * step.stride,
         };
+        let is_short = written.is_none() && sliding.padding != Padding::Explicit && length != size * step.stride;
+        if is_short && overhang.as_i64().is_some() && cx.target().is_none() && !cx.settings().executing {
+            let what = format!(
+                "has a kernel shorter than its stride: ONNX Runtime gives a size of {length}, while the specification gives {}",
+                size * step.stride
+            );
+            cx.warn(code::POOLING_WINDOW, At::attribute("auto_pad"), what);
+        }
         let what = |_: &Cx| format!("would give axis {} a size of {length}, from an input size of {size}", axis + 2);
         let fits = cx.require(Condition::AtMost(Dim::ONE, length.clone()), code::SHAPE_MISMATCH, what);
         shape.push(if fits { length } else { Dim::UNKNOWN });

@@ -18,12 +18,10 @@ fn roi_align(cx: &mut Cx) -> Inferred {
     cx.require_equal(&regions[1], &4.into(), "needs four coordinates for each region");
     let mut shape =
         vec![cx.require_equal(&regions[0], &samples[0], "needs a batch index for each region"), input[1].clone()];
-    for (name, least) in [("output_height", 1), ("output_width", 1), ("sampling_ratio", 0)] {
+    for name in ["output_height", "output_width", "sampling_ratio"] {
         match cx.int(name)? {
-            size if size < least => {
-                return cx.bad_attribute(name, format!("needs `{name}` of {least} or more, not {size}"));
-            }
-            size if least == 1 => shape.push(size.into()),
+            size @ ..0 => return cx.bad_attribute(name, format!("needs `{name}` of 0 or more, not {size}")),
+            size if name != "sampling_ratio" => shape.push(size.into()),
             _ => {}
         }
     }

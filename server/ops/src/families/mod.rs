@@ -88,6 +88,9 @@ pub(crate) const FAMILIES: &[&[Op]] = &[
     // com.microsoft
     attention::fused::OPS,
     attention::grouped::OPS,
+    attention::serving::OPS,
+    microsoft::classical::OPS,
+    microsoft::generation::OPS,
     microsoft::fused::OPS,
     microsoft::normalized::OPS,
     microsoft::quantized::OPS,

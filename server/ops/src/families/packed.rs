@@ -5,7 +5,7 @@ use tensorlint_graph::{DType, Tensor};
 
 use super::cast::set_dtype_from;
 use super::lanes::from_start;
-use crate::numeric::{require_single, walk};
+use crate::numeric::{require_scalar, walk};
 use crate::{Call, Computed, Cx, Inferred, Op, Refusal, Run, code};
 
 pub(super) const OPS: &[Op] =
@@ -51,7 +51,7 @@ fn pack(cx: &mut Cx) -> Inferred {
 }
 
 fn unpack(cx: &mut Cx) -> Inferred {
-    require_single(cx, 1, "count");
+    require_scalar(cx, 1, "count");
     let layout = Layout::checked(cx)?;
     let mut shape = cx.shape_of_rank_at_least(0, 1)?.to_vec();
     let (axis, count) = (cx.axis_attribute("axis", shape.len())?, cx.require_size(&cx.size(1)));

@@ -51,7 +51,7 @@ fn check_granularity(cx: &mut Cx) -> Inferred {
         return cx.bad_attribute("block_size", format!("needs a `block_size` of 0 or more, not {block}"));
     }
     let scale = cx.shape(1)?;
-    if cx.version() < 13 || (scale.len() <= 1 && cx.fact(1).count() == Some(1)) {
+    if scale.len() <= 1 && cx.fact(1).count() == Some(1) {
         require_single(cx, 1, "scale");
         require_single(cx, 2, "zero point");
         return Some(());
@@ -65,9 +65,13 @@ fn check_granularity(cx: &mut Cx) -> Inferred {
         blocks[axis] = x[axis].ceil_div(&block.into());
         cx.require_shape(1, &blocks, &format!("needs a scale for each block of {block} along axis {axis}"));
     } else if let [count] = scale {
+        // Before opset 13 there is no such attribute, and yet ONNX Runtime takes a scale for each slice of axis 1.
+        let written = cx.int("axis").unwrap_or(1);
         // A length that is not known may be 1, and then the axis is ignored.
-        let known = count.as_i64().is_some() || usize::try_from(cx.int("axis")?).is_ok_and(|axis| axis < x.len());
-        let axis = known.then(|| cx.axis_attribute("axis", x.len()))??;
+        if count.as_i64().is_none() && !usize::try_from(written).is_ok_and(|axis| axis < x.len()) {
+            return None;
+        }
+        let axis = cx.axis(written, x.len(), At::attribute("axis"))?;
         cx.require(Condition::BroadcastsTo(count.clone(), x[axis].clone()), code::SHAPE_MISMATCH, |cx| {
             format!("needs a scale for each slice along axis {axis}, but {} and {}", cx.show(0), cx.show(1))
         });

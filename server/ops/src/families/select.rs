@@ -5,6 +5,7 @@ use tensorlint_graph::{DType, Tensor, with_data};
 use super::binary::{broadcast_all, combine};
 use super::unary::same_shape;
 use crate::Trait::*;
+use crate::numeric::require_scalar;
 use crate::numeric::{first_or, require_single, walk};
 use crate::{Computed, Cx, Inferred, Moved, Op, Refusal, Run, code, sizes};
 
@@ -72,8 +73,8 @@ fn clip_kernel(run: &mut Run) -> Computed {
 }
 
 fn dropout(cx: &mut Cx) -> Inferred {
-    require_single(cx, 1, "ratio");
-    require_single(cx, 2, "training mode");
+    require_scalar(cx, 1, "ratio");
+    require_scalar(cx, 2, "training mode");
     let shape = cx.shape(0)?;
     cx.set_shape(1, shape.to_vec());
     if cx.has(2) && cx.known_ints(2).is_none_or(|training| training.contains(&1)) {

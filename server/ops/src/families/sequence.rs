@@ -3,7 +3,7 @@
 //! A sequence is known in one of three degrees: element by element, by its length, or only by its type, which holds
 //! what is true of every element.
 
-use tensorlint_dims::{Condition, Dim};
+use tensorlint_dims::{Comparison, Condition, Dim};
 use tensorlint_graph::{DType, Fact, Tensor, Type, Value, limits};
 
 use super::stacking::{slab, slice_at};
@@ -212,6 +212,7 @@ fn concat(cx: &mut Cx) -> Inferred {
     let rank = element.shape().or_else(|| sequence.items()?.iter().find_map(Fact::shape))?.len();
     let axis = cx.axis_attribute("axis", rank + usize::from(stacks))?;
     if let Some(items) = sequence.items() {
+        require_alike(cx, items, if stacks { None } else { Some(axis) })?;
         let axes = Fact::from(Tensor::int64s(&[axis as i64]));
         let widen = |item: &Fact| if stacks { cx.apply("Unsqueeze", &[item, &axes], &[]) } else { item.clone() };
         let parts: Vec<Fact> = items.iter().map(widen).collect();
@@ -225,4 +226,23 @@ fn concat(cx: &mut Cx) -> Inferred {
         shape[axis] = &shape[axis] * &count;
     }
     cx.set_shape(0, shape)
+}
+
+/// Requires that no two `items` are known to differ in size, except along the axis that they are `joined` on.
+fn require_alike(cx: &mut Cx, items: &[Fact], joined: Option<usize>) -> Inferred {
+    let Some(first) = items.first().and_then(Fact::shape) else { return Some(()) };
+    for (position, item) in items.iter().enumerate() {
+        let sizes = item.shape().unwrap_or_default().iter().zip(first).enumerate();
+        let mut compared = sizes.filter(|(axis, _)| Some(*axis) != joined);
+        if let Some((axis, _)) = compared.find(|(_, (a, b))| a.compare(b) == Comparison::Different) {
+            let (op, name) = (cx.title(), cx.name(0));
+            let message = format!(
+                "{op} needs items of one size on axis {axis}, but gets {} and {}, items 0 and {position} of {name}",
+                items[0].ty, item.ty
+            );
+            cx.report(Fault::new(Level::Fails, code::SHAPE_MISMATCH, message).blaming([Aspect::Dim(axis).of(0)]));
+            return None;
+        }
+    }
+    Some(())
 }

@@ -7,7 +7,7 @@ pub(crate) mod walk;
 
 use tensorlint_graph::{DType, Data, Scalar, Tensor};
 
-use crate::{Cx, Run, code};
+use crate::{At, Cx, Run, code};
 
 /// The first element of a tensor as a double, or `default` if there is none.
 pub(crate) fn first_or(tensor: Option<&Tensor>, default: f64) -> f64 {
@@ -19,6 +19,27 @@ pub(crate) fn require_single(cx: &mut Cx, operand: usize, role: &str) {
     for dim in cx.shape(operand).unwrap_or_default() {
         cx.require_equal(dim, &1.into(), &format!("needs a single value as its {role}"));
     }
+}
+
+/// Requires rank 0 of an operand of the node in the file, and one element of a step's.
+pub(crate) fn require_scalar(cx: &mut Cx, operand: usize, role: &str) {
+    if cx.is_in_the_file() {
+        cx.shape_of_rank(operand, 0);
+    } else {
+        require_single(cx, operand, role);
+    }
+}
+
+/// Asks for rank 1 of an operand whose elements ONNX Runtime reads in order, whatever its rank.
+pub(crate) fn require_vector(cx: &mut Cx, operand: usize, role: &str) -> Option<()> {
+    if cx.rank(operand).is_none_or(|rank| rank == 1) {
+        return Some(());
+    }
+    let what = format!("needs a vector as its {role}, but {}", cx.show(operand));
+    if cx.rank(operand) == Some(0) {
+        return cx.fail(code::RANK_MISMATCH, At::Input(operand), what);
+    }
+    cx.disapprove(code::RANK_MISMATCH, At::Input(operand), what)
 }
 
 /// Exact integer results wrapped to `dtype`. The first that does not fit is noted as an overflow.

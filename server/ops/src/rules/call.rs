@@ -43,6 +43,11 @@ impl<'a> Call<'a> {
         self.node.op.as_str()
     }
 
+    /// That of the file.
+    pub fn dialect(&self) -> Dialect {
+        self.dialect
+    }
+
     /// A dtype for a message, as the file spells it.
     pub fn dtype_name(&self, dtype: DType) -> &'static str {
         self.dialect.dtype_name(dtype)

@@ -156,6 +156,10 @@ impl Cx<'_> {
         if schema.since > opset {
             let message = format!("{op} exists from opset {}, but opset {opset} is imported", schema.since);
             self.report(invalid(code::OP_NOT_IN_OPSET, At::Op, message));
+        } else if schema.deprecated && op == "GroupNormalization" {
+            let message =
+                format!("onnx's checker rejects {op} before opset 21, though ONNX Runtime runs it at opset {opset}");
+            self.report(Fault::new(Level::Warning, code::NONSTANDARD_OP, message));
         } else if schema.deprecated {
             let message = format!("{op} was withdrawn in opset {}, and opset {opset} is imported", schema.since);
             self.report(invalid(code::OP_NOT_IN_OPSET, At::Op, message));
@@ -180,13 +184,29 @@ impl Cx<'_> {
         for attribute in &self.node().attributes {
             let AttrValue::String(value) = &attribute.value else { continue };
             let choices = schema::allowed_values(schema.name, &attribute.name);
-            if !choices.is_empty() && !value.is_empty() && !choices.contains(&&**value) {
+            // Most attributes take an empty word for their default.
+            let needs_a_word = ["reduction", "activation", "activation_type", "approximate", "direction"];
+            let is_default = value.is_empty() && !needs_a_word.contains(&attribute.name.as_str());
+            if !choices.is_empty() && !is_default && !choices.contains(&&**value) {
                 let written = tensorlint_graph::Name::new(value).quoted();
                 let what = format!("does not know the {} {written}; it takes {}", attribute.name, choices.join(", "));
-                return self.bad_attribute::<()>(&attribute.name, what).is_some();
+                if !self.goes_unchecked(schema.name, &attribute.name) {
+                    return self.bad_attribute::<()>(&attribute.name, what).is_some();
+                }
+                self.disapprove(code::INVALID_ATTRIBUTE, At::Attribute(attribute.name), what);
             }
         }
         true
+    }
+
+    /// Whether onnx and ONNX Runtime take any word for this attribute.
+    fn goes_unchecked(&self, op: &str, attribute: &str) -> bool {
+        match (op, attribute) {
+            ("NegativeLogLikelihoodLoss" | "SoftmaxCrossEntropyLoss", "reduction") => true,
+            ("CastLike", "round_mode") | ("RoiAlign", "coordinate_transformation_mode") => true,
+            ("Resize", "nearest_mode") => self.string("mode") != Some("nearest"),
+            _ => false,
+        }
     }
 
     /// Binds each type variable to the first operand that it allows, and checks the other operands against it.

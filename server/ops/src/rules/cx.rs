@@ -140,6 +140,11 @@ impl<'a> Cx<'a> {
         }
     }
 
+    /// Whether the op at hand is the node in the file, and no step of another op.
+    pub fn is_in_the_file(&self) -> bool {
+        !self.frame.is_nested()
+    }
+
     /// Whether the rule is being run again to explain itself.
     pub fn is_tracing(&self) -> bool {
         self.frame.marks.is_some()

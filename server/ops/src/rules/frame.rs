@@ -45,7 +45,10 @@ impl<'a> Frame<'a> {
         let well_formed = cx.check_schema(resolved);
         let is_read = |value: &AttrValue| !matches!(value, AttrValue::Reference(..) | AttrValue::Unread(None));
         if let Some(op) = resolved.op.filter(|_| well_formed && node.attributes.iter().all(|a| is_read(&a.value))) {
-            (op.rule)(&mut cx);
+            match cx.widened_operands(op) {
+                Some(widened) => cx.run_widened(op, &widened),
+                None => _ = (op.rule)(&mut cx),
+            }
             cx.check_results();
             cx.compute(op);
         }

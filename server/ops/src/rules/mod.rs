@@ -9,6 +9,7 @@ mod moved;
 mod require;
 mod run;
 mod usage;
+mod widened;
 
 pub use call::Call;
 pub use check::conforms;

@@ -76,6 +76,33 @@ impl Cx<'_> {
         result
     }
 
+    /// Takes `steps`, and ends the message of each failure with how the op reads its operands, unless that is empty.
+    pub fn reading<T>(&mut self, how: &str, steps: impl FnOnce(&mut Self) -> T) -> T {
+        let (faults, requirements) = (self.outcome.faults.len(), self.outcome.requirements.len());
+        let result = steps(self);
+        let unproved = self.outcome.requirements[requirements..].iter_mut().filter_map(|it| it.fault.as_deref_mut());
+        for fault in self.outcome.faults[faults..].iter_mut().chain(unproved) {
+            if fault.level == Level::Fails && !how.is_empty() {
+                fault.message += &format!("; {how}");
+            }
+        }
+        result
+    }
+
+    /// As [`Cx::fail`], for a form that breaks the specification though neither onnx nor ONNX Runtime refuses it. In an
+    /// ONNX file that is only a warning, and the rule may go on.
+    pub fn disapprove(&mut self, code: Code, at: At, what: impl AsRef<str>) -> Option<()> {
+        if !self.is_in_the_file() {
+            return self.fail(code, at, what);
+        }
+        self.warn(
+            code,
+            at,
+            format!("{}; onnx and ONNX Runtime let that pass, but other runtimes need not", what.as_ref()),
+        );
+        Some(())
+    }
+
     /// Whether an error has been reported for this node.
     pub fn has_failed(&self) -> bool {
         self.outcome.has_error()

@@ -32,6 +32,7 @@ pub fn allowed_values(op: &str, attribute: &str) -> &'static [&'static str] {
         ("GridSample", "padding_mode") => &["zeros", "border", "reflection"],
         ("ImageDecoder", "pixel_format") => &["RGB", "BGR", "Grayscale"],
         ("LinearAttention", "update_rule") => &["linear", "gated", "delta", "gated_delta"],
+        ("MoE" | "QMoE", "activation_type") => &["relu", "gelu", "silu", "swiglu", "geglu", "identity"],
         ("Momentum", "mode") => &["standard", "nesterov"],
         ("NegativeLogLikelihoodLoss" | "SoftmaxCrossEntropyLoss", "reduction") => &["none", "sum", "mean"],
         ("Normalizer", "norm") => &["MAX", "L1", "L2"],

@@ -6,7 +6,7 @@ use tensorlint_graph::{DType, Fact, Tensor, show_shape};
 use super::translations::{counted_from_front, spelled_out};
 use super::{Change, Precondition, Rewrite, Subject, TargetFault};
 use crate::Target::{CoreMl, MxNet, OnnxRuntime, OpenVino, PyTorch, Tvm};
-use crate::{Aspect, Level};
+use crate::{Aspect, At, Level};
 
 /// The most axes of a tensor in Core ML.
 pub const CORE_ML_RANK: usize = 5;
@@ -23,6 +23,8 @@ pub(super) fn of(node: &Subject) -> impl Iterator<Item = TargetFault> {
         (PyTorch | CoreMl | Tvm, "ReduceMax" | "ReduceMin") => empty_extreme(node),
         (PyTorch, "MaxPool" | "AveragePool") => wide_pad(node),
         (OnnxRuntime, "Resize") => resized_axes(node),
+        (OnnxRuntime, "RNN" | "GRU" | "LSTM") => clip_of_zero(node),
+        (OnnxRuntime, "Einsum") => dropped_ellipsis(node),
         (Tvm, "Resize") => legacy_linear_resize(node),
         (PyTorch, "Reshape") => copied_axis(node),
         (CoreMl | MxNet, "Split") => uneven_split(node),
@@ -105,6 +107,27 @@ fn inverted_clip(node: &Subject) -> Option<TargetFault> {
     (least >= greatest).then(|| node.refuses(1, Aspect::Value, what))
 }
 
+/// Some exporters write 0 for "no clipping".
+fn clip_of_zero(node: &Subject) -> Option<TargetFault> {
+    let clip = node.float("clip").filter(|&clip| clip <= 0.0)?;
+    let mut refusal =
+        node.says(Level::Invalid, format!("needs a `clip` above 0, not {clip}; leave it out for no clipping"));
+    refusal.fault.at = At::attribute("clip");
+    Some(refusal)
+}
+
+fn dropped_ellipsis(node: &Subject) -> Option<TargetFault> {
+    let equation = node.string("equation")?.replace(' ', "");
+    let (operands, result) = equation.split_once("->")?;
+    let covers_an_axis = |(operand, term): (usize, &str)| {
+        term.contains("...") && node.shape(operand).is_some_and(|shape| shape.len() + "...".len() > term.len())
+    };
+    if result.contains("...") || !operands.split(',').enumerate().any(covers_an_axis) {
+        return None;
+    }
+    Some(node.says(Level::Invalid, "does not sum over the axes of an ellipsis, and this Einsum's result has none"))
+}
+
 fn integer_mean(node: &Subject) -> Option<TargetFault> {
     let dtype = node.dtype(0).filter(|dtype| dtype.is_integer())?;
     let what = format!("takes no mean of integers, and {} is {dtype}", node.name(0));
@@ -116,7 +139,8 @@ fn empty_extreme(node: &Subject) -> Option<TargetFault> {
     node.result().shape().filter(|shape| !shape.contains(&Dim::ZERO))?;
     let (op, name, ty) = (node.op(), node.name(0), &node.fact(0).ty);
     Some(match node.target {
-        Tvm => node.says(Level::Warning, format!("gives an arbitrary value for {op} of an empty tensor, and {name} is {ty}")),
+        Tvm => node
+            .says(Level::Warning, format!("gives an arbitrary value for {op} of an empty tensor, and {name} is {ty}")),
         _ => node.refuses(0, Aspect::Dim(axis), format!("refuses {op} of an empty tensor, and {name} is {ty}")),
     })
 }

@@ -92,6 +92,10 @@ fn bindings(subject: &Subject) -> Vec<Binding> {
 /// The refusal of a node that no kernel serves, directly, after casts from float16, or through its function body.
 pub(super) fn missing_kernel(subject: &Subject) -> Option<TargetFault> {
     let (schema, op, opset) = (subject.schema, subject.op(), subject.site.resolved.opset?);
+    // ONNX Runtime writes its other domains itself, for the processor that it optimises for.
+    if !matches!(schema.domain, "" | "com.microsoft") && !schema.domain.starts_with("ai.onnx") {
+        return None;
+    }
     // The first three are optimised away before kernels are chosen. A model that is too new has one report of its own.
     if matches!(op, "Constant" | "Identity" | "Dropout")
         || (schema.domain.is_empty() && opset > runtime_release().opset)

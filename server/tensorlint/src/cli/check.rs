@@ -34,6 +34,9 @@ pub struct Arguments {
     /// Exit with 1 on warnings too
     #[arg(long)]
     deny_warnings: bool,
+    /// For hooks, which name whatever files have changed: honour `exclude`, and allow a --dim or --input that none has
+    #[arg(long)]
+    changed_files: bool,
     #[command(flatten)]
     bindings: BindingFlags,
 }
@@ -49,9 +52,9 @@ struct Outcome {
 }
 
 pub fn run(arguments: &Arguments) -> Finished {
-    let found = files::find(&arguments.paths, table::may_hold_a_graph)?;
+    let found = files::find(&arguments.paths, table::may_hold_a_graph, arguments.changed_files)?;
     let bindings = arguments.bindings.to_bindings();
-    if arguments.fix && bindings.has_names() {
+    if arguments.fix && bindings.has_names() && !arguments.changed_files {
         verify_before_writing(&found, &bindings)?;
     }
     let check_one = |file: &Found| {
@@ -63,6 +66,7 @@ pub fn run(arguments: &Arguments) -> Finished {
         all => all.par_iter().map(check_one).collect(),
     };
 
+    let is_for_people = matches!(arguments.format, Format::Text | Format::Concise);
     let mut status = Status::Clean;
     let mut reports = Reports::default();
     let mut bindable = Bindable::default();
@@ -78,14 +82,21 @@ pub fn run(arguments: &Arguments) -> Finished {
                 reports.add(outcome.reports);
                 bindable.add(outcome.bindable);
             }
-            Err(error) => status = fail(&error),
+            Err(error) => {
+                status = fail(&error);
+                if let JobError::Load(error) = &error
+                    && !is_for_people
+                {
+                    reports.add_unreadable(error);
+                }
+            }
         }
     }
-    if status == Status::Clean && !arguments.fix {
+    if status == Status::Clean && !arguments.fix && !arguments.changed_files {
         bindings.verify(&bindable)?;
     }
     print(|out| reports.write(out, arguments.format))?;
-    if arguments.format == Format::Text && (graphs > 0 || status == Status::Clean) {
+    if is_for_people && (graphs > 0 || status == Status::Clean) {
         note(&summary(&reports.all, graphs));
     }
     let least = if arguments.deny_warnings { Severity::Warning } else { Severity::Error };

@@ -51,7 +51,7 @@ fn unknown(topic: &str) -> String {
         Some(meant) => format!("did you mean `{meant}`?"),
         None => "`tensorlint explain` lists the codes".into(),
     };
-    format!("{} is no diagnostic code and no operator; {hint}", Name::new(topic).quoted())
+    format!("{} is no diagnostic code and no operator; {hint}", Name::new(topic).quoted_whole())
 }
 
 fn operator_page(versions: &'static [Schema], opset: Option<i64>) -> Result<String, String> {

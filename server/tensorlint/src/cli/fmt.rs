@@ -16,10 +16,13 @@ pub struct Arguments {
     /// Change nothing: list the files that would change, and exit with 1 if there are any
     #[arg(long)]
     check: bool,
+    /// For hooks, which name whatever files have changed: honour `exclude`
+    #[arg(long)]
+    changed_files: bool,
 }
 
 pub fn run(arguments: &Arguments) -> Finished {
-    let found = files::find(&arguments.paths, table::is_named_as_onnx_text)?;
+    let found = files::find(&arguments.paths, table::is_named_as_onnx_text, arguments.changed_files)?;
     let (mut status, mut changed) = (Status::Clean, 0);
     for file in &found {
         match format(&file.path, !arguments.check) {

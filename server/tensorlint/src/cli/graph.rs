@@ -39,7 +39,7 @@ pub fn run(arguments: &Arguments) -> Finished {
     let picture =
         Snapshot::of(analysis).picture(around.map_or(Focus::Start, Focus::Value), limit, &analysis.diagnostics());
     let picture = picture.ok_or_else(|| match around {
-        Some(name) => format!("{} defines no value {}", path.display(), name.quoted()),
+        Some(name) => format!("{} defines no value {}", path.display(), name.quoted_whole()),
         None => format!("{} holds no graph", path.display()),
     })?;
     print(|out| write(&picture, out))?;

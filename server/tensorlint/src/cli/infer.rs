@@ -63,7 +63,7 @@ fn write_table(model: &Inferred<'_>, out: &mut dyn Write) -> io::Result<()> {
         let value = fact.excerpt(8).map_or(String::new(), |elements| printable(&format!(" = {{{elements}}}")));
         writeln!(out, "{:width$}  {}{value}", printable(&name), printable(&model.type_name(&fact.ty)))?;
     }
-    let requirements = model.inference.solved().requirements.describe();
+    let requirements = model.inference.solved().described().to_vec();
     if !requirements.is_empty() {
         writeln!(out, "\nThe inputs must meet these requirements:")?;
     }

@@ -11,13 +11,13 @@ use tensorlint_jobs::run::RunSummary;
 use tensorlint_jobs::{JobError, Opened, run_files};
 
 use super::bindings::BindingFlags;
-use super::{Finished, Status, print, printable, report};
+use super::{Finished, Status, print, printable, report, warn};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     file: PathBuf,
-    /// A folder with input_0.pb and so on, or an .npz file with an array for each input. Other inputs are seeded
-    #[arg(long, value_name = "DIR|FILE.npz")]
+    /// An .npz file with an array for each input, a lone .npy, or a folder with input_0.pb and so on. Other inputs are seeded
+    #[arg(long, value_name = "DIR|FILE")]
     inputs: Option<PathBuf>,
     /// Where to write the outputs: a folder, for output_0.pb and so on, or an .npz file
     #[arg(long, value_name = "DIR|FILE.npz")]
@@ -33,11 +33,12 @@ pub fn run(arguments: &Arguments) -> Finished {
     let opened = Opened::open(&arguments.file, &arguments.bindings.to_bindings(), false)?;
     let nodes = opened.analysis.models().next().map_or(0, |(source, _)| source.model().graph.nodes.len());
     let (inputs, outputs) = (arguments.inputs.as_deref(), arguments.outputs.as_deref());
-    let result = match with_progress(nodes, |control| run_files::run(&opened, inputs, outputs, arguments.seed, control))
-    {
-        Err(JobError::Run(RunError::Faulty(diagnostics))) => return Ok(report::show(&opened, &diagnostics)),
-        result => result?,
-    };
+    let (result, notes) =
+        match with_progress(nodes, |control| run_files::run(&opened, inputs, outputs, arguments.seed, control)) {
+            Err(JobError::Run(RunError::Faulty(diagnostics))) => return Ok(report::show(&opened, &diagnostics)),
+            result => result?,
+        };
+    warn(&notes);
     let lines = RunSummary::of(&opened.analysis, 0, &result).lines(&format!("{}:", opened.path.display()));
     print(|out| lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line))))?;
     opened.leak();

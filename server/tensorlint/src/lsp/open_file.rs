@@ -258,12 +258,13 @@ impl OpenFile {
     }
 }
 
-/// The file that a URI stands for. A view of `m.onnx` is `onnx:/folder/m.onnx.onnxtxt`.
+/// The file that a URI stands for. A view of `m.onnx` is `onnx:/folder/m.onnx.onnxtxt`, and one of
+/// `m.mlmodel` is `coreml:/folder/m.mlmodel.mil`.
 pub(super) fn path_of(uri: &Url) -> Option<PathBuf> {
     match uri.scheme() {
         "file" => uri.to_file_path().ok(),
-        "onnx" => {
-            let path = uri.path().strip_suffix(".onnxtxt").unwrap_or(uri.path());
+        "onnx" | "coreml" => {
+            let path = uri.path().strip_suffix(".onnxtxt").or(uri.path().strip_suffix(".mil")).unwrap_or(uri.path());
             Url::parse(&format!("file://{}{path}", uri.host_str().unwrap_or_default())).ok()?.to_file_path().ok()
         }
         _ => None,

@@ -5,7 +5,9 @@ use std::io::{BufRead, Read, Write};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tower_lsp::jsonrpc::{Error, Id, Request, Response};
-use tower_lsp::lsp_types::{DidChangeTextDocumentParams, DidCloseTextDocumentParams, TextDocumentIdentifier};
+use tower_lsp::lsp_types::{
+    DidChangeTextDocumentParams, DidCloseTextDocumentParams, InitializeParams, TextDocumentIdentifier,
+};
 
 use super::log;
 use super::uris::ClientUris;
@@ -104,10 +106,28 @@ fn mend(method: &str, mut params: Value) -> Value {
             {
                 workspace.insert("diagnostic".into(), diagnostics);
             }
+            drop_unknown_values(&mut params);
         }
         _ => {}
     }
     params
+}
+
+/// A newer client may list values that our version of the protocol lacks, and the specification says to ignore those.
+fn drop_unknown_values(params: &mut Value) {
+    const MOST_DROPPED: usize = 256;
+    for _ in 0..MOST_DROPPED {
+        let Err(error) = serde_path_to_error::deserialize::<_, InitializeParams>(&*params) else { return };
+        let steps: Vec<String> = error.path().iter().map(|step| step.to_string().replace(['[', ']'], "")).collect();
+        let is_optional = matches!(&steps[..], [first, _, ..] if first == "capabilities") || steps == ["trace"];
+        let Some((last, parents)) = steps.split_last().filter(|_| is_optional) else { return };
+        let pointer: String = parents.iter().map(|step| format!("/{step}")).collect();
+        match (params.pointer_mut(&pointer), last.parse::<usize>()) {
+            (Some(Value::Array(values)), Ok(index)) if index < values.len() => _ = values.remove(index),
+            (Some(Value::Object(fields)), _) => _ = fields.remove(last),
+            _ => return,
+        }
+    }
 }
 
 /// Why tower-lsp will drop a notification about a document, which it does without a word.

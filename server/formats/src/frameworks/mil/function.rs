@@ -1,15 +1,17 @@
 //! The operations and blocks of one function.
 
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use tensorlint_dims::Dim;
-use tensorlint_graph::{DType, Dialect, Name, Type};
+use tensorlint_graph::{DType, Dialect, Literal, Name, Tensor, Type, limits};
 
 use super::declarations::{Declaration, declarations, name_length};
 use super::{Line, head};
 use crate::Source;
+use crate::external::External;
 use crate::frameworks::bindings::Bindings;
 use crate::frameworks::builder::{Builder, Operand, Printed, Spanned, Statement};
 use crate::frameworks::expression::{Expression, Form, Parsed, StatementParser, Unread};
@@ -19,6 +21,8 @@ const BATCH: usize = 4096;
 
 struct Function<'t> {
     text: &'t str,
+    /// Where external data is.
+    folder: Option<&'t Path>,
     builder: Builder<'t>,
     bindings: Bindings<'t>,
     /// For each open block, the `loop_vars` of the last operation in it.
@@ -26,9 +30,9 @@ struct Function<'t> {
 }
 
 /// Reads the function that is written in `lines`, of which there is at least one.
-pub(super) fn read<'t>(text: &'t str, lines: &[Line<'t>]) -> Arc<dyn Source> {
+pub(super) fn read<'t>(text: &'t str, lines: &[Line<'t>], folder: Option<&'t Path>) -> Arc<dyn Source> {
     let builder = Builder::new(Dialect::CoreMl, text);
-    let mut function = Function { text, builder, bindings: Bindings::default(), blocks: Vec::new() };
+    let mut function = Function { text, folder, builder, bindings: Bindings::default(), blocks: Vec::new() };
     let (first, last) = (&lines[0], &lines[lines.len() - 1]);
     function.builder.extent(first.range.start..last.range.end);
     // Each parameter after the first has a line of its own.
@@ -130,6 +134,13 @@ impl<'t> Function<'t> {
     fn operation(&mut self, line: &Line<'t>, call: Result<Parsed<'t>, Unread>) {
         let length = line.text.find(" = ").unwrap_or(0);
         let results = self.declared(line.range.start..line.range.start + length);
+        if let (Ok(Parsed::Bare(call)), [result]) = (&call, &results[..])
+            && let Some(weights) = self.weights(call, result)
+        {
+            let name = self.bindings.bind(result.name.clone());
+            self.builder.constant(name, weights);
+            return;
+        }
         let mut statement = Statement { whole: line.range.clone(), broken: true, ..Statement::default() };
         match call {
             Ok(Parsed::Bare(Expression { form: Form::Call(callee, arguments), .. })) => {
@@ -159,6 +170,21 @@ impl<'t> Function<'t> {
             *carried = variables.map(|operand| operand.value.value).collect();
         }
         self.define(statement, results);
+    }
+
+    /// The tensor of `const(val=external(location="..", offset=64))`, as the view of a Core ML file has it.
+    fn weights(&self, call: &Expression<'t>, result: &Declaration<'t>) -> Option<Arc<Literal>> {
+        let value = call.argument(0, "val").filter(|_| call.call().is_some_and(|(op, _)| op == "const"))?;
+        value.call().filter(|(kind, _)| *kind == "external")?;
+        let (Form::Text(location), Form::Int(offset)) =
+            (&value.argument(0, "location")?.form, &value.argument(1, "offset")?.form)
+        else {
+            return None;
+        };
+        let entries = vec![("location".into(), location.to_string()), ("offset".into(), offset.to_string())];
+        let ty = &result.printed.as_ref()?.ty;
+        let shape = ty.sizes().filter(|shape| shape.len() <= limits::RANK && Tensor::count(shape).is_some())?;
+        Some(Literal::new(Name::new(result.name.value), ty.dtype()?, shape, External::payload(entries, self.folder)))
     }
 
     fn define(&mut self, mut statement: Statement, results: Vec<Declaration<'t>>) {

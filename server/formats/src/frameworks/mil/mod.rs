@@ -42,10 +42,13 @@ pub(crate) fn recognises(text: &str) -> bool {
     head(first.text).is_some_and(|(_, tag)| tag.is_some_and(|tag| tag.starts_with("CoreML")) || is_typed())
 }
 
-pub(crate) fn read(text: &str, _: &Context) -> Vec<Arc<dyn Source>> {
+pub(crate) fn read(text: &str, context: &Context) -> Vec<Arc<dyn Source>> {
     let lines: Vec<_> = lines(text).collect();
     let starts_function = |before: &Line<'_>, line: &Line<'_>| {
         head(line.text).is_some_and(|(_, tag)| tag.is_some() || before.text == "}")
     };
-    lines.chunk_by(|before, line| !starts_function(before, line)).map(|lines| function::read(text, lines)).collect()
+    lines
+        .chunk_by(|before, line| !starts_function(before, line))
+        .map(|lines| function::read(text, lines, context.folder()))
+        .collect()
 }

@@ -8,28 +8,32 @@ use tensorlint_graph::code;
 use tensorlint_graph::{Dialect, Name, Type};
 
 use super::Globals;
+use super::calls::{Signatures, is_branch};
+use crate::Source;
 use crate::frameworks::bindings::Bindings;
 use crate::frameworks::builder::{Builder, Spanned, Statement};
 use crate::frameworks::expression::{Argument, Expression, Form, Parsed, StatementParser, Unread};
 use crate::frameworks::python_lines::Line;
-use crate::{Severity, Source, TextFault};
 
 /// How many statements are parsed at once, on all cores, before they are lowered.
 const BATCH: usize = 4096;
 
 pub(super) struct Function<'t, 'g> {
-    text: &'t str,
+    pub text: &'t str,
     pub builder: Builder<'t>,
     pub globals: &'g Globals<'t>,
+    pub signatures: &'g Signatures<'t>,
     pub bindings: Bindings<'t>,
     /// The names of sizes: those in the signature and in annotations, and those declared as `n = T.int64()`.
     pub symbols: FxHashSet<&'t str>,
     /// Its signature could not be read, so any name may be a parameter.
     pub is_open: bool,
     result: Option<Expression<'t>>,
-    /// The indentation of the branch or inner function that is being passed over.
+    /// The indentation of the inner function that is being passed over.
     skipped: Option<usize>,
     has_ended: bool,
+    /// Where its `def` should be.
+    start: usize,
 }
 
 /// Reads the function whose signature and body are `lines`.
@@ -38,12 +42,15 @@ pub(super) fn read<'t>(
     decorator: &Line<'t>,
     lines: &[Line<'t>],
     globals: &Globals<'t>,
+    signatures: &Signatures<'t>,
 ) -> Arc<dyn Source> {
     let last = lines.last().unwrap_or(decorator);
     let mut function = Function {
         text,
         builder: Builder::new(Dialect::Relax, text),
         globals,
+        signatures,
+        start: lines.first().map_or(0, |first| first.range.start),
         bindings: Bindings::default(),
         symbols: FxHashSet::default(),
         is_open: true,
@@ -52,18 +59,7 @@ pub(super) fn read<'t>(
         has_ended: false,
     };
     function.builder.extent(decorator.range.start..last.range.end);
-    let parse = |parser: &mut StatementParser, line: &Line<'t>| match line.keyword() {
-        "with" | "if" | "elif" | "else" | "" if line.text.ends_with(':') || line.text.starts_with('@') => {
-            Ok(Parsed::Other)
-        }
-        _ => parser.parse(text, line.range.clone(), line.text.as_bytes()),
-    };
-    for batch in lines.chunks(BATCH) {
-        let parsed: Vec<_> = batch.par_iter().with_min_len(64).map_init(StatementParser::new, parse).collect();
-        for (line, parsed) in batch.iter().zip(parsed) {
-            function.statement(line, parsed, line.range == lines[0].range);
-        }
-    }
+    function.block(lines, 0);
     if !function.has_ended {
         function.builder.syntax_error(last.range.clone(), "the function ends here, without a `return`");
     }
@@ -71,6 +67,37 @@ pub(super) fn read<'t>(
 }
 
 impl<'t> Function<'t, '_> {
+    /// Reads `lines`, which are inside `depth` branches.
+    pub(super) fn block(&mut self, mut lines: &[Line<'t>], depth: usize) {
+        while let Some(position) = lines.iter().position(|line| is_branch(line, "if")) {
+            self.statements(&lines[..position]);
+            let head = &lines[position];
+            if self.skipped.is_some_and(|indent| head.indent > indent) {
+                lines = &lines[position + 1..];
+            } else {
+                self.skipped = None;
+                lines = self.conditional(&lines[position..], depth);
+            }
+        }
+        self.statements(lines);
+    }
+
+    fn statements(&mut self, lines: &[Line<'t>]) {
+        let text = self.text;
+        let parse = |parser: &mut StatementParser, line: &Line<'t>| match line.keyword() {
+            "with" | "elif" | "else" | "" if line.text.ends_with(':') || line.text.starts_with('@') => {
+                Ok(Parsed::Other)
+            }
+            _ => parser.parse(text, line.range.clone(), line.text.as_bytes()),
+        };
+        for batch in lines.chunks(BATCH) {
+            let parsed: Vec<_> = batch.par_iter().with_min_len(64).map_init(StatementParser::new, parse).collect();
+            for (line, parsed) in batch.iter().zip(parsed) {
+                self.statement(line, parsed, line.range.start == self.start);
+            }
+        }
+    }
+
     fn statement(&mut self, line: &Line<'t>, parsed: Result<Parsed<'t>, Unread>, is_first: bool) {
         self.skipped = self.skipped.filter(|&indent| line.indent > indent);
         self.has_ended = parsed.is_err() || matches!(parsed, Ok(Parsed::Return(_)));
@@ -130,20 +157,11 @@ impl<'t> Function<'t, '_> {
         }
     }
 
-    /// Passes over a branch or an inner function. What fails there may never run.
+    /// Passes over an inner function, or a block that Relax does not have.
     fn skip(&mut self, line: &Line<'t>) {
         self.skipped = Some(line.indent);
-        if line.keyword() != "else" {
-            let message = "tensorlint does not look into this block; it goes on from the types printed after it".into();
-            let range = line.range.start..line.range.start + line.keyword().len();
-            self.builder.fault(TextFault {
-                code: code::UNKNOWN_OP,
-                severity: Severity::Info,
-                message,
-                range,
-                fixes: vec![],
-            });
-        }
+        let message = "tensorlint does not look into this block; it goes on from the types printed after it";
+        self.builder.remark(code::UNKNOWN_OP, line.range.start..line.range.start + line.keyword().len(), message);
     }
 
     fn leave_unknown(&mut self, target: &Expression<'t>) {

@@ -1,5 +1,6 @@
 //! TVM Relax script, as `IRModule.script()` prints it or as people write it. Each `@R.function` is one graph.
 
+mod calls;
 mod function;
 mod operands;
 mod types;
@@ -9,6 +10,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use tensorlint_dims::Dim;
 
+use self::calls::Signatures;
+use super::expression::{Parsed, StatementParser};
 use super::python_lines::{Line, logical_lines};
 use crate::{Context, Source};
 
@@ -34,13 +37,14 @@ pub(crate) fn recognises(head: &str) -> bool {
 
 pub(crate) fn read(text: &str, _: &Context) -> Vec<Arc<dyn Source>> {
     let lines: Vec<_> = logical_lines(text).collect();
+    let signatures = signatures(text, &lines);
     let (mut globals, mut sources, mut rest) = (Globals::default(), Vec::new(), &lines[..]);
     while let [line, after @ ..] = rest {
         rest = after;
         if is_relax_decorator(line.text) {
             let length = after.iter().skip(1).take_while(|inner| inner.indent > line.indent).count() + 1;
             let (body, later) = after.split_at(length.min(after.len()));
-            sources.push(function::read(text, line, body, &globals));
+            sources.push(function::read(text, line, body, &globals, &signatures));
             rest = later;
         } else if let Some(name) = line.assigned().filter(|_| line.indent == 0) {
             let value = line.text.split_once('=').map_or("", |(_, value)| value.trim());
@@ -49,4 +53,16 @@ pub(crate) fn read(text: &str, _: &Context) -> Vec<Arc<dyn Source>> {
         }
     }
     sources
+}
+
+fn signatures<'t>(text: &'t str, lines: &[Line<'t>]) -> Signatures<'t> {
+    let (mut signatures, mut parser) = (Signatures::default(), StatementParser::new());
+    for pair in lines.windows(2).filter(|pair| is_relax_decorator(pair[0].text)) {
+        if let Ok(Parsed::Definition { name, parameters, result }) =
+            parser.parse(text, pair[1].range.clone(), pair[1].text.as_bytes())
+        {
+            signatures.entry(name.value).or_insert((parameters, result));
+        }
+    }
+    signatures
 }

@@ -53,6 +53,9 @@ impl<'t> Function<'t, '_> {
         };
         let mut statement =
             Statement { whole: value.range.clone(), op: Spanned::new(op, at), operands, ..Statement::default() };
+        if let Some(attributes) = self.signature_of(op) {
+            (statement.op.value, statement.attributes) = (Name::new("call"), attributes);
+        }
         annotation.into_iter().for_each(|annotation| statement.print(&self.printed(annotation).ty));
         statement
     }

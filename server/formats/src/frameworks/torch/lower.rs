@@ -6,14 +6,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
-use tensorlint_graph::{Attribute, DType, Data, Name, Node, Tensor, Type};
+use rustc_hash::{FxHashMap, FxHashSet};
+use tensorlint_graph::{Attribute, DType, Data, Name, Node, Tensor, Type, code};
 
 use super::super::builder::{Builder, Operand, Printed, Spanned, Statement};
 use super::super::expression::{Argument, Expression, Form, Parsed, StatementParser};
+use super::graph_form::PLACEHOLDER;
 use super::storage::Storage;
 use super::types::{Ranges, is_number};
 use crate::Source;
+use crate::frameworks::excerpt::Excerpt;
 
 #[rustfmt::skip]
 const OPERATORS: &[(&str, &str)] = &[
@@ -30,21 +32,44 @@ pub(super) struct Lowering<'t> {
     /// The values that are Python numbers.
     numbers: FxHashSet<Name>,
     storage: Storage,
+    /// Dynamo prints the user's own Python, of which only plain assignments are read.
+    pub is_from_dynamo: bool,
+    /// The parameters that have no type. `module()` declares those in its first statement.
+    untyped: Vec<Spanned<Name>>,
+    has_types: bool,
     has_returned: bool,
     has_error: bool,
 }
 
 impl<'t> Lowering<'t> {
     pub fn new(builder: Builder<'t>, text: &'t str, ranges: &'t Ranges<'t>, is_unchecked: bool) -> Lowering<'t> {
-        let (numbers, storage, has_returned, has_error) = Default::default();
-        Lowering { builder, text, ranges, is_unchecked, numbers, storage, has_returned, has_error }
+        let (numbers, storage, has_returned, has_error, is_from_dynamo, untyped, has_types) = Default::default();
+        Lowering {
+            builder,
+            text,
+            ranges,
+            is_unchecked,
+            numbers,
+            storage,
+            is_from_dynamo,
+            untyped,
+            has_types,
+            has_returned,
+            has_error,
+        }
     }
 
-    pub fn finish(mut self, last: Range<usize>) -> Arc<dyn Source> {
+    pub fn finish(mut self, last: Range<usize>, excerpt: &Excerpt) -> Arc<dyn Source> {
+        self.declare_untyped();
+        if !self.has_types && !self.has_error {
+            let message = "this form of a program prints no types, so sizes go unchecked unless --input gives them; \
+                `print(program)` has the types";
+            self.builder.remark(code::UNREADABLE_FILE, last.clone(), message);
+        }
         if !self.has_returned && !self.has_error {
             self.builder.syntax_error(last.end..last.end, "the program breaks off before its `return`");
         }
-        self.builder.finish()
+        self.builder.finish_excerpt(excerpt)
     }
 
     fn name(&self, expression: &Expression<'_>) -> Spanned<Name> {
@@ -58,6 +83,10 @@ impl<'t> Lowering<'t> {
 
     pub fn statement(&mut self, parser: &mut StatementParser, mut range: Range<usize>) {
         let mut code = &self.text[range.clone()];
+        if !self.untyped.is_empty() && code.contains(": \"") && !code.contains(" = ") {
+            return self.declare_parameters(range);
+        }
+        self.declare_untyped();
         // `;  x = y = None` only frees memory.
         let is_release = |rest: &str| rest.ends_with("= None") && !rest.contains(['(', ')', '"', '\'']);
         if let Some((kept, _)) = code.rsplit_once(';').filter(|(_, rest)| is_release(rest)) {
@@ -71,11 +100,20 @@ impl<'t> Lowering<'t> {
                 self.has_returned = true;
                 self.outputs(&value);
             }
-            Ok(Parsed::Assignment { .. }) if is_release(code) => {}
+            // `module()` unpacks its inputs into the names that they have already, and guards them.
+            Ok(Parsed::Assignment { .. })
+                if is_release(code)
+                    || code.contains("= fx_pytree.tree_flatten_spec(")
+                    || code.contains("= self._guards_fn(") => {}
             Ok(Parsed::Assignment { target, annotation, value: Some(value) }) if is_variable(&target) => {
                 self.assignment(range.start..value.range.end, &target, annotation.as_ref(), &value);
             }
             Ok(_) if code == "pass" || code == "return" => self.has_returned |= code == "return",
+            // As in `x += 1;  y: "f32[2]" = x`, what Dynamo does in place gets its name after a semicolon.
+            Ok(_) if self.is_from_dynamo && code.contains(";  ") => {
+                let named = code.find(";  ").map_or(0, |semicolon| semicolon + ";  ".len());
+                self.salvage_result(range.start + named..range.end);
+            }
             Ok(_) => {
                 self.error(
                     range.clone(),
@@ -124,6 +162,7 @@ impl<'t> Lowering<'t> {
     fn annotation(&mut self, name: Name, annotation: &Expression<'_>) -> Option<Printed> {
         let range = annotation.range.clone();
         let written = self.text.get(range.clone()).filter(|written| !written.is_empty())?;
+        self.has_types = true;
         if is_number(written) {
             self.numbers.insert(name);
         }
@@ -135,7 +174,36 @@ impl<'t> Lowering<'t> {
         for parameter in parameters {
             let Some(name) = parameter.keyword.clone().filter(|name| name.value != "self") else { continue };
             let printed = self.annotation(name.value.into(), &parameter.value);
-            self.builder.input(Spanned::new(name.value, name.range), printed.unwrap_or_default());
+            let name = Spanned::new(name.value, name.range);
+            if self.has_types {
+                self.declare_untyped();
+                self.builder.input(name, printed.unwrap_or_default());
+            } else {
+                self.untyped.push(name);
+            }
+        }
+    }
+
+    fn declare_untyped(&mut self) {
+        for name in std::mem::take(&mut self.untyped) {
+            self.builder.input(name, Printed::default());
+        }
+    }
+
+    /// From `x: "f32[2]"; y: "i64[3]";`.
+    fn declare_parameters(&mut self, range: Range<usize>) {
+        let mut types = FxHashMap::default();
+        let mut start = range.start;
+        for piece in self.text[range].split(';') {
+            let end = start + piece.len();
+            types
+                .extend(self.salvage(end - piece.trim_start().len(), end).map(|(name, printed)| (name.value, printed)));
+            start = end + 1;
+        }
+        self.has_types = true;
+        for name in std::mem::take(&mut self.untyped) {
+            let printed = types.remove(&name.value).unwrap_or_default();
+            self.builder.input(name, printed);
         }
     }
 
@@ -144,6 +212,8 @@ impl<'t> Lowering<'t> {
             for member in members {
                 self.outputs(member);
             }
+        } else if let Some(("pytree.tree_unflatten", [flat, ..])) = value.call() {
+            self.outputs(&flat.value);
         } else if is_variable(value) {
             self.builder.output(self.name(value));
         }
@@ -158,6 +228,10 @@ impl<'t> Lowering<'t> {
     ) {
         let result = self.name(target);
         let printed = annotation.and_then(|annotation| self.annotation(result.value, annotation));
+        if value.name() == Some(PLACEHOLDER) {
+            self.builder.input(result, Printed::default());
+            return;
+        }
         if value.name().is_some() && !is_variable(value) {
             // A subgraph, or a tensor that the module holds.
             self.builder.given(result, printed.map_or(Type::Unknown, |printed| printed.ty));
@@ -168,7 +242,7 @@ impl<'t> Lowering<'t> {
         let is_number = |operand: &Operand| self.numbers.contains(&operand.value.value);
         let numbers: Vec<_> = (0..).zip(&operands).filter(|(_, it)| is_number(it)).map(|(at, _)| at).collect();
         let is_python = !op.value.starts_with("aten.") && op.value != "getitem";
-        if is_python && !numbers.is_empty() && numbers.len() == operands.len() {
+        if op.value.starts_with("aten.sym_") || (is_python && !numbers.is_empty() && numbers.len() == operands.len()) {
             self.numbers.insert(result.value);
         }
         if let Some(first) = arguments.first().filter(|first| first.keyword.is_none() && is_variable(&first.value)) {
@@ -196,6 +270,20 @@ impl<'t> Lowering<'t> {
         match &value.form {
             Form::Call(function, arguments) => {
                 let name = self.name(function);
+                if name.value == "operator.getitem" {
+                    return (Spanned::new("getitem", name.range), arguments.clone());
+                }
+                // Dynamo's `x.relu()`.
+                if let Some((owner, method)) = name.value.as_str().split_once('.')
+                    && self.is_from_dynamo
+                    && !["torch", "operator", "math", "self"].contains(&owner)
+                    && !method.contains('.')
+                {
+                    let range = name.range.start..name.range.start + owner.len();
+                    let mut all: Vec<_> = positional(&[Expression { form: Form::Name(owner), range }]);
+                    all.extend_from_slice(arguments);
+                    return (Spanned::new(&*format!("Tensor.{method}"), name.range), all);
+                }
                 (
                     Spanned::new(name.value.strip_prefix("torch.ops.").unwrap_or(&name.value), name.range),
                     arguments.clone(),

@@ -1,8 +1,10 @@
-//! Printed `torch.export` programs: what `print(program)` and `print_readable()` write.
+//! Printed `torch.export` programs: what `print(program)`, `print(program.graph)`, `print_readable()` and `TORCH_LOGS` write.
 //!
 //! The file as a whole is no Python, but each statement is. They are parsed one at a time, so a damaged line spoils no
 //! other. Each `def forward`, the main one and those of `cond` branches and the like, is a graph of its own.
 
+mod graph_form;
+mod logs;
 mod lower;
 mod storage;
 mod types;
@@ -18,18 +20,16 @@ use super::expression::StatementParser;
 use super::python_lines::logical_lines;
 use crate::{Context, Source};
 
+const RANGES_TITLE: &str = "Range constraints: {";
+
 pub(crate) fn recognises(head: &str) -> bool {
-    let mut lines = head.split(['\n', '\r']).map(|line| line.trim_start_matches('\u{feff}').trim());
-    let mut next = || lines.find(|line| !line.is_empty() && !line.starts_with('#')).unwrap_or_default();
-    let first = next();
-    // A module that someone wrote imports torch before it names it.
-    let is_module = first.starts_with("class ") && first.ends_with("(torch.nn.Module):");
-    first == "ExportedProgram:" || (is_module && next().starts_with("def forward(") && head.contains("torch.ops."))
+    logs::holds_a_program(head)
 }
 
-pub(crate) fn read(text: &str, _: &Context) -> Vec<Arc<dyn Source>> {
-    let end = ["Graph signature:", "Range constraints: {"].iter().filter_map(|title| text.find(title)).min();
-    let statements = statements(&text[..end.unwrap_or(text.len())]);
+pub(crate) fn read(file: &str, _: &Context) -> Vec<Arc<dyn Source>> {
+    let programs = logs::programs(file);
+    let text = programs.text.as_str();
+    let statements = statements(&text[..text.find("Graph signature:").unwrap_or(text.len())]);
     let is_definition = |range: &Range<usize>| text[range.clone()].starts_with("def ");
     let ranges = types::Ranges::read(text);
     let mut parser = StatementParser::new();
@@ -47,9 +47,10 @@ pub(crate) fn read(text: &str, _: &Context) -> Vec<Arc<dyn Source>> {
         let mut builder = Builder::new(Dialect::Torch, text);
         builder.extent(if graph == 0 { 0 } else { offset(graph) }..offset(graph + 1));
         let mut lowering = Lowering::new(builder, text, &ranges, autocasts && graph > 0);
+        lowering.is_from_dynamo = !text[offset(graph)..offset(graph + 1)].contains("torch.ops.aten.");
         let own = &statements[starts[graph]..starts.get(graph + 1).copied().unwrap_or(statements.len())];
         own.iter().for_each(|range| lowering.statement(&mut parser, range.clone()));
-        lowering.finish(own.last().cloned().unwrap_or(0..0))
+        lowering.finish(own.last().cloned().unwrap_or(0..0), &programs)
     };
     (0..starts.len()).map(read_graph).collect()
 }

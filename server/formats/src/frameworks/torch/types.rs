@@ -15,7 +15,10 @@ pub(super) struct Ranges<'t>(FxHashMap<&'t str, Bounds>);
 impl<'t> Ranges<'t> {
     /// From `Range constraints: {s27: VR[2, int_oo], s5: VR[1, 512]}`.
     pub fn read(text: &'t str) -> Ranges<'t> {
-        let listed = text.rsplit_once("Range constraints: {").map_or("", |(_, rest)| rest);
+        // Of several programs in a log, there is no telling whose ranges are whose.
+        let listed = text.split_once(super::RANGES_TITLE).map_or("", |(_, rest)| rest);
+        let listed =
+            if listed.contains(super::RANGES_TITLE) { "" } else { listed.split('}').next().unwrap_or_default() };
         let entry = |entry: &'t str| {
             let (name, range) = entry.trim_start_matches([',', ' ', '\n']).split_once(": VR[")?;
             let (lo, hi) = range.split_once(',')?;

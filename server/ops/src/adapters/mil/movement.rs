@@ -8,10 +8,12 @@ use tensorlint_graph::{DType, Fact, Node, Type};
 use super::elementwise::same_type;
 use super::{alike, all_alike, data};
 use crate::adapters::toolkit::facts::{ints, number, type_of};
+use crate::adapters::toolkit::formula::{A, B, C, formula};
 use crate::adapters::toolkit::layouts::size_vector;
 use crate::adapters::toolkit::steps::{
     befores_then_afters, reshaped, reversed, shuffle_pixels, squeezed, stacked, transpose,
 };
+use crate::adapters::toolkit::steps::{converted, count_to, give};
 use crate::{At, Cx, Inferred, Op, code};
 
 pub(super) const OPS: &[Op] = &[
@@ -78,6 +80,17 @@ fn fill_like(cx: &mut Cx) -> Inferred {
 fn range(cx: &mut Cx) -> Inferred {
     let bounds = cx.parameters(3, ["start", "end", "step"])?;
     let [start, end, step] = alike(cx, bounds);
+    // coremltools counts the steps in float32, in which 0.3 / 0.1 is 3. ONNX Runtime's double makes it a little more.
+    if start.dtype().is_some_and(DType::is_float)
+        && let [Some(first), Some(last), Some(stride)] =
+            [&start, &end, &step].map(|it| it.constant()?.to_f32().first().copied())
+        && let count = ((last - first) / stride).ceil()
+        && (0.0..1e9).contains(&count)
+    {
+        let positions = count_to(cx, Dim::from(count as i64));
+        let positions = cx.quietly(|cx| converted(cx, &positions, start.dtype()).into_owned());
+        return give(cx, |cx| formula(cx, B + A * C, &[&positions, &start, &step]));
+    }
     cx.give("Range", &[&start, &end, &step], &[])
 }
 

@@ -1,5 +1,6 @@
 //! TVM Relax's operators. They never promote: operands of two dtypes are an error, and integers divide as integers.
 
+mod control;
 mod creation;
 mod elementwise;
 mod indexing;
@@ -12,8 +13,16 @@ use tensorlint_graph::{DType, Dialect, Fact};
 
 use crate::{Cx, Op};
 
-pub(super) const OPS: &[&[Op]] =
-    &[creation::OPS, elementwise::OPS, indexing::OPS, layers::OPS, movement::OPS, reduction::OPS, windows::OPS];
+pub(super) const OPS: &[&[Op]] = &[
+    control::OPS,
+    creation::OPS,
+    elementwise::OPS,
+    indexing::OPS,
+    layers::OPS,
+    movement::OPS,
+    reduction::OPS,
+    windows::OPS,
+];
 
 /// The dtype that `operand` names, or else `default`. Older versions print `"void"` for none.
 fn dtype_or(cx: &Cx, operand: usize, default: Option<DType>) -> Option<DType> {

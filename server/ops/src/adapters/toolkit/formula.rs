@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::{Add, Div, Mul, Sub};
 
-use tensorlint_graph::Fact;
+use tensorlint_graph::{Fact, Tensor};
 
 use super::facts::number;
 use crate::Cx;
@@ -14,6 +14,8 @@ pub(crate) enum Formula {
     Number(f64),
     /// An elementwise ONNX op. `Fmod` is `Mod` with `fmod = 1`.
     Op(&'static str, Vec<Formula>),
+    /// The logarithm of the first operand that this function takes. As a quotient of two, log2(8192) would be under 13.
+    Logarithm(fn(f64) -> f64),
 }
 
 /// The operands, in the order in which [`formula`] is given them.
@@ -79,6 +81,14 @@ impl Formula {
         let (op, parts) = match self {
             Formula::Operand(index) => return Some(Cow::Borrowed(operands.get(*index)?)),
             Formula::Number(value) => return Some(Cow::Owned(number(operands.first()?, *value))),
+            Formula::Logarithm(logarithm) => {
+                let natural = cx.apply("Log", &[operands.first()?], &[]);
+                let Some(x) = natural.constant().and(operands[0].load()) else {
+                    return Some(Cow::Owned(natural.ty.into()));
+                };
+                let values = x.to_f64().iter().map(|&x| logarithm(x)).collect();
+                return Some(Cow::Owned(Tensor::from_f64(x.dtype(), x.shape(), values).into()));
+            }
             Formula::Op(op, parts) => (*op, parts),
         };
         let values: Vec<_> = parts.iter().map(|part| part.evaluate(cx, operands)).collect::<Option<_>>()?;

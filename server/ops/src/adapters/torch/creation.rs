@@ -4,7 +4,7 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact, Type};
 
 use super::arguments::{KEYWORD, dtype_or, float, int, size, sizes};
-use super::promotion::{converted, require_indices, result_type};
+use super::promotion::{converted, require_held, require_indices, result_type};
 use super::{base, overload};
 use crate::adapters::toolkit::facts::scalar;
 use crate::adapters::toolkit::formula::{A, B, C, formula};
@@ -37,6 +37,10 @@ fn make(cx: &mut Cx) -> Inferred {
     let dtype = dtype_or(cx, KEYWORD, default);
     cx.set_dtype(0, dtype);
     let shape = if is_like { cx.shape(0)?.to_vec() } else { sizes(cx, is_new.into(), "size")? };
+    // A single element is written without that check.
+    if let Some(value) = value.filter(|_| Dim::product(&shape) != Dim::ONE) {
+        require_held(cx, value, dtype);
+    }
     give(cx, |cx| {
         Some(match (value, dtype) {
             (Some(value), _) => {

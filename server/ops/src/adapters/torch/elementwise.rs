@@ -5,7 +5,7 @@ use std::f64::consts::{FRAC_PI_2, PI};
 use tensorlint_graph::{AttrValue, DType, Fact, Type};
 
 use super::arguments::{KEYWORD, dtype_or, flag, float, int, text};
-use super::promotion::{converted, floating, require_dtype, result_type};
+use super::promotion::{converted, floating, require_dtype, require_held, result_type};
 use super::{base, overload};
 use crate::adapters::toolkit::facts::{scalar, tuple};
 use crate::adapters::toolkit::formula::{A, B, C, D, Formula, constant, formula};
@@ -57,7 +57,7 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("bitwise_left_shift", bits), Op::adapter("bitwise_right_shift", bits),
     Op::adapter("where", choose), Op::adapter("masked_fill", masked_fill),
     Op::adapter("clamp", clamp), Op::adapter("clip", clamp),
-    formula!("clamp_min", 2, same, A.max(B)), formula!("clamp_max", 2, same, A.min(B)),
+    Op::adapter("clamp_min", |cx| bounded(cx, A.max(B))), Op::adapter("clamp_max", |cx| bounded(cx, A.min(B))),
 
     formula!("abs", 1, same, A.then("Abs")), formula!("neg", 1, same, A.then("Neg")), formula!("sign", 1, same, A.then("Sign")),
     formula!("sgn", 1, same, A.then("Sign")), formula!("relu", 1, same, A.then("Relu")), formula!("relu6", 1, same, A.then("Relu").min(6.0)),
@@ -68,7 +68,7 @@ pub(super) const OPS: &[Op] = &[
     formula!("rsqrt", 1, floating, A.then("Sqrt").then("Reciprocal")), formula!("exp", 1, floating, A.then("Exp")),
     formula!("exp2", 1, floating, constant(2.0).pow(A)), formula!("expm1", 1, floating, A.then("Expm1")),
     formula!("log", 1, floating, A.then("Log")), formula!("log1p", 1, floating, A.then("Log1p")),
-    formula!("log2", 1, floating, A.then("Log") / constant(2.0).then("Log")), formula!("log10", 1, floating, A.then("Log") / constant(10.0).then("Log")),
+    formula!("log2", 1, floating, Formula::Logarithm(f64::log2)), formula!("log10", 1, floating, Formula::Logarithm(f64::log10)),
     formula!("sin", 1, floating, A.then("Sin")), formula!("cos", 1, floating, A.then("Cos")), formula!("tan", 1, floating, A.then("Tan")),
     formula!("asin", 1, floating, A.then("Asin")), formula!("acos", 1, floating, A.then("Acos")),
     formula!("atan", 1, floating, A.then("Atan")), formula!("sinh", 1, floating, A.then("Sinh")),
@@ -84,7 +84,7 @@ pub(super) const OPS: &[Op] = &[
     formula!("silu", 1, same, A * A.then("Sigmoid")), formula!("mish", 1, same, A.then("Mish")), formula!("selu", 1, same, A.then("Selu")),
     formula!("hardswish", 1, same, A.then("HardSwish")), formula!("hardsigmoid", 1, same, (A + 3.0).then("Relu").min(6.0) / 6.0),
     formula!("log_sigmoid", 1, same, A.then("Neg").then("Softplus").then("Neg")),
-    activation!("hardtanh", [("min_val", -1.0), ("max_val", 1.0)], A.max(B).min(C)),
+    Op::adapter("hardtanh", hard_tanh),
     activation!("leaky_relu", [("negative_slope", 0.01)], A.less(0.0).select(A * B, A)),
     activation!("elu", [("alpha", 1.0), ("scale", 1.0), ("input_scale", 1.0)], A.greater(0.0).select(A, (A * D).then("Expm1") * B) * C),
     activation!("celu", [("alpha", 1.0)], A.greater(0.0).select(A, (A / B).then("Expm1") * B)),
@@ -124,6 +124,9 @@ fn promoted(cx: &mut Cx, operands: &[usize], widen: fn(DType) -> DType, expressi
 
 fn add(cx: &mut Cx) -> Inferred {
     let (dtype, alpha) = (result_type(cx, &[0, 1]), cx.argument(2, "alpha"));
+    if let Some(alpha) = alpha {
+        require_held(cx, alpha, dtype);
+    }
     let expression = match (base(cx), alpha) {
         ("add", None) if dtype == Some(DType::Bool) => A.or(B),
         ("add", Some(_)) if dtype == Some(DType::Bool) => A.or(B.and(C)),
@@ -202,10 +205,26 @@ fn choose(cx: &mut Cx) -> Inferred {
 }
 
 fn masked_fill(cx: &mut Cx) -> Inferred {
+    require_held(cx, 2, cx.dtype(0));
     select(cx, 1, [2, 0], cx.dtype(0))
 }
 
+fn bounded(cx: &mut Cx, expression: Formula) -> Inferred {
+    require_held(cx, 1, result_type(cx, &[0, 1]));
+    promoted(cx, &[0, 1], same, expression)
+}
+
+fn hard_tanh(cx: &mut Cx) -> Inferred {
+    for bound in [cx.argument(1, "min_val"), cx.argument(2, "max_val")].into_iter().flatten() {
+        require_held(cx, bound, cx.dtype(0));
+    }
+    activation(cx, &[("min_val", -1.0), ("max_val", 1.0)], A.max(B).min(C))
+}
+
 fn clamp(cx: &mut Cx) -> Inferred {
+    for bound in [cx.argument(1, "min"), cx.argument(2, "max")].into_iter().flatten() {
+        require_held(cx, bound, result_type(cx, &[0, bound]));
+    }
     match (cx.argument(1, "min"), cx.argument(2, "max")) {
         (Some(least), Some(most)) => promoted(cx, &[0, least, most], same, A.max(B).min(C)),
         (Some(least), None) => promoted(cx, &[0, least], same, A.max(B)),
@@ -272,6 +291,7 @@ fn overwrite(cx: &mut Cx) -> Inferred {
     cx.set(0, cx.fact(0).ty.clone());
     let (dtype, shape) = (cx.dtype(0)?, cx.shape(0)?);
     cx.require_broadcasts_to(1, shape);
+    require_held(cx, 1, Some(dtype));
     let source = if cx.has(1) { converted(cx, 1, Some(dtype)).into_owned() } else { scalar(dtype, 0.0) };
     let result = expand(cx, &source, shape.to_vec());
     (result.shape() == Some(shape)).then(|| cx.set(0, result))?

@@ -268,6 +268,9 @@ fn pad(cx: &mut Cx) -> Inferred {
     let mode = modes.iter().find(|(start, _)| mode.starts_with(start)).map_or("constant", |(_, mode)| mode);
     let side = |side: usize| (0..rank).rev().map(move |back| 2 * back + side);
     let pads: Vec<_> = side(0).chain(side(1)).map(|at| pads.get(at).cloned().unwrap_or(Dim::ZERO)).collect();
+    if let Some(value) = value {
+        super::promotion::require_held(cx, value, cx.dtype(0));
+    }
     let value = value.map(|value| converted(cx, value, cx.dtype(0)));
     let apply = |cx: &mut Cx, x: &Fact, pads: Vec<Dim>| {
         let pads = size_vector(cx, pads);

@@ -88,3 +88,25 @@ pub(super) fn require_float(cx: &mut Cx, operand: usize) -> Option<()> {
 pub(super) fn require_indices(cx: &mut Cx, operand: usize) -> Option<()> {
     require_dtype(cx, operand, "integer indices", DType::is_integer)
 }
+
+/// Requires that an operand, if it is a Python number, lies in the range of `dtype`. PyTorch raises if it does not.
+pub(super) fn require_held(cx: &mut Cx, operand: usize, dtype: Option<DType>) {
+    let number = cx.constant(operand).filter(|it| it.len() == 1 && is_number(cx, operand)).map(|it| it.to_f64()[0]);
+    let Some((number, dtype)) = number.filter(|number| number.is_finite()).zip(dtype) else { return };
+    let (least, greatest) = match dtype {
+        DType::Float16 => (-65504.0, 65504.0),
+        DType::Bfloat16 => (-3.389_531_389_251_535_5e38, 3.389_531_389_251_535_5e38),
+        DType::Float => (f32::MIN.into(), f32::MAX.into()),
+        DType::Int8 => (-128.0, 127.0),
+        // A negative number wraps around, as in C.
+        DType::Uint8 => (-255.0, 255.0),
+        DType::Int16 => (i16::MIN.into(), i16::MAX.into()),
+        DType::Int32 => (i32::MIN.into(), i32::MAX.into()),
+        _ => return,
+    };
+    if !(least..=greatest).contains(&number) {
+        let (dtype, end) = (cx.dtype_name(dtype), if number < 0.0 { least } else { greatest });
+        let what = format!("raises an error, since {dtype} cannot hold {number:?}: it ends at {end:?}");
+        cx.fail::<()>(code::INVALID_OPERAND, At::Input(operand), what);
+    }
+}

@@ -60,7 +60,8 @@ fn require_masks(cx: &mut Cx, scores: &HeadShape) -> Inferred {
         }
         // A mask with one column hides nothing.
         [_, one] if *one == Dim::ONE && cx.op() != "MultiHeadAttention" => {}
-        [_] | [_, _, _, _] => {}
+        [_] => {}
+        [_, _, _, longest] => cx.require_shape(mask, &[batch.clone(), Dim::ONE, longest.clone(), longest.clone()], why),
         [_, _] => cx.require_shape(mask, &[batch.clone(), keys.clone()], why),
         [_, _, _] => cx.require_shape(mask, &[batch.clone(), queries.clone(), keys.clone()], why),
         _ => return cx.wrong_rank(mask, "1 to 4"),
@@ -75,6 +76,10 @@ fn hidden_sizes<'a>(call: &Call<'a>) -> Option<&'a [i64]> {
 
 /// Self-attention over `[batch, length, features]`, with the three projections in one matrix.
 fn projected(cx: &mut Cx) -> Inferred {
+    cx.reading("it reads the columns of its weights as queries, keys and values side by side", projected_shapes)
+}
+
+fn projected_shapes(cx: &mut Cx) -> Inferred {
     let (heads, past) = (head_count(cx, "num_heads")?, operands(cx).past);
     let (input, weights) = (cx.shape_of_rank(0, 3)?, cx.shape_of_rank(1, 2)?);
     cx.require_equal(&input[2], &weights[0], "needs weights for each input feature");
@@ -202,6 +207,15 @@ fn packed_shape(cx: &mut Cx, operand: usize, parts: i64) -> Option<HeadShape> {
 }
 
 fn multi_head(cx: &mut Cx) -> Inferred {
+    let reading = match (cx.has(1), cx.has(2)) {
+        (true, true) => "",
+        (true, false) => "with no values given, it reads its keys as packed with values",
+        (false, _) => "with no keys given, it reads its query as packed with keys and values",
+    };
+    cx.reading(reading, multi_head_shapes)
+}
+
+fn multi_head_shapes(cx: &mut Cx) -> Inferred {
     let heads = head_count(cx, "num_heads")?;
     cx.set_rank(0, 3);
     cx.set_dtype(3, cx.dtype(0));

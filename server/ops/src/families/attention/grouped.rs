@@ -29,6 +29,11 @@ const BIAS: usize = 10;
 const SINKS: usize = 11;
 
 fn grouped(cx: &mut Cx) -> Inferred {
+    let reading = if cx.has(1) { "" } else { "with no keys given, it reads its query as packed with keys and values" };
+    cx.reading(reading, grouped_shapes)
+}
+
+fn grouped_shapes(cx: &mut Cx) -> Inferred {
     let (heads, shared) = (head_count(cx, "num_heads")?, head_count(cx, "kv_num_heads")?);
     if !cx.has(PAST_KEY) {
         (1..3).try_for_each(|result| cx.set_dtype(result, cx.dtype(0)));
@@ -47,13 +52,27 @@ fn grouped(cx: &mut Cx) -> Inferred {
     let (mut result, mut scores) = attended_shapes(cx, &q, &k, &v);
     require_single(cx, TOTAL, "total length");
     let total = cx.size(TOTAL);
+    let is_sliding = cx.flag("sliding_window_cache");
+    if total.as_i64().is_some() && !is_sliding {
+        cx.require_at_most(&k[2], &total, "needs a total length of at least its new tokens");
+        if let Some([_, _, cached, _]) = cx.shape(PAST_KEY).filter(|dims| dims.iter().all(|it| it.as_i64().is_some())) {
+            cx.require_at_most(&total, &(cached + &k[2]), "needs a total length that its cache and new tokens reach");
+        }
+    }
+    if q[3].as_i64().is_some() {
+        let (multiple, why) = match cx.flag("do_rotary") {
+            true => (16, "with `do_rotary` needs heads of a multiple of 16 elements"),
+            false => (8, "needs heads of a multiple of 8 elements"),
+        };
+        cx.require_multiple(&q[3], &multiple.into(), why);
+    }
     for (past, result, new) in [(PAST_KEY, 1, &k), (PAST_VALUE, 2, &v)] {
         let old = if cx.has(past) { cx.shape_of_rank(past, 4)?.into_owned() } else { vec![Dim::ZERO; 4] };
         // A cache of 4-bit numbers holds two in each element.
         let is_packed = cx.has(past) && cx.int("kv_cache_bit_width") == Some(4);
         let mut present = if is_packed { old.clone() } else { cached_shape(cx, past, new)?.to_vec() };
         // A cache that is long enough is a buffer to be written in place.
-        present[2] = if cx.flag("sliding_window_cache") { old[2].clone() } else { Dim::max(&old[2], &total) };
+        present[2] = if is_sliding { old[2].clone() } else { Dim::max(&old[2], &total) };
         cx.set_shape(result, present);
     }
     if let Some(lasts) = cx.shape(LAST_KEYS) {
@@ -63,6 +82,7 @@ fn grouped(cx: &mut Cx) -> Inferred {
         let cosines = cx.shape_of_rank(COSINES, 2)?;
         cx.require_shape(SINES, &cosines, "needs sines and cosines of one shape");
         cx.require_at_most(&(&cosines[1] * 2), &q[3], "cannot turn more elements than a head has");
+        cx.require_multiple(&cosines[1], &8.into(), "needs a multiple of 8 angles for each position");
     }
     cx.require_shape(SINKS, &[heads.into()], "needs a sink for each head");
     let bias = cx.shape_of_rank(BIAS, 4)?;

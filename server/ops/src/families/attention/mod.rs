@@ -6,4 +6,5 @@ pub(super) mod fused;
 pub(super) mod grouped;
 pub(super) mod linear;
 pub(super) mod rotary;
+pub(super) mod serving;
 pub(super) mod standard;

@@ -58,9 +58,6 @@ fn contrib_rotary(cx: &mut Cx) -> Inferred {
         if !cx.require_at_most(&Dim::ONE, &cosines[1], "needs at least one angle") {
             return None;
         }
-        if turned(cx).is_some() {
-            return cx.bad_attribute("rotary_embedding_dim", "needs `num_heads` along with `rotary_embedding_dim`");
-        }
         cx.require_multiple(
             &input[2],
             &(&cosines[1] * 2),

@@ -26,6 +26,10 @@ fn attention(cx: &mut Cx) -> Inferred {
     for operand in 1..3 {
         cx.shape_of_rank(operand, rank)?;
     }
+    let written = ["q_num_heads", "kv_num_heads"].into_iter().find(|name| cx.node().attribute(name).is_some());
+    if let Some(name) = written.filter(|_| rank == 4 && cx.version() >= 25 && cx.is_in_the_file()) {
+        return cx.bad_attribute(name, format!("takes `{name}` only for operands of rank 3 from opset 25"));
+    }
     let (k, v) = (head_shape(cx, 1, "kv_num_heads")?, head_shape(cx, 2, "kv_num_heads")?);
     if cx.has(PAST_KEY) != cx.has(PAST_VALUE) {
         return cx.fail(code::OPERAND_COUNT, At::Op, "needs both past keys and past values, or neither");

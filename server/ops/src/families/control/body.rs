@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::Code;
-use tensorlint_dims::{Dim, Symbol, SymbolKind};
+use tensorlint_dims::{Comparison, Dim, Symbol, SymbolKind};
 use tensorlint_graph::{Fact, Name, Type, Value};
 
 use crate::{At, Cx, Fault, Inferred, Level, Reach, code};
@@ -72,6 +72,29 @@ pub(super) fn clash(a: &Type, b: &Type) -> bool {
         if let Type::Optional(held) = ty { held } else { ty }
     }
     held(a).differs_in_kind(held(b))
+}
+
+/// Whether two tensors are known to differ in rank or in a size.
+pub(super) fn shapes_differ(a: &Type, b: &Type) -> bool {
+    let (Some(a), Some(b)) = (a.shape(), b.shape()) else { return false };
+    a.len() != b.len() || a.iter().zip(b).any(|(a, b)| a.compare(b) == Comparison::Different)
+}
+
+/// Requires that what the body is `given` fits the types that it declares for its inputs, with or without their shapes.
+pub(super) fn require_declared_inputs(cx: &mut Cx, given: &[Fact], with_shapes: bool) {
+    let Some(graph) = cx.graph("body") else { return };
+    for (input, fact) in graph.inputs.iter().zip(given) {
+        let numbers = input.ty.map_dims(|dim| dim.as_i64().filter(|&size| size >= 0).map_or(Dim::UNKNOWN, Dim::from));
+        let code = if clash(&fact.ty, &input.ty) {
+            code::DTYPE_MISMATCH
+        } else if with_shapes && shapes_differ(&fact.ty, &numbers) {
+            code::SHAPE_MISMATCH
+        } else {
+            continue;
+        };
+        let what = format!("gives its body {} for {}, which is declared {}", fact.ty, input.name.quoted(), input.ty);
+        invalid(cx, code, At::attribute("body"), what);
+    }
 }
 
 /// The value of a condition, if it is known.
@@ -157,26 +180,29 @@ impl Outside {
 pub(super) struct Stacks {
     parts: Vec<Vec<Fact>>,
     elements: usize,
+    /// False once an iteration may not run.
+    pub(super) is_sure: bool,
 }
 
 impl Stacks {
     pub(super) fn new(count: usize) -> Stacks {
-        Stacks { parts: vec![Vec::new(); count], elements: 0 }
+        Stacks { parts: vec![Vec::new(); count], elements: 0, is_sure: true }
     }
 
     /// Adds one iteration's results, which start at output `first` of the body and must keep their shapes.
     pub(super) fn push(&mut self, cx: &mut Cx, results: Vec<Fact>, first: usize) -> Inferred {
         for (index, (parts, result)) in self.parts.iter_mut().zip(results).enumerate() {
-            if let Some((before, now)) = parts.first().and_then(|part| part.ty.sizes().zip(result.ty.sizes()))
-                && before != now
-            {
-                // Inference unrolls iterations that may never run.
-                if !cx.settings().executing {
-                    return None;
+            if parts.first().is_some_and(|part| shapes_differ(&part.ty, &result.ty)) {
+                let (name, was, trip) = (output_name(cx, "body", first + index), &parts[0].ty, parts.len() + 1);
+                let what = format!(
+                    "stacks {name} from each trip, but it is {was} on the first and {} on trip {trip}",
+                    result.ty
+                );
+                if self.is_sure {
+                    return cx.fail(code::SHAPE_MISMATCH, At::Op, what);
                 }
-                let (name, was) = (output_name(cx, "body", first + index), &parts[0].ty);
-                let what = format!("stacks {name} from each iteration, but it is first {was} and later {}", result.ty);
-                return cx.fail(code::SHAPE_MISMATCH, At::attribute("body"), what);
+                cx.warn(code::SHAPE_MISMATCH, At::Op, format!("{what}; it fails if it makes that trip"));
+                return None;
             }
             self.elements = self.elements.saturating_add(result.constant().map_or(0, |tensor| tensor.len()).max(64));
             parts.push(result);

@@ -10,6 +10,7 @@ use tensorlint_dims::{Dim, Symbol};
 use tensorlint_graph::{Fact, Type, Value};
 
 use super::body::{Outside, clash, either};
+use super::counting::Counter;
 use crate::families::sequence::{length, with_length};
 
 /// Stands for a sequence's length where an axis is expected.
@@ -36,15 +37,33 @@ pub(super) struct Carried {
     /// True at the start of every iteration seen so far. It only ever gets less precise.
     invariant: Fact,
     seed: Dim,
+    counter: Option<Counter>,
 }
 
 impl Carried {
     pub(super) fn new(initial: Fact, seed: Dim) -> Carried {
-        Carried { invariant: initial.clone(), initial, seed }
+        Carried { invariant: initial.clone(), initial, seed, counter: None }
     }
 
-    /// The body's input: the invariant, with a variable for each size that it leaves open.
-    pub(super) fn input(&self) -> Fact {
+    /// Takes it for a counter if the first trip's `output` suggests so, until [`Carried::confirm_counter`] says otherwise.
+    pub(super) fn guess_counter(&mut self, output: &Fact, outside: &Outside) {
+        self.counter = Counter::guess(&self.initial, output, outside);
+    }
+
+    /// Drops the guess unless the `output` of any `trip` bears it out. True if that changed it.
+    pub(super) fn confirm_counter(&mut self, output: &Fact, trip: &Dim) -> bool {
+        self.counter.take_if(|counter| !counter.is_kept_by(output, trip)).is_some()
+    }
+
+    pub(super) fn changes_shape(&self) -> bool {
+        self.invariant.shape() != self.initial.shape()
+    }
+
+    /// The body's input on the trip numbered `trip`: the invariant, with a variable for each size that it leaves open.
+    pub(super) fn input(&self, trip: &Dim) -> Fact {
+        if let Some(counter) = &self.counter {
+            return counter.after(trip);
+        }
         let mut fact = self.invariant.clone();
         match &mut fact.ty {
             Type::Tensor(tensor) => {
@@ -77,11 +96,15 @@ impl Carried {
 
     /// Gives up on shapes, for a loop whose invariants do not settle.
     pub(super) fn forget(&mut self) {
+        self.counter = None;
         self.invariant = self.initial.ty.without_shape().into();
     }
 
     /// The value after `trips` iterations, given the body's `output` on [`Carried::input`].
     pub(super) fn result(&self, output: &Fact, trips: &Dim, runs: bool, outside: &Outside) -> Fact {
+        if let Some(counter) = &self.counter {
+            return counter.after(trips);
+        }
         let last = outside.fact(output.clone());
         let takes_the_last = runs && last.ty.innermost().is_some_and(|tensor| tensor.dtype.is_some());
         let mut fact = if takes_the_last { last } else { self.invariant.clone() };

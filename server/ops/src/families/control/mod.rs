@@ -2,6 +2,7 @@
 
 pub(crate) mod body;
 mod branch;
+mod counting;
 mod invariant;
 mod map;
 mod repeat;

@@ -65,6 +65,7 @@ pub(super) fn scan(cx: &mut Cx) -> Inferred {
     let Some(plan) = Plan::read(cx) else { return body::look_inside(cx, "body") };
     body::require_signature(cx, "body", plan.states + plan.scanned.len(), cx.output_count(), LAYOUT)?;
     let Some((inputs, batch, length)) = slice_types(cx, &plan) else { return body::look_inside(cx, "body") };
+    body::require_declared_inputs(cx, &inputs, true);
     if cx.settings().executing
         && !cx.has_failed()
         && (execute(cx, &plan).is_some() || cx.has_failed() || cx.body_failed())
@@ -131,9 +132,7 @@ fn stack_axis(cx: &mut Cx, axis: i64, part_rank: usize) -> Option<usize> {
 
 /// A state keeps its type and its shape.
 fn check_state(cx: &mut Cx, plan: &Plan, index: usize, before: &Fact, after: &Fact) {
-    let differ = |(a, b): (&Dim, &Dim)| a.compare(b) == tensorlint_dims::Comparison::Different;
-    let reshaped =
-        before.shape().zip(after.shape()).is_some_and(|(a, b)| a.len() != b.len() || a.iter().zip(b).any(differ));
+    let reshaped = body::shapes_differ(&before.ty, &after.ty);
     let retyped = clash(&before.ty, &after.ty);
     if reshaped || retyped {
         let (state, output) = (cx.name(plan.state(index)), output_name(cx, "body", index));

@@ -67,7 +67,23 @@ fn require_count(cx: &mut Cx, operand: usize, wanted: &Dim, what: &str) -> Infer
     if cx.require(condition, code::SHAPE_MISMATCH, message) { Some(()) } else { None }
 }
 
+/// Requires `[features, each]`, or the same elements as a vector.
+fn require_rows(cx: &mut Cx, operand: usize, features: &Dim, each: Dim, what: &str) -> Inferred {
+    require_count(cx, operand, &(features * &each), what)?;
+    if cx.rank(operand) != Some(1) {
+        cx.require_shape(operand, &[features.clone(), each], &format!("needs a row of {what} for each output feature"));
+    }
+    Some(())
+}
+
 fn few_bit_matmul(cx: &mut Cx) -> Inferred {
+    let [depth, width, bits, size] = ["K", "N", "bits", "block_size"].map(|name| count(cx, name));
+    let reading =
+        format!("it reads its weights as {width} rows of {depth} numbers of {bits} bits, in blocks of {size}");
+    cx.reading(&reading, few_bit_shapes)
+}
+
+fn few_bit_shapes(cx: &mut Cx) -> Inferred {
     let (depth, width) = linear_shape(cx, false)?;
     let (bits, size) = (bits(cx)?, block_size(cx)?);
     cx.require_shape(5, std::slice::from_ref(&width), "needs a bias for each output feature");
@@ -77,9 +93,10 @@ fn few_bit_matmul(cx: &mut Cx) -> Inferred {
     }
     let blocks = depth.ceil_div(&size.into());
     require_count(cx, 1, &(&width * &blocks * (size * bits / 8)), "bytes of weights");
-    require_count(cx, 2, &(&width * &blocks), "scales, one for each block");
+    cx.require_shape(1, &[width.clone(), blocks.clone(), (size * bits / 8).into()], "needs its weights block by block");
+    require_rows(cx, 2, &width, blocks.clone(), "scales");
     let zeros = if cx.dtype(3)? == DType::Uint8 { (blocks * bits).ceil_div(&8.into()) } else { blocks };
-    require_count(cx, 3, &(width * zeros), "elements of zero points")
+    require_rows(cx, 3, &width, zeros, "zero points")
 }
 
 /// Operand 0 times `weights`, plus the bias in operand 5.
@@ -170,7 +187,10 @@ fn packing(call: &Call, dtype: DType) -> usize {
 
 fn gather(cx: &mut Cx) -> Inferred {
     let (mut table, dtype) = (cx.shape_of_rank_at_least(0, 1)?.to_vec(), cx.dtype(0)?);
-    let (rank, _) = (table.len(), bits(cx)?);
+    let (rank, bits) = (table.len(), bits(cx)?);
+    if dtype == DType::Uint8 && 8 % bits != 0 {
+        return cx.bad_attribute("bits", format!("packs 2, 4 or 8 `bits` into uint8, not {bits}"));
+    }
     let (axis, blocked) = (cx.axis_attribute("gather_axis", rank)?, cx.axis_attribute("quantize_axis", rank)?);
     table[rank - 1] = &table[rank - 1] * packing(cx, dtype) as i64;
     if let Some(indices) = cx.shape(1) {

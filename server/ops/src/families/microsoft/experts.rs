@@ -32,6 +32,16 @@ fn mixture(cx: &mut Cx) -> Inferred {
         let weights = cx.shape_of_rank(weights_of(cx, layer), 3)?;
         cx.require_equal(&weights[0], &routes[1], "needs weights for each expert that it routes to");
     }
+    let to_bias = if cx.op() == "QMoE" { 2 } else { 1 };
+    for (layer, width) in [(0, Dim::UNKNOWN), (1, input[input.len() - 1].clone())] {
+        cx.require_shape(weights_of(cx, layer) + to_bias, &[routes[1].clone(), width], "needs a bias for each expert");
+    }
+    if let Some(size) = cx.int("block_size").filter(|&size| size > 0 && (size < 16 || size.count_ones() != 1)) {
+        return cx.bad_attribute(
+            "block_size",
+            format!("needs a `block_size` that is a power of two from 16 up, not {size}"),
+        );
+    }
     if cx.require_at_most(&cx.int("k")?.into(), &routes[1], "cannot choose more experts than it has") {
         Some(())
     } else {

@@ -1,8 +1,8 @@
 //! Activations, matrix products and convolutions with a neighbour fused in.
 
-use tensorlint_graph::{AttrValue, Fact, Name, Node};
+use tensorlint_graph::{AttrValue, DType, Fact, Name, Node};
 
-use super::{composed, forward, forward_all, moved_axis, plus, plus_bias, scalar, scaled, with_layout};
+use super::{DOMAIN, cast, composed, forward, forward_all, moved_axis, plus, plus_bias, scalar, scaled, with_layout};
 use crate::{Cx, Inferred, Op};
 
 pub(crate) const OPS: &[Op] = &[
@@ -16,6 +16,8 @@ pub(crate) const OPS: &[Op] = &[
     composed("FusedMatMul", fused_matmul),
     composed("TransposeMatMul", fused_matmul),
     composed("FusedGemm", fused_gemm),
+    composed("GemmFloat8", scaled_gemm),
+    Op::new("EPContext", compiled).domain(DOMAIN).opaque(),
     composed("FusedConv", fused_conv),
     composed("NhwcConv", fused_conv),
     composed("NhwcFusedConv", fused_conv),
@@ -67,6 +69,17 @@ fn bias_add(cx: &mut Cx) -> Inferred {
 }
 
 fn fused_matmul(cx: &mut Cx) -> Inferred {
+    let flags: Vec<&str> =
+        ["transA", "transB", "transBatchA", "transBatchB"].into_iter().filter(|it| cx.flag(it)).collect();
+    let reading = if flags.is_empty() { String::new() } else { format!("that is after {}", flags.join(" and ")) };
+    cx.reading(&reading, scaled_product)
+}
+
+fn scaled_product(cx: &mut Cx) -> Inferred {
+    if cx.flag("transBatchA") || cx.flag("transBatchB") {
+        let rank = cx.shape_of_rank_at_least(0, 3)?.len();
+        cx.shape_of_rank(1, rank)?;
+    }
     let [a, b] = [(0, "transBatchA", "transA"), (1, "transBatchB", "transB")].map(|(operand, batch, matrix)| {
         let batched = cx.flag(batch).then(|| moved_axis(cx, cx.fact(operand), 0, -2));
         let source = batched.as_ref().unwrap_or(cx.fact(operand));
@@ -107,12 +120,36 @@ fn fused_gemm(cx: &mut Cx) -> Inferred {
     cx.set(0, result)
 }
 
+/// Gemm on operands that may be float8, each with a scale.
+fn scaled_gemm(cx: &mut Cx) -> Inferred {
+    let [a, b, c] = [0, 1, 2].map(|operand| cx.optional(operand).map(|fact| cast(cx, fact, Some(DType::Float))));
+    let mut product = forward(cx, "Gemm", &[a.as_ref(), b.as_ref(), c.as_ref()]);
+    if (3..6).any(|scale| cx.has(scale)) || cx.string("activation").is_some_and(|name| name != "NONE") {
+        cx.leave_uncomputed("it has scales or an activation");
+        product = product.ty.into();
+    }
+    let dtype = cx.dtype_attribute("dtype");
+    let result = cast(cx, &product, dtype);
+    cx.set(0, result)
+}
+
+/// A part of the graph that an execution provider has compiled. Only the declarations say what it gives.
+fn compiled(cx: &mut Cx) -> Inferred {
+    for result in 0..cx.output_count() {
+        cx.set(result, Fact::UNKNOWN);
+    }
+    Some(())
+}
+
 fn fused_conv(cx: &mut Cx) -> Inferred {
     // NhwcConv has its weights' channels last too; NhwcFusedConv does not.
     let weights = (cx.op() == "NhwcConv").then(|| moved_axis(cx, cx.fact(1), -1, 1));
     let convolved = with_layout(cx, cx.fact(0), cx.op() != "FusedConv", |cx, x| {
         forward(cx, "Conv", &[Some(x), weights.as_ref().or(cx.optional(1)), cx.optional(2)])
     });
+    if let Some(shape) = convolved.shape() {
+        cx.require_shape(3, shape, "needs a sum of the shape of its result");
+    }
     let sum = plus(cx, &convolved, 3);
     let parameters = cx.floats("activation_params").unwrap_or_default();
     let result = activated(cx, sum, [0, 1].map(|at| parameters.get(at).copied()));

@@ -2,14 +2,17 @@
 //!
 //! Its attention ops are in [`super::attention`].
 
+use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact, Node, Tensor, Type};
 
 use crate::{Cx, Inferred, Op};
 
 pub(super) mod blocked_layout;
 pub(super) mod blocks;
+pub(super) mod classical;
 pub(super) mod experts;
 pub(super) mod fused;
+pub(super) mod generation;
 pub(super) mod normalized;
 pub(super) mod quantized;
 
@@ -43,6 +46,18 @@ fn plus_bias(cx: &mut Cx, x: &Fact, operand: usize) -> Fact {
     let last = x.shape().and_then(<[_]>::last).cloned().unwrap_or_default();
     cx.require_shape(operand, &[last], "needs a bias for each element of the last axis");
     plus(cx, x, operand)
+}
+
+/// As [`plus_bias`], for an op that reads the elements of its bias in order, whatever its shape.
+fn plus_flat_bias(cx: &mut Cx, x: &Fact, operand: usize) -> Fact {
+    if cx.rank(operand).is_none_or(|rank| rank <= 1) {
+        return plus_bias(cx, x, operand);
+    }
+    let last = x.shape().and_then(<[_]>::last).cloned().unwrap_or_default();
+    let bias = cx.apply("Reshape", &[cx.fact(operand), &Tensor::int64s(&[-1]).into()], &[]);
+    let count = bias.shape().map_or(Dim::UNKNOWN, Dim::product);
+    cx.require_equal(&count, &last, "needs a bias for each element of the last axis");
+    Fact { ty: x.ty.clone(), value: cx.apply("Add", &[x, &bias], &[]).value }
 }
 
 fn scalar(dtype: Option<DType>, value: f32) -> Fact {

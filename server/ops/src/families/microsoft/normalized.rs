@@ -1,11 +1,11 @@
 //! Normalizations with the embeddings, skip connections and activations around them fused in.
 
-use tensorlint_dims::Dim;
+use tensorlint_dims::{Condition, Dim};
 use tensorlint_graph::{AttrValue, DType, Fact, Node, Tensor, Type};
 
 use super::quantized::dequantized_from;
 use super::{cast, composed, plus, plus_bias, scalar, with_layout};
-use crate::{Cx, Inferred, Op};
+use crate::{At, Cx, Inferred, Op, code};
 
 pub(crate) const OPS: &[Op] = &[
     composed("SkipLayerNormalization", skip_layer),
@@ -26,11 +26,7 @@ fn skip_layer(cx: &mut Cx) -> Inferred {
     for operand in 2..4 {
         cx.require_shape(operand, std::slice::from_ref(hidden), "needs a scale and a bias for each hidden unit");
     }
-    cx.require_equal(
-        &cx.shape(1).and_then(<[_]>::last).cloned().unwrap_or_default(),
-        hidden,
-        "needs a skip of the same hidden size",
-    );
+    require_skip(cx)?;
     let sum = plus(cx, cx.fact(0), 1);
     let sum = plus_bias(cx, &sum, if is_centered { 4 } else { 3 });
     let results = if is_centered {
@@ -44,12 +40,37 @@ fn skip_layer(cx: &mut Cx) -> Inferred {
     results.into_iter().chain([sum]).enumerate().try_for_each(|(result, fact)| cx.set(result, fact))
 }
 
+/// A skip is the same for every sample, or each has its own. Nothing else is broadcast.
+fn require_skip(cx: &mut Cx) -> Inferred {
+    let (Some(input), Some(skip)) = (cx.shape(0), cx.shape(1)) else { return Some(()) };
+    if !(2..=3).contains(&skip.len()) {
+        return cx.wrong_rank(1, "2 or 3");
+    }
+    for (size, own) in input.iter().rev().zip(skip.iter().rev()).take(2) {
+        cx.require_equal(own, size, "needs a skip whose last two sizes are those of its input");
+    }
+    if let ([batch, _, _], [skips, _, _]) = (input, skip)
+        && Condition::BroadcastsTo(skips.clone(), batch.clone()).holds() == Some(false)
+        && !cx.has_failed()
+    {
+        cx.set_shape(0, input.to_vec());
+        cx.disapprove(code::SHAPE_MISMATCH, At::Input(1), format!("needs 1 or {batch} skips, but {}", cx.show(1)));
+        return None;
+    }
+    Some(())
+}
+
 /// The sum of a word, a position and a segment embedding, normalized.
 fn embed(cx: &mut Cx) -> Inferred {
     let is_quantized = cx.op().starts_with('Q');
     let tokens = cx.shape_of_rank(0, 2)?.into_owned();
     cx.require_shape(1, &tokens, "needs a segment for each token");
     cx.require_shape(7, &tokens, "needs a mask value for each token");
+    if !is_quantized {
+        let positions = cx.shape_of_rank(8, 2)?;
+        cx.require_equal(&positions[1], &tokens[1], "needs a position for each token");
+        cx.require_broadcasts_to(8, &tokens);
+    }
     let hidden = cx.shape_of_rank(2, 2)?[1].clone();
     for table in 3..5 {
         let width = cx.shape_of_rank(table, 2)?[1].clone();

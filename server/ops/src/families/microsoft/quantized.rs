@@ -2,7 +2,7 @@
 
 use tensorlint_graph::{DType, Fact, Node, Tensor};
 
-use super::{cast, composed, forward, moved_axis, plus, plus_bias, scaled, with_layout};
+use super::{cast, composed, forward, moved_axis, plus, plus_flat_bias, scaled, with_layout};
 use crate::numeric::require_single;
 use crate::{At, Cx, Inferred, Op, Trait, code};
 
@@ -154,7 +154,7 @@ fn wide_matmul(cx: &mut Cx) -> Inferred {
 fn matmul_to_float(cx: &mut Cx) -> Inferred {
     let sums = integer_product(cx, [0, 1, 4, 5].map(|operand| cx.optional(operand)));
     let real = rescaled(cx, &sums, cx.fact(2), cx.fact(3));
-    let result = plus_bias(cx, &real, 6);
+    let result = plus_flat_bias(cx, &real, 6);
     cx.set(0, result)
 }
 
@@ -162,6 +162,6 @@ fn dynamic_matmul(cx: &mut Cx) -> Inferred {
     let a = cx.apply_node(Node::new("DynamicQuantizeLinear", &[], &[]), None, &[cx.optional(0)], 3);
     let sums = integer_product(cx, [Some(&a[0]), cx.optional(1), Some(&a[2]), cx.optional(3)]);
     let real = rescaled(cx, &sums, &a[1], cx.fact(2));
-    let result = plus_bias(cx, &real, 4);
+    let result = plus_flat_bias(cx, &real, 4);
     cx.set(0, result)
 }

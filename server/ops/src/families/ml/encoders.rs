@@ -42,6 +42,12 @@ pub(super) fn translate(cx: &mut Cx) -> Inferred {
         let dtype = cx.literal("values_tensor").map(|literal| literal.dtype);
         let dtype = dtype.or_else(|| Some(require_one_of(cx, VALUES)?.dtype()));
         cx.set_dtype(0, dtype);
+        if let Some(default) = cx.literal("default_tensor")
+            && (dtype.is_some_and(|dtype| dtype != default.dtype) || default.shape != [1])
+        {
+            let what = format!("needs one element of the type of its values as `default_tensor`, not {}", default.ty());
+            return cx.bad_attribute("default_tensor", what);
+        }
         require_one_of(cx, KEYS)?;
     }
     let (keys, values) = table(cx, cx.dtype(0)?)?;

@@ -39,7 +39,7 @@ pub(super) const OPS: &[Op] = &[
     ml("LinearRegressor", linear::regressor).kernel(linear::regressor_kernel),
     ml("SVMClassifier", svm::classifier).kernel(svm::classifier_kernel),
     ml("SVMRegressor", svm::regressor).kernel(svm::regressor_kernel),
-    ml("TreeEnsemble", trees::regressor).kernel(trees::regressor_kernel),
+    ml("TreeEnsemble", trees::ensemble).kernel(trees::regressor_kernel),
     ml("TreeEnsembleClassifier", trees::classifier).kernel(trees::classifier_kernel),
     ml("TreeEnsembleRegressor", trees::regressor).kernel(trees::regressor_kernel),
 ];

@@ -1,7 +1,7 @@
 //! TreeEnsemble, TreeEnsembleRegressor and TreeEnsembleClassifier.
 
 use tensorlint_dims::{Condition, Dim};
-use tensorlint_graph::Tensor;
+use tensorlint_graph::{DType, Tensor};
 
 use super::forest::{Flaw, Forest, numbers};
 use super::scores::{Transform, best, classified};
@@ -43,6 +43,30 @@ fn check_forest(cx: &mut Cx, targets: usize, features: &Dim) -> Inferred {
 }
 
 /// `[N, F] -> [N, n_targets]`
+/// What TreeEnsemble asks for beyond its two forerunners.
+pub(super) fn ensemble(cx: &mut Cx) -> Inferred {
+    cx.shape_of_rank(0, 2)?;
+    for name in ["nodes_splits", "leaf_weights", "membership_values", "nodes_hitrates", "nodes_modes"] {
+        let Some(numbers) = cx.literal(name) else { continue };
+        let wanted = if name == "nodes_modes" { Some(DType::Uint8) } else { cx.dtype(0) };
+        if numbers.shape.len() != 1 || wanted.is_some_and(|wanted| wanted != numbers.dtype) {
+            let wanted = wanted.map_or("its input's type", DType::name);
+            return cx.bad_attribute(name, format!("needs a vector of {wanted} as `{name}`, not {}", numbers.ty()));
+        }
+    }
+    for name in ["nodes_missing_value_tracks_true", "nodes_hitrates"] {
+        let found = cx.ints(name).map(<[i64]>::len).or(cx.literal(name).map(|numbers| numbers.count()));
+        if let Some((found, wanted)) = found.zip(cx.ints("nodes_featureids").map(<[i64]>::len)).filter(|(a, b)| a != b)
+        {
+            return cx.bad_attribute(
+                name,
+                format!("needs {wanted} entries in `{name}`, one for each node, but it has {found}"),
+            );
+        }
+    }
+    regressor(cx)
+}
+
 pub(super) fn regressor(cx: &mut Cx) -> Inferred {
     let (count, features) = rows_and_features(cx)?;
     let targets = cx.int("n_targets");

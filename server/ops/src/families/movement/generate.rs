@@ -104,9 +104,12 @@ fn range_kernel(run: &mut Run) -> Computed {
 fn constant_of_shape(cx: &mut Cx) -> Inferred {
     let value = cx.literal("value");
     cx.set_dtype(0, value.map_or(Some(DType::Float), |value| value.ty().dtype()));
-    cx.shape_of_rank(0, 1)?;
-    if let Some(value) = value.filter(|value| value.count() != 1) {
-        cx.bad_attribute::<()>("value", format!("needs a value of one element, but it is {}", value.ty()));
+    crate::numeric::require_vector(cx, 0, "shape")?;
+    if let Some(value) = value.filter(|value| value.count() != 1 || (value.shape.len() != 1 && cx.is_in_the_file())) {
+        cx.bad_attribute::<()>(
+            "value",
+            format!("needs a vector of one element as its value, but it is {}", value.ty()),
+        );
     }
     let shape = cx.sizes(0)?.iter().map(|size| cx.require_size(size)).collect();
     cx.set_shape(0, shape)

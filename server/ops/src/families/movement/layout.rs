@@ -155,16 +155,23 @@ fn reverse_sequence(cx: &mut Cx) -> Inferred {
             cx.require_shape(1, &dims[batch as usize..][..1], "needs one length for each sample");
             Some(())
         }
-        (batch, time) => cx.bad_attribute(
-            "batch_axis",
-            format!("needs batch_axis and time_axis to be 0 and 1 in either order, not {batch} and {time}"),
-        ),
+        (batch, time) => {
+            let what = format!("needs batch_axis and time_axis to be 0 and 1 in either order, not {batch} and {time}");
+            // ONNX Runtime checks only that they differ and are under 2.
+            if batch != time && batch.max(time) < 2 {
+                return cx.disapprove(code::INVALID_ATTRIBUTE, At::attribute("batch_axis"), what);
+            }
+            cx.bad_attribute("batch_axis", what)
+        }
     }
 }
 
 fn reverse_sequence_kernel(run: &mut Run) -> Computed {
     let input = run.input(0)?;
     let lengths = run.input(1)?.ints().ok_or_else(|| Refusal::unsupported("its lengths are not integers"))?;
+    if run.int("time_axis").min(run.int("batch_axis")) < Some(0) {
+        return Err(Refusal::unsupported("it has a negative axis"));
+    }
     let time_axis = usize::from(run.flag("time_axis"));
     let (shape, steps) = (input.shape(), input.shape()[time_axis]);
     if let Some(length) = lengths.iter().find(|length| !(0..=steps as i64).contains(length)) {

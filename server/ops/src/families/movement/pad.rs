@@ -108,6 +108,10 @@ fn center_crop_pad(cx: &mut Cx) -> Inferred {
         return cx.fail(code::INVALID_OPERAND, At::Input(1), what);
     }
     for (axis, size) in axes.into_iter().zip(&sizes) {
+        if size.bounds().at_most(-1) {
+            let what = format!("cannot crop axis {axis} to a size of {size}");
+            return cx.disapprove(code::NEGATIVE_SIZE, At::Input(1), what);
+        }
         shape[axis] = cx.require_size(size);
     }
     cx.set_shape(0, shape)

@@ -49,15 +49,19 @@ fn reshape(cx: &mut Cx) -> Inferred {
     let is_open = |dim: &Dim| dim.is_unknown() || dim.as_i64() == Some(-1);
     let open: Vec<usize> = (0..shape.len()).filter(|&axis| is_open(&shape[axis])).collect();
     let stated: Shape = shape.iter().filter(|dim| !is_open(dim)).cloned().collect();
-    let describe = |cx: &Cx| {
-        format!("cannot turn {}, which is {}, into {}", cx.name(0), cx.type_name(&cx.fact(0).ty), show_shape(&target))
-    };
+    let describe = |cx: &Cx| format!("cannot turn {} into {}", cx.type_name(&cx.fact(0).ty), show_shape(&target));
     let (held, placed) = input.map(|input| uncancelled(input, &stated)).unwrap_or_default();
     let has_zero = stated.contains(&Dim::ZERO);
     match (input, open.as_slice()) {
         (Some(input), []) => {
             let what = |cx: &Cx| {
-                format!("{}: it has {} elements, not {}", describe(cx), Dim::product(input), Dim::product(&stated))
+                format!(
+                    "{}: {} has {} elements, not {}",
+                    describe(cx),
+                    cx.name(0),
+                    Dim::product(input),
+                    Dim::product(&stated)
+                )
             };
             cx.require(Condition::Equal(held, placed), code::SHAPE_MISMATCH, what);
             recover_nameless(input, &mut shape);
@@ -71,9 +75,10 @@ fn reshape(cx: &mut Cx) -> Inferred {
         (Some(input), &[axis]) if !has_zero => {
             let what = |cx: &Cx| {
                 format!(
-                    "{}: its {} elements are not a multiple of {}",
+                    "{}: the {} elements of {} are not a multiple of {}",
                     describe(cx),
                     Dim::product(input),
+                    cx.name(0),
                     Dim::product(&stated)
                 )
             };
@@ -99,7 +104,7 @@ fn spelled_out(cx: &mut Cx, target: &[Dim]) -> Option<Shape> {
     let mut shape = Shape::with_capacity(target.len());
     for (axis, entry) in target.iter().enumerate() {
         shape.push(match entry.as_i64() {
-            Some(0) if !cx.flag("allowzero") => match cx.shape(0).map(|input| input.get(axis)) {
+            Some(0) if cx.int("allowzero") != Some(1) => match cx.shape(0).map(|input| input.get(axis)) {
                 Some(None) => {
                     let what = format!("copies axis {axis} for the 0 in {}, but {}", show_shape(target), cx.show(0));
                     return cx.fail(code::INVALID_OPERAND, at, what);

@@ -6,7 +6,7 @@ use super::from_front;
 use super::gather::{element_positions, index_tuples, require_element_indices, tuple_blocks};
 use super::strided::count;
 use crate::Trait::*;
-use crate::{Computed, Cx, Inferred, Moved, Op, Refusal, Run, code};
+use crate::{At, Computed, Cx, Inferred, Moved, Op, Refusal, Run, code};
 
 const ELEMENTS: Op =
     Op::new("ScatterElements", scatter_elements).with(&[NeedsEqualRanks]).kernel(scatter_elements_kernel);
@@ -36,7 +36,8 @@ fn like_data(cx: &mut Cx) -> Inferred {
         _ => return Some(()),
     };
     if cx.version() < since {
-        return cx.bad_attribute("reduction", format!("has the reduction {reduction} from opset {since}"));
+        let what = format!("has the reduction {reduction} only from opset {since}");
+        return cx.disapprove(code::INVALID_ATTRIBUTE, At::attribute("reduction"), what);
     }
     Some(())
 }

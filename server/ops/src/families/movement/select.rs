@@ -8,6 +8,7 @@ use tensorlint_graph::{DType, Data, Tensor};
 use super::strided::{count, remapped, strides};
 use super::{from_front, require_single};
 use crate::Trait::*;
+use crate::numeric::require_vector;
 use crate::{Call, Computed, Cx, Inferred, Moved, Op, Refusal, Run, sizes};
 
 pub(crate) const OPS: &[Op] = &[
@@ -86,7 +87,8 @@ fn slices(input: &Tensor, axis: usize, indices: &[usize]) -> Tensor {
 }
 
 fn compress(cx: &mut Cx) -> Inferred {
-    let flags = cx.shape_of_rank(1, 1)?;
+    let flags = [cx.shape(1).map_or(Dim::UNKNOWN, Dim::product)];
+    require_vector(cx, 1, "condition")?;
     let (mut shape, axis) = along_axis(cx)?;
     // Flags past the end of the axis are ignored, so a symbolic axis may cut the count short.
     let counted = cx.constant(1).map(non_zero_positions).and_then(|set| match shape[axis].as_i64() {

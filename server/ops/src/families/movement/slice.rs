@@ -1,18 +1,41 @@
 //! Slice, whose bounds count from the end when negative and are then clamped to the axis.
 
 use tensorlint_dims::Dim;
-use tensorlint_graph::Value;
+use tensorlint_graph::{Dialect, Value};
 
 use super::strided::remapped;
 use super::{from_front, require_short_lists, size_list, written_at};
 use crate::Trait::*;
-use crate::{At, Computed, Cx, Given, Inferred, Moved, Op, Refusal, Run, code};
+use crate::{At, Call, Computed, Cx, Given, Inferred, Moved, Op, Refusal, Run, code};
 
 pub(crate) const OPS: &[Op] =
     &[Op::new("Slice", slice).with(&[Arranges]).kernel(slice_kernel).moves(Moved::FIRST).flow(whole_slice)];
 
 /// Exporters write "to the end" as any large number, from 10^9 up. A symbolic axis is taken to be shorter.
 const OPEN_END: i64 = 1_000_000_000;
+
+/// Whose rule says where a backward slice starts and ends.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Bounds {
+    /// A start before the front is the first element, and the largest int32 or int64 as an end is the front.
+    OnnxRuntime,
+    /// Both give nothing. The other frameworks follow it.
+    Python,
+}
+
+impl Bounds {
+    fn of(call: &Call) -> Bounds {
+        if call.dialect() == Dialect::Onnx { Bounds::OnnxRuntime } else { Bounds::Python }
+    }
+
+    fn least_start(self) -> i64 {
+        if self == Bounds::OnnxRuntime { 0 } else { -1 }
+    }
+
+    fn ends_at_the_front(self, end: i64) -> bool {
+        self == Bounds::OnnxRuntime && (end == i64::MAX || end == i64::from(i32::MAX))
+    }
+}
 
 fn slice(cx: &mut Cx) -> Inferred {
     let dims = cx.shape(0)?;
@@ -39,7 +62,19 @@ fn slice(cx: &mut Cx) -> Inferred {
         if step == Dim::ZERO {
             return cx.fail(code::INVALID_OPERAND, At::Input(4), format!("cannot take a step of 0 along axis {axis}"));
         }
-        shape[axis] = length(&dims[axis], &entry(&starts), &entry(&ends), &step);
+        let (start, end) = (entry(&starts), entry(&ends));
+        shape[axis] = length(Bounds::of(cx), &dims[axis], &start, &end, &step);
+        if step.bounds().at_most(-1)
+            && end.as_i64().is_some_and(|end| Bounds::of(cx).ends_at_the_front(end))
+            && !cx.settings().executing
+            && shape[axis] != Dim::ZERO
+        {
+            let what = format!(
+                "steps backwards to {end}: ONNX Runtime takes that for the front and gives {} elements, while the specification gives 0",
+                shape[axis]
+            );
+            cx.warn(code::SLICE_END, At::Input(2), what);
+        }
     }
     cx.set_shape(0, shape)
 }
@@ -56,14 +91,14 @@ fn whole_slice(cx: &mut Cx) -> Inferred {
 }
 
 /// How many elements a slice takes from an axis of `size`.
-fn length(size: &Dim, start: &Dim, end: &Dim, step: &Dim) -> Dim {
+fn length(bounds: Bounds, size: &Dim, start: &Dim, end: &Dim, step: &Dim) -> Dim {
     if *size == Dim::ZERO {
         return size.clone();
     }
     if let (Some(whole), Some(first), Some(last), Some(stride)) =
         (size.as_i64(), start.as_i64(), end.as_i64(), step.as_i64())
     {
-        let taken = Walk::new(whole, first, last, stride).length;
+        let taken = Walk::new(bounds, whole, first, last, stride).length;
         let origin =
             if taken == whole { size.origin() } else { size.origin() | start.origin() | end.origin() | step.origin() };
         return Dim::from(taken).with_origin(origin);
@@ -74,8 +109,8 @@ fn length(size: &Dim, start: &Dim, end: &Dim, step: &Dim) -> Dim {
         let last = last.min(&size);
         ((&last - &first).min(&last), step.clone())
     } else if step.bounds().at_most(0) {
-        let last = if end.as_i64().is_some_and(ends_backwards_at_the_front) { Dim::from(-1) } else { last };
-        (first.max(&Dim::ZERO).min(&(&size - 1)) - last.max(&Dim::from(-1)), -step)
+        let last = if end.as_i64().is_some_and(|end| bounds.ends_at_the_front(end)) { Dim::from(-1) } else { last };
+        (first.max(&bounds.least_start().into()).min(&(&size - 1)) - last.max(&Dim::from(-1)), -step)
     } else {
         return Dim::UNKNOWN;
     };
@@ -104,11 +139,6 @@ fn position(bound: &Dim, size: &Dim) -> Dim {
     if bound.bounds().at_most(0) { from_end * is_negative } else { bound + size * is_negative }
 }
 
-/// ONNX Runtime reads the largest int32 or int64 as "to the end" in whichever direction the step goes.
-fn ends_backwards_at_the_front(end: i64) -> bool {
-    end == i64::MAX || end == i64::from(i32::MAX)
-}
-
 /// The indices that a slice visits along one axis.
 #[derive(Clone, Copy)]
 struct Walk {
@@ -118,14 +148,14 @@ struct Walk {
 }
 
 impl Walk {
-    fn new(size: i64, start: i64, end: i64, step: i64) -> Walk {
+    fn new(bounds: Bounds, size: i64, start: i64, end: i64, step: i64) -> Walk {
         let from_front = |bound: i64| if bound < 0 { bound.saturating_add(size) } else { bound };
         let (first, distance) = if step > 0 {
             let first = from_front(start).max(0);
             (first, from_front(end).min(size).saturating_sub(first))
         } else {
-            let first = from_front(start).max(0).min(size.saturating_sub(1));
-            let last = if ends_backwards_at_the_front(end) { -1 } else { from_front(end).max(-1) };
+            let first = from_front(start).max(bounds.least_start()).min(size.saturating_sub(1));
+            let last = if bounds.ends_at_the_front(end) { -1 } else { from_front(end).max(-1) };
             (first, first.saturating_sub(last))
         };
         Walk { first, step, length: (distance.max(0) as u64).div_ceil(step.unsigned_abs().max(1)) as i64 }
@@ -140,7 +170,7 @@ fn slice_kernel(run: &mut Run) -> Computed {
     for (place, (&start, &end)) in starts.iter().zip(ends.iter()).enumerate() {
         let axis = run.list("axes", 3).map_or(place, |axes| from_front(axes[place], input.rank()));
         let step = run.list("steps", 4).map_or(1, |steps| steps[place]);
-        walks[axis] = Some(Walk::new(input.shape()[axis] as i64, start, end, step));
+        walks[axis] = Some(Walk::new(Bounds::of(run), input.shape()[axis] as i64, start, end, step));
     }
     let source = |axis: usize, index| {
         Some(walks[axis].map_or(index, |walk: Walk| (walk.first + walk.step * index as i64) as usize))
@@ -177,13 +207,14 @@ mod tests {
         for (size, step) in
             ["n", "n+m", "2*n-1", "5"].into_iter().flat_map(|size| [1, 2, -1, -3].map(|step| (size, step)))
         {
-            for (start, end) in bounds.into_iter().flat_map(|start| bounds.map(|end| (start, end))) {
-                let inferred = length(&dim(size), &dim(start), &dim(end), &step.into());
+            let pairs = bounds.into_iter().flat_map(|start| bounds.map(|end| (start, end)));
+            for (rule, (start, end)) in pairs.flat_map(|pair| [(Bounds::OnnxRuntime, pair), (Bounds::Python, pair)]) {
+                let inferred = length(rule, &dim(size), &dim(start), &dim(end), &step.into());
                 for (n, m) in (0..6).flat_map(|n| (0..5).map(move |m| (n, m))) {
                     let at = |dim: &Dim| dim.evaluate(&|symbol| Some(if symbol.name() == "n" { n } else { m }));
                     let [whole, first, last] = [size, start, end].map(|text| at(&dim(text)).unwrap());
                     if whole >= 0 {
-                        let walked = Walk::new(whole, first, last, step).length;
+                        let walked = Walk::new(rule, whole, first, last, step).length;
                         assert_eq!(
                             at(&inferred),
                             Some(walked),
@@ -207,7 +238,7 @@ mod tests {
             ("n-2", "0", "9223372036854775807", "n-2"),
         ] {
             assert_eq!(
-                length(&dim(size), &dim(start), &dim(end), &Dim::ONE).to_string(),
+                length(Bounds::OnnxRuntime, &dim(size), &dim(start), &dim(end), &Dim::ONE).to_string(),
                 expected,
                 "[{start}:{end}] of {size}"
             );

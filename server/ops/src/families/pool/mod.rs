@@ -230,7 +230,16 @@ fn warn_of_disagreement(cx: &mut Cx, params: &PoolParams) -> Inferred {
     if params.rounding == Rounding::CeilInside && params.sliding.padding == Padding::Explicit && cx.version() < 22 {
         known.clone().for_each(|(axis, size)| kept[axis] = params.length(axis, &size.into(), Rounding::Ceil));
     }
-    let (axis, at, what) = if let Some((axis, size)) = known.find(|&(axis, size)| size < params.least_size(axis)) {
+    let specified = PoolParams { same_ignores_dilation: false, ..params.clone() }.lengths(input, params.rounding);
+    let is_same_padded = params.sliding.padding != Padding::Explicit;
+    let shortened = params.lengths(input, params.rounding).iter().zip(&specified).position(|(a, b)| a != b);
+    let (axis, at, what) = if let Some(axis) = shortened.filter(|_| is_same_padded) {
+        let what = format!(
+            "pads a dilated window: ONNX Runtime ignores the dilation and gives {ours}, while the specification gives {}",
+            show_extent(&specified)
+        );
+        (axis, "dilations", what)
+    } else if let Some((axis, size)) = known.find(|&(axis, size)| size < params.least_size(axis)) {
         let what = format!(
             "has a window of {} that does not fit axis {} of {}, of size {size}: ONNX Runtime gives {ours}, while \
              PyTorch and OpenVINO refuse it",

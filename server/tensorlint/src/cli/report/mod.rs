@@ -1,5 +1,6 @@
 //! The formats in which reports are printed.
 
+mod excerpt;
 mod github;
 mod sarif;
 mod text;
@@ -9,7 +10,7 @@ use std::path::Path;
 
 use serde::Serialize;
 use tensorlint_analysis::Diagnostic;
-use tensorlint_formats::Severity;
+use tensorlint_formats::{LoadError, Severity};
 use tensorlint_jobs::Opened;
 use tensorlint_jobs::report::{Report, with_fixes};
 
@@ -21,6 +22,8 @@ pub enum Format {
     /// Messages with source excerpts
     #[default]
     Text,
+    /// One line for each diagnostic
+    Concise,
     Json,
     /// SARIF 2.1.0, for code scanning
     Sarif,
@@ -58,6 +61,11 @@ impl Reports {
         Reports { all: vec![report], rendered }
     }
 
+    /// For programs, which read no standard error. People have been told there.
+    pub fn add_unreadable(&mut self, error: &LoadError) {
+        self.all.push(Report::of_unreadable(error));
+    }
+
     pub fn add(&mut self, other: Reports) {
         self.all.extend(other.all);
         self.rendered += &other.rendered;
@@ -70,12 +78,18 @@ impl Reports {
         }
         match format {
             Format::Text => return out.write_all(self.rendered.as_bytes()),
+            Format::Concise => return self.all.iter().try_for_each(|it| writeln!(out, "{}", one_line(it))),
             Format::Github => return self.all.iter().try_for_each(|it| writeln!(out, "{}", github::annotation(it))),
             Format::Json => serde_json::to_writer(&mut *out, &All { diagnostics: &self.all })?,
             Format::Sarif => serde_json::to_writer_pretty(&mut *out, &sarif::log(&self.all))?,
         }
         writeln!(out)
     }
+}
+
+fn one_line(report: &Report) -> String {
+    let Report { file, span, severity, code, message, .. } = report;
+    printable(&format!("{file}:{}:{}: {}[{code}]: {message}", span.line, span.column, severity.name()))
 }
 
 fn wants_color(stream: &dyn IsTerminal) -> bool {

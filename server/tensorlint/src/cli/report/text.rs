@@ -2,20 +2,23 @@
 
 use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use ropey::Rope;
 use tensorlint_analysis::Diagnostic;
 use tensorlint_formats::Severity;
 use tensorlint_jobs::report::{Offer, Span};
 
+use super::excerpt::shortened;
+use crate::cli::counted;
 use crate::cli::terminal::{printable, printable_excerpt};
 
-/// Places that lie within so many bytes of each other share one excerpt.
-const SHARED_BYTES: usize = 4096;
-/// How many characters to keep on either side of a place in a longer line. A line may hold a whole model's weights.
-const MARGIN: usize = 120;
+/// The most lines of one diagnostic. The last steps of its trail give way.
+const MOST_LINES: usize = 25;
+/// How many bytes are read on either side of a place. A line may hold a whole model's weights.
+const MARGIN: usize = 2_000;
 
-/// A place to underline, cut to its first line.
+/// A place to underline.
+#[derive(Clone)]
 struct Mark<'a> {
     range: Range<usize>,
     line: usize,
@@ -25,74 +28,77 @@ struct Mark<'a> {
 
 impl<'a> Mark<'a> {
     fn new(text: &Rope, range: &Range<usize>, label: Option<&'a str>) -> Mark<'a> {
-        let start = text.byte_to_char(range.start.min(text.len_bytes()));
-        let end = text.byte_to_char(range.end.min(text.len_bytes())).max(start);
-        let shown =
-            text.chars_at(start).take((end - start).min(MARGIN)).take_while(|&character| !is_break(character)).count();
-        Mark {
-            range: text.char_to_byte(start)..text.char_to_byte(start + shown),
-            line: text.char_to_line(start),
-            label,
-        }
-    }
-
-    /// The mark and what stands beside it on its line.
-    fn surroundings(&self, text: &Rope) -> Range<usize> {
-        let (start, end) = (text.byte_to_char(self.range.start), text.byte_to_char(self.range.end));
-        let after = text.chars_at(end).take(MARGIN).take_while(|&character| !is_break(character)).count();
-        text.char_to_byte(text.line_to_char(self.line).max(start.saturating_sub(4 * MARGIN)))
-            ..text.char_to_byte(end + after)
+        let start = whole_character(text, range.start);
+        Mark { range: start..whole_character(text, range.end).max(start), line: text.byte_to_line(start), label }
     }
 }
 
-fn is_break(character: char) -> bool {
-    matches!(character, '\n' | '\r')
+fn whole_character(text: &Rope, offset: usize) -> usize {
+    text.char_to_byte(text.byte_to_char(offset.min(text.len_bytes())))
 }
 
-/// One excerpt that holds all of `marks`.
-fn excerpt<'a>(
-    text: &Rope,
-    marks: &[Mark<'a>],
-    window: Range<usize>,
-) -> Snippet<'a, annotate_snippets::Annotation<'a>> {
-    // The renderer knows only line feeds. A lone carriage return is as long, so no offset moves.
-    let source = String::from(text.byte_slice(window.clone())).replace("\r\n", " \n").replace('\r', "\n");
-    let source = printable_excerpt(&source);
-    let annotations = marks.iter().map(|mark| {
+/// The excerpt for `marks`, which are in order and near each other on one line.
+fn excerpt<'a>(text: &Rope, marks: &[Mark<'a>]) -> Snippet<'a, Annotation<'a>> {
+    let (first, last) = (&marks[0], &marks[marks.len() - 1]);
+    let start = whole_character(text, first.range.start.saturating_sub(MARGIN)).max(text.line_to_byte(first.line));
+    let end = whole_character(text, last.range.start + MARGIN).min(text.line_to_byte(first.line + 1));
+    let line = String::from(text.byte_slice(start..end));
+    let line = printable_excerpt(line.trim_end_matches(['\n', '\r']));
+    let within = |offset: usize| (offset - start).min(line.len());
+    let ranges: Vec<_> = marks.iter().map(|mark| within(mark.range.start)..within(mark.range.end)).collect();
+    let (shown, ranges) = shortened(&line, &ranges);
+    let annotations = marks.iter().zip(ranges).map(|(mark, range)| {
         let kind = if mark.label.is_some() { AnnotationKind::Context } else { AnnotationKind::Primary };
-        kind.span(mark.range.start - window.start..mark.range.end - window.start).label(mark.label.map(printable))
+        kind.span(range).label(mark.label.map(printable))
     });
-    Snippet::source(source).line_start(text.byte_to_line(window.start) + 1).annotations(annotations)
+    Snippet::source(shown).line_start(first.line + 1).annotations(annotations)
 }
 
-pub fn render(file: &str, text: &Rope, diagnostic: &Diagnostic, fixes: &[Offer], color: bool) -> String {
+/// A diagnostic with only the first `steps` of its related locations.
+fn render_steps(
+    file: &str,
+    text: &Rope,
+    diagnostic: &Diagnostic,
+    steps: usize,
+    fixes: &[Offer],
+    color: bool,
+) -> String {
     let level = match diagnostic.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
         Severity::Info => Level::INFO,
         Severity::Hint => Level::NOTE.with_name("hint"),
     };
-    let related = diagnostic.related.iter().map(|step| Mark::new(text, &step.range, Some(&step.message)));
-    let marks: Vec<_> = [Mark::new(text, &diagnostic.range, None)].into_iter().chain(related).collect();
-    let windows: Vec<_> = marks.iter().map(|mark| mark.surroundings(text)).collect();
-    let whole = windows.iter().cloned().reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default();
+    let mut marks = vec![Mark::new(text, &diagnostic.range, None)];
+    marks.extend(diagnostic.related[..steps].iter().map(|step| Mark::new(text, &step.range, Some(&step.message))));
+    marks.sort_by_key(|mark| mark.range.start);
 
-    let mut group = Group::with_title(level.primary_title(printable(&diagnostic.message)).id(diagnostic.code.name()));
-    if windows[0].start > text.line_to_byte(marks[0].line) {
-        // The renderer would count the column from where the excerpt starts.
-        let span = Span::of(text, &diagnostic.range);
-        group = group.element(Origin::path(printable(file)).line(span.line).char_column(span.column));
+    let span = Span::of(text, &diagnostic.range);
+    let mut group = Group::with_title(level.primary_title(printable(&diagnostic.message)).id(diagnostic.code.name()))
+        .element(Origin::path(printable(file)).line(span.line).char_column(span.column));
+    for near in marks.chunk_by(|a, b| a.line == b.line && b.range.start - a.range.start <= MARGIN) {
+        group = group.element(excerpt(text, near));
     }
-    if whole.len() <= SHARED_BYTES {
-        group = group.element(excerpt(text, &marks, whole).path(printable(file)));
-    } else {
-        group = group.elements(
-            marks.chunks(1).zip(windows).map(|(mark, window)| excerpt(text, mark, window).path(printable(file))),
-        );
+    if steps < diagnostic.related.len() {
+        let left_out = counted(diagnostic.related.len() - steps, "more step");
+        group = group.element(Level::NOTE.message(format!("--format json and the editors show {left_out}")));
     }
-    let help = |fix: &Offer| {
-        Level::HELP.message(format!("{}{}", printable(&fix.title), if fix.safe { "" } else { " (unsafe fix)" }))
-    };
+    for fix in fixes {
+        let caution = if fix.safe { "" } else { " (unsafe fix)" };
+        group = group.element(Level::HELP.message(format!("{}{caution}", printable(&fix.title))));
+    }
     let renderer = if color { Renderer::styled() } else { Renderer::plain() };
-    renderer.render(&[group.elements(fixes.iter().map(help))]) + "\n"
+    // The lines are short already, and the renderer would cut them in the middle of a name.
+    renderer.term_width(usize::MAX / 2).render(&[group]) + "\n"
+}
+
+pub fn render(file: &str, text: &Rope, diagnostic: &Diagnostic, fixes: &[Offer], color: bool) -> String {
+    let mut steps = diagnostic.related.len();
+    loop {
+        let rendered = render_steps(file, text, diagnostic, steps, fixes, color);
+        if steps == 0 || rendered.lines().count() <= MOST_LINES {
+            return rendered;
+        }
+        steps -= 1;
+    }
 }
