@@ -31,7 +31,7 @@ def main() -> None:
             if len(text) < 400:
                 add("text", b"import onnx\nm = onnx.parser.parse_model('''\n" + text + b"''')\n")
                 add("text", b'#include "onnx/defs/parser.h"\nconst char* code = R"ONNX(\n' + text + b')ONNX";\n')
-        elif path.suffix == ".onnx":
+        elif path.suffix in (".onnx", ".mlmodel"):
             add("protobuf", path.read_bytes())
         elif path.is_file() and path.is_relative_to(ROOT / "tests" / "frameworks" / "samples"):
             add("frameworks", path.read_bytes())
@@ -44,6 +44,9 @@ def main() -> None:
         archive = io.BytesIO()
         save(archive, a=np.eye(2, dtype=np.float32), b=np.array(["x", "yz"]))
         add("protobuf", archive.getvalue())
+    array = io.BytesIO()
+    np.save(array, np.eye(2))
+    add("protobuf", array.getvalue())
 
 
 if __name__ == "__main__":

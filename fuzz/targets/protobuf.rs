@@ -1,4 +1,4 @@
-//! The readers of binary files: models with their text views, and tensors in `.pb` and `.npz` files.
+//! The readers of binary files: ONNX and Core ML models with their views, and tensors in `.pb`, `.npy` and `.npz` files.
 
 #![no_main]
 
@@ -15,8 +15,17 @@ fuzz_target!(|data: &[u8]| {
     let path = FOLDER.path().join("m.onnx");
     std::fs::write(&path, data).expect("a writable folder");
     if data.starts_with(b"PK") {
-        let _ = tensor_files::read_npz(&path, &|_| None);
+        let _ = tensor_files::read_npz(&path, &|names, position| Some((names[position], None)));
         return;
+    }
+    if data.starts_with(b"\x93NUMPY") {
+        let _ = tensor_files::read_npy(&path, None);
+        return;
+    }
+    let core_ml = FOLDER.path().join("m.mlmodel");
+    std::fs::write(&core_ml, data).expect("a writable folder");
+    if let Ok(file) = load(&core_ml) {
+        file.document().sources().iter().for_each(|source| drop(external::faults(source.model())));
     }
     let Ok(file) = load(&path) else {
         let _ = tensor_files::read_pb(&path, &Type::Unknown);

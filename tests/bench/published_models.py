@@ -1,7 +1,8 @@
 """Published models as downloaded from Hugging Face, beside ONNX Runtime.
 
 Fails if `check` warns of any of them, if `run` on MiniLM departs from ONNX Runtime by 1e-4 or takes five times as
-long, or if `check` misses the mask or the epsilon once MiniLM is turned to float16.
+long, if its quantised twin departs twice as far as ONNX Runtime does from itself, or if `check` misses
+the mask or the epsilon once MiniLM is turned to float16.
 Usage: pip install huggingface_hub; TENSORLINT=target/release/tensorlint python tests/bench/published_models.py
 """
 
@@ -76,6 +77,27 @@ def runs_alike(model: Path, folder: Path) -> bool:
     return bool(gap < 1e-4 and ours < 5 * warm)
 
 
+def quantised_runs_alike(model: Path, folder: Path) -> bool:
+    """A last bit can move a number to the next step of a quantiser, so ONNX Runtime even differs from itself."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    plain, optimised = onnxruntime.InferenceSession(model, options), onnxruntime.InferenceSession(model)
+    ours, its_own = [], []
+    for seed in range(20):
+        ids = np.random.default_rng(seed).integers(1000, 30000, (1, TOKENS))
+        feeds = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        np.savez(folder / "in.npz", **feeds)
+        command = [BINARY, "run", model, "--inputs", folder / "in.npz", "--outputs", folder / "out.npz"]
+        subprocess.run(command, check=True, capture_output=True)
+        expected = plain.run(None, feeds)[0]
+        ours.append(np.abs(np.load(folder / "out.npz")["last_hidden_state"] - expected).max())
+        its_own.append(np.abs(optimised.run(None, feeds)[0] - expected).max())
+    for who, gaps in [("tensorlint", ours), ("ONNX Runtime, optimised", its_own)]:
+        alike = sum(gap < 1e-4 for gap in gaps)
+        print(f"quantised, {who}: {alike} of 20 inputs as unoptimised ONNX Runtime, largest difference {max(gaps):.2f}")
+    return bool(max(ours) < 2 * max(its_own))
+
+
 def write_float16(source: Path, path: Path) -> None:
     """Turns every float tensor, declaration and Cast to float16, without clamping."""
     model = onnx.load(source)
@@ -107,6 +129,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         verdicts = [is_clean(model) for model in models]
         verdicts += [runs_alike(models[0], Path(scratch)), finds_float16_faults(models[0], Path(scratch))]
+        verdicts.append(quantised_runs_alike(models[1], Path(scratch)))
     return 0 if all(verdicts) else 1
 
 

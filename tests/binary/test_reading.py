@@ -127,6 +127,17 @@ def test_the_links_of_a_huggingface_cache_are_followed():
     (snapshot / "m.onnx_data").symlink_to("../../../blobs/2")
     assert diagnostics(snapshot / "m.onnx") == []
 
+    digest = "ab" * 32
+    Path("blobs/ab").mkdir(parents=True)
+    (blobs / "2").rename(f"blobs/ab/{digest}")
+    (blobs / "2").symlink_to(f"../../blobs/ab/{digest}")
+    assert diagnostics(snapshot / "m.onnx") == []
+
+    (blobs / "2").unlink()
+    Path("secret").write_bytes(bytes(512))
+    (blobs / "2").symlink_to("../../secret")
+    assert diagnostics(snapshot / "m.onnx", status=1) != []
+
 
 def save_identity(declared):
     values = [[helper.make_value_info(name, declared)] for name in "xy"]

@@ -26,6 +26,8 @@ from single_nodes import Call, Draw
 from verdicts import EXACT, Tally, Verdict
 
 LARGEST_FILE = 200_000
+# ONNX Runtime reads only the first element of this op's scales, though its schema asks for scalars.
+KNOWN_EXCEPTIONS = ["QLinearSoftmax needs a single value as its scale"]
 RECIPES: list[Callable[[Draw], Call]] = [*test_layers.RECIPES, *test_microsoft_ops.RECIPES]
 
 
@@ -106,7 +108,8 @@ def judge(by_onnx: str | None, by_runtime: str | None, errors: list[str]) -> Ver
         return Verdict("error", errors[0])
     if by_onnx and by_runtime and not errors:
         return Verdict("wrong", f"passed, though onnx says: {by_onnx}")
-    if not by_onnx and not by_runtime and errors:
+    is_known = any(known in error for known in KNOWN_EXCEPTIONS for error in errors)
+    if not by_onnx and not by_runtime and errors and not is_known:
         return Verdict("error", f"both accept it, and we say: {errors[0]}")
     return EXACT
 

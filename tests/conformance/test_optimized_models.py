@@ -42,6 +42,7 @@ def test_a_model_saved_after_every_optimization_keeps_its_shapes(tmp_path):
     expected = onnxruntime.InferenceSession(network().SerializeToString(), options).run(None, FEEDS)
     assert_shapes_are_inferred(tmp_path / "fast.onnx", expected)
     assert tool.errors([tmp_path / "fast.onnx"]) == {tmp_path / "fast.onnx": []}
+    assert tool.call("check", tmp_path / "fast.onnx", "--target", "onnxruntime").status == 0
 
 
 def test_unsorted_nodes_are_one_error_and_are_still_inferred_and_run(tmp_path):

@@ -11,3 +11,8 @@ def test_shapes_and_values_agree_with_onnx_runtime():
     assert len(shapes.verdicts) == 300
     assert shapes.exact_percent >= 93
     assert values.exact_percent == 100
+
+
+def test_a_graph_that_once_made_an_internal_error():
+    shapes, values = random_graphs.tallies(range(20736, 20737), random_graphs.Options())
+    assert shapes.lines() + values.lines() == []

@@ -20,6 +20,7 @@ LAYER = f"""{HEADER}layer (float[N,4,6] features, float[6,8] weights) => (float[
 }}
 """
 BROKEN_LAYER = LAYER.replace("[0, 1, 2]", "[0, 2, 1]")
+CORE_ML_PACKAGE = Path(__file__).parents[1] / "frameworks/packages/small.mlpackage"
 WEIGHTS = np.random.default_rng(0).standard_normal((3, 4096), dtype=np.float32)
 
 

@@ -9,6 +9,7 @@ import onnx
 import pytest
 from editor import until
 from editor_samples import (
+    CORE_ML_PACKAGE,
     HALVE,
     HEADER,
     LAYER,
@@ -152,6 +153,22 @@ def test_another_frameworks_file_is_checked(editor, folder, sample, code, cursor
     editor.expect(code)
     editor.point(cursor)
     assert said in editor.hover()
+
+
+def test_a_core_ml_model_opens_as_text_that_is_checked_and_cannot_be_changed(editor, folder):
+    package = shutil.copytree(CORE_ML_PACKAGE, folder / "small.mlpackage")
+    model = package / "Data/com.apple.CoreML/model.mlmodel"
+    before = model.read_bytes()
+    editor.open(model)
+    editor.expect("lossy-cast")
+    editor.point("linear(x=%|x")
+    assert "1,200" in editor.hover().replace(" ", "")
+    assert model.read_bytes() == before
+
+
+def test_a_program_in_a_log_is_checked(editor, folder):
+    editor.open(Path(shutil.copy(ROOT / "tests/frameworks/samples/torch/size_through_int8.log", folder)))
+    editor.expect("lossy-cast")
 
 
 def test_dims_and_targets_are_chosen_and_outlast_a_restart(editor, folder):

@@ -1,6 +1,7 @@
 """What only the Neovim plugin does."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import onnx
 import pytest
 from editor import until
-from editor_samples import BROKEN_LAYER, HALVE, LAYER, assert_projects, write, write_binary
+from editor_samples import BROKEN_LAYER, CORE_ML_PACKAGE, HALVE, LAYER, assert_projects, write, write_binary
 from neovim_driver import PLUGIN, Neovim
 from tool import BINARY, ROOT
 
@@ -192,3 +193,15 @@ def test_the_help_has_every_command_and_current_tags(neovim, folder):
     assert tags == (folder / "tags").read_text()
     for command in neovim.nvim.funcs.getcompletion("Tensorlint ", "cmdline"):
         assert f":Tensorlint-{command}\t" in tags
+
+
+def test_a_core_ml_package_opens_as_text_and_is_never_written(neovim, folder):
+    package = shutil.copytree(CORE_ML_PACKAGE, folder / "with space.mlpackage")
+    neovim.open(package)
+    assert "linear(x=%x" in neovim.text()
+    neovim.expect("lossy-cast")
+    neovim.nvim.command("edit")
+    assert neovim.text() == neovim.opened
+    assert not neovim.nvim.current.buffer.options["modifiable"]
+    neovim.nvim.command("write")
+    assert "can only be read" in neovim.notes()

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from editor import until
 from editor_samples import BROKEN_LAYER, HALVE, assert_projects, write, write_binary
 from tool import BINARY
@@ -63,3 +64,16 @@ def test_a_missing_program_is_explained_and_the_setting_takes_effect_at_once(vsc
     finally:
         settings.write_text(json.dumps({"tensorlint.path": str(BINARY)}))
     vscode.expect("truncating-division")
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n", "Git LFS"),
+        (b"\x08\x0a\x3a\xff\x01\x0a\x10", "truncated"),
+    ],
+    ids=["pointer", "truncated"],
+)
+def test_a_model_that_cannot_be_read_shows_why(vscode, folder, content, said):
+    (folder / "model.onnx").write_bytes(content)
+    assert said in vscode.refusal_to_open(folder / "model.onnx")

@@ -148,10 +148,10 @@ class VSCode(Editor):
             self.command("Notifications: Clear All Notifications")
 
     def open(self, path: Path) -> None:
-        is_binary = path.suffix.lower() == ".onnx"
-        self.opened = call("view", path).stdout if is_binary else path.read_text()
+        view_suffix = {".onnx": ".onnxtxt", ".mlmodel": ".mil"}.get(path.suffix.lower(), "")
+        self.opened = call("view", path).stdout if view_suffix else path.read_text()
         self.pick(str(path), path.name)
-        self.find(f'.monaco-editor[data-uri$="{path.name}{".onnxtxt" * is_binary}"] .view-line').first.wait_for()
+        self.find(f'.monaco-editor[data-uri$="{path.name}{view_suffix}"] .view-line').first.wait_for()
         until(lambda: self.find(".tabs-container .tab").count() == 1)
 
     def focus(self) -> None:
@@ -292,6 +292,10 @@ class VSCode(Editor):
     def log(self) -> str:
         self.command("tensorlint: Show Log")
         return until(self.output, lambda text: "[info]" in text)
+
+    def refusal_to_open(self, path: Path) -> str:
+        self.pick(str(path), path.name)
+        return self.page.frame_locator("iframe.webview").frame_locator("#active-frame").get_by_role("alert").inner_text()
 
     def picture(self) -> FrameLocator:
         self.command("tensorlint: Show Graph")

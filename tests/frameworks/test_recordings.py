@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from recorded import faults, misses, tensorlint
+from recorded import SAMPLES, faults, misses, tensorlint
 
 FOLDER = Path(__file__).with_name("recordings")
 FRAMEWORKS = ["mil", "mxnet", "openvino", "relax", "torch"]
@@ -73,3 +73,13 @@ def test_results_are_those_of_the_framework(framework, tmp_path):
                 own, recorded, rtol=2e-3, atol=2e-3 if own.dtype == np.float16 else 2e-4, err_msg=case["name"]
             )
     assert not_run == SHORTFALLS[framework]["not_run"]
+
+
+def test_a_sound_openvino_model_stays_sound_at_another_size():
+    path, flags = SAMPLES / "openvino/batch-changed-on-a-sound-model.xml", ["--input", "x:0=float[2,8,4,4]"]
+    assert faults(path, *flags) == []
+    assert misses(path, {"probs:1": ["float", [2, 2, 4, 16]]}, *flags) == ([], [])
+
+
+def test_an_openvino_slice_follows_pythons_bounds():
+    assert faults(SAMPLES / "openvino/slice-backwards.xml") == []

@@ -2,10 +2,12 @@
 
 import json
 
+import numpy as np
 import onnx
 import onnxruntime
 import pytest
 from onnx import TensorProto, helper
+from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument, RuntimeException
 from target_cases import tensorlint
 
 UNARY = "Abs Neg Relu LeakyRelu Elu Gelu Erf Tan Sqrt Floor Sign HardSwish Mish Softplus Softmax ArgMax NonZero Trilu"
@@ -61,3 +63,35 @@ def test_an_error_is_given_exactly_where_loading_fails(opset, tmp_path):
     refused = {path for path in paths if not loads(path)}
     assert len(refused) > 20
     assert {each["file"] for each in found if each["severity"] == "error"} == refused
+
+
+@pytest.mark.parametrize(
+    ("node", "good", "bad"),
+    [
+        ("CumSum <reverse = {}> (x, zero)", 1, 2),
+        ("LRN <size = {}> (x)", 3, 2),
+        ("LRN <size = 3, beta = {}> (x)", 0.5, 0.0),
+        ("MaxPool <kernel_shape = [2, 2], pads = [0, 0, 0, {}]> (x)", 1, 2),
+        ('Conv <auto_pad = "SAME_UPPER", dilations = [1, {}]> (x, x)', 1, 2),
+        ("ReduceSum (x, {})", "first", "zero"),
+        ('DepthToSpace <blocksize = 1, mode = "{}"> (x)', "DCR", ""),
+        ("RNN <hidden_size = 1, clip = {}> (one, one, one)", 1.0, 0.0),
+        ("RNN <hidden_size = 1, layout = {}> (one, one, one)", 0, 1),
+    ],
+)
+def test_an_attribute_is_refused_exactly_where_onnx_runtime_refuses_it(node, good, bad, tmp_path):
+    for value, is_refused in [(good, False), (bad, True)]:
+        text = f"""<ir_version: 10, opset_import: ["" : 21]>
+        g (float[1,1,4,4] x) => (float[] y) <int64 zero = {{0}}, int64[1] first = {{0}}, float[1,1,1] one = {{1}}> {{
+          y = {node.format(value)}
+        }}"""
+        (tmp_path / "m.onnxtxt").write_text(text)
+        try:
+            session = onnxruntime.InferenceSession(onnx.parser.parse_model(text).SerializeToString())
+            session.run(None, {"x": np.ones((1, 1, 4, 4), np.float32)})
+            assert not is_refused
+        except (Fail, InvalidArgument, RuntimeException):
+            assert is_refused
+        done = tensorlint("check", tmp_path / "m.onnxtxt", "--target", "onnxruntime", "--format", "json")
+        errors = [it["message"] for it in json.loads(done.stdout)["diagnostics"] if it["severity"] == "error"]
+        assert [message.startswith("ONNX Runtime") for message in errors] == [True] * is_refused

@@ -1,16 +1,18 @@
 /** The language client's life: start, restart, settings and log. */
 import * as vscode from "vscode";
 import { DidChangeConfigurationNotification, LanguageClient, TransportKind } from "vscode-languageclient/node";
+import { READ_ONLY_SCHEME } from "./models/readOnly";
 import { findProgram } from "./program";
 
 /** Files that may hold a graph. The server tells by their content, and is silent on the rest. */
 const OTHER_FILES = [
-  ...["python", "cpp", "cuda-cpp", "mil", "xml", "plaintext"].flatMap((language) => ["file", "untitled"].map((scheme) => ({ language, scheme }))),
+  ...["python", "cpp", "cuda-cpp", "mil", "xml", "plaintext", "log"].flatMap((language) => ["file", "untitled"].map((scheme) => ({ language, scheme }))),
   { pattern: "**/*-symbol.json", scheme: "file" },
 ];
 
-function selector(): ({ language: string } | { pattern: string })[] {
-  return [{ language: "onnx" }, ...(vscode.workspace.getConfiguration("tensorlint").get<boolean>("otherLanguages") ? OTHER_FILES : [])];
+function selector(): ({ language: string } | { pattern: string } | { scheme: string })[] {
+  const others = vscode.workspace.getConfiguration("tensorlint").get<boolean>("otherLanguages") ? OTHER_FILES : [];
+  return [{ language: "onnx" }, { scheme: READ_ONLY_SCHEME }, ...others];
 }
 
 /** What the user chose through commands. It is kept for the workspace, but in no file of it. */

@@ -12,6 +12,7 @@ local M = {}
 M.options = { inlay_hints = true, other_languages = true, treesitter = true }
 
 local MODELS = "*.[oO][nN][nN][xX]"
+local READ_ONLY_MODELS = { "*.mlmodel", "*.mlpackage", "*.mlpackage/", "model-view://*" }
 
 local function listen()
   local group = vim.api.nvim_create_augroup("tensorlint", {})
@@ -34,6 +35,8 @@ local function listen()
   on("BufWriteCmd", MODELS, "models", "write_other")
   on({ "FileWriteCmd", "FileAppendCmd" }, MODELS, "models", "refuse_part")
   on({ "BufEnter", "FocusGained", "CursorHold", "TermLeave", "ShellCmdPost" }, MODELS, "models", "reload_if_changed")
+  on("BufReadCmd", READ_ONLY_MODELS, "read_only", "read")
+  on({ "BufWriteCmd", "FileWriteCmd", "FileAppendCmd" }, READ_ONLY_MODELS, "read_only", "refuse_write")
   on({ "InsertLeave", "TextChanged", "BufWritePost" }, "*", "server", "reconsider")
   on("FileType", "onnx", "server", "tell_of_trouble")
   on("LspAttach", "*", "server", "attached")
@@ -50,6 +53,8 @@ function M.setup(options)
   })
   vim.filetype.add({
     extension = { onnxtxt = "onnx", onnxtext = "onnx", ONNXTXT = "onnx", ONNXTEXT = "onnx", mil = "mil" },
+    -- Neovim gives a log no type, and so no server. Any other plugin's choice goes first.
+    pattern = { [".*%.log"] = { "log", { priority = -math.huge } } },
   })
   listen()
   require("tensorlint.parser").announce()

@@ -14,7 +14,8 @@ local SIGNS = {
   cuda = [[=>]],
   xml = [[<net\>]],
   json = [["nodes"\_s*:\_s*\[\_s*{\_s*"op"\|"arg_nodes"]],
-  text = [=[= torch\.ops\.\|^\w\+\(\[\w\+\]\)\?(\_s*%\|^program(]=],
+  text = [=[torch\.ops\.\|TRACED GRAPH\|^\w\+\(\[\w\+\]\)\?(\_s*%\|^program(]=],
+  log = [[torch\.ops\.\|TRACED GRAPH]],
 }
 --- A larger file of another type is data, and is not searched.
 local MOST_SEARCHED_BYTES = 64 * 2 ^ 20

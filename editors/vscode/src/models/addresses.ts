@@ -43,6 +43,6 @@ export function viewTabs(): { tab: vscode.Tab; view: vscode.Uri }[] {
   return found;
 }
 
-export function openView(model: vscode.Uri, viewColumn?: vscode.ViewColumn): Thenable<unknown> {
-  return vscode.commands.executeCommand("vscode.open", viewOf(model), { viewColumn, preview: false });
+export function openView(model: vscode.Uri): Thenable<unknown> {
+  return vscode.commands.executeCommand("vscode.open", viewOf(model), { preview: false });
 }

@@ -1,32 +1,22 @@
 /** Binary models as editable text. */
 import * as vscode from "vscode";
-import { isEditableView, modelOf, openView, SCHEME, viewTabs } from "./addresses";
+import { isEditableView, modelOf, SCHEME, viewTabs } from "./addresses";
 import { Conflicts } from "./conflicts";
 import { showDrafts } from "./drafts";
 import { ModelFiles } from "./files";
 import { Models } from "./models";
+import { READ_ONLY_SCHEME, ReadOnlyViews } from "./readOnly";
+import { redirect } from "./redirect";
 import { followRenames } from "./renames";
 import { saveModelAs } from "./saveAs";
-
-/** Makes a plain click on a model land in the text editor. */
-const redirect: vscode.CustomReadonlyEditorProvider = {
-  openCustomDocument: (uri) => ({ uri, dispose: () => undefined }),
-  async resolveCustomEditor({ uri }, panel) {
-    if (uri.scheme !== "file") {
-      throw new Error("tensorlint can open only models that are files on a disk.");
-    }
-    await openView(uri, panel.viewColumn);
-    panel.dispose();
-  },
-};
 
 /** A model that was opened before VS Code knew of the extension shows only "the file is not displayed". */
 async function adoptOpenModels(): Promise<void> {
   for (const { activeTab, viewColumn } of vscode.window.tabGroups.all) {
     const uri = activeTab?.input instanceof vscode.TabInputText && !activeTab.isDirty ? activeTab.input.uri : undefined;
-    if (activeTab && uri?.scheme === "file" && /\.onnx$/i.test(uri.path)) {
+    if (activeTab && uri?.scheme === "file" && /\.(onnx|mlmodel)$/i.test(uri.path)) {
       await vscode.window.tabGroups.close(activeTab);
-      await openView(uri, viewColumn);
+      await vscode.commands.executeCommand("vscode.openWith", uri, "tensorlint.model", viewColumn);
     }
   }
 }
@@ -58,6 +48,7 @@ export function registerModels(context: vscode.ExtensionContext): vscode.Disposa
   const models = new Models(context);
   const conflicts = new Conflicts(models);
   const files = new ModelFiles(models, conflicts);
+  const readOnly = new ReadOnlyViews(models);
   const registered = vscode.Disposable.from(
     conflicts,
     showDrafts(models),
@@ -69,7 +60,10 @@ export function registerModels(context: vscode.ExtensionContext): vscode.Disposa
     vscode.workspace.onDidCloseTextDocument((document) => forget(models, document)),
     vscode.workspace.onDidRenameFiles((event) => followRenames(models, event)),
     vscode.commands.registerCommand("tensorlint.saveModelAs", () => saveActiveModelAs(models)),
-    vscode.window.registerCustomEditorProvider("tensorlint.model", redirect),
+    vscode.workspace.registerTextDocumentContentProvider(READ_ONLY_SCHEME, readOnly),
+    vscode.workspace.onDidCloseTextDocument((document) => readOnly.forget(document)),
+    vscode.commands.registerCommand("tensorlint.openPackage", (model?: vscode.Uri) => readOnly.openPackage(model)),
+    vscode.window.registerCustomEditorProvider("tensorlint.model", redirect(models)),
   );
   void adoptOpenModels();
   return registered;

@@ -13,13 +13,26 @@ export class Models {
   readonly store: Store;
   /** The copy that is being made, or was made, of each revision that has unsaved edits. */
   private readonly copies = new Map<string, Promise<unknown>>();
+  /** The texts that were read for an editor that is being opened. */
+  private readonly readForOpening = new Map<string, Viewed>();
 
   constructor(private readonly context: vscode.ExtensionContext) {
     this.store = new Store(context);
   }
 
   async view(model: vscode.Uri): Promise<Viewed> {
-    return JSON.parse(await this.run(["view", "--format", "json", "--", model.fsPath])) as Viewed;
+    const read = this.readForOpening.get(model.fsPath);
+    return read ?? (JSON.parse(await this.run(["view", "--format", "json", "--", model.fsPath])) as Viewed);
+  }
+
+  /** Reads `model` and then calls `open`. VS Code would hide why a model cannot be read behind "unexpected error". */
+  async readAhead(model: vscode.Uri, open: () => Thenable<unknown>): Promise<void> {
+    this.readForOpening.set(model.fsPath, await this.view(model));
+    try {
+      await open();
+    } finally {
+      this.readForOpening.delete(model.fsPath);
+    }
   }
 
   /** The text of `model` that is not in its file, if there is any. */

@@ -54,12 +54,23 @@ fn check<'a>(checked: Checked<'a>, scope: &ScopeView<'a>, drafts: &mut Vec<Draft
         let words: Vec<&str> = of_same_dims.iter().map(|requirement| requirement.words.as_str()).collect();
         let mut sources = of_same_dims.iter().rev().filter_map(|it| Some((node_behind(checked, it)?, &it.words)));
         let Some((item, _)) = sources.next() else { continue };
-        let mut draft = DEFINITION.on(&item, Part::Op, words.join(", and "));
+        let mut draft = DEFINITION.on(&item, Part::Op, in_one_sentence(&words));
         for (other, words) in sources.filter(|(other, _)| other.id() != item.id()) {
             draft = draft.note(other.id().at(Part::Op), words);
         }
         drafts.push(draft);
     }
+}
+
+/// "H must be at least 28" and "H must be even" become "H must be at least 28, and be even".
+fn in_one_sentence(requirements: &[&str]) -> String {
+    let mut sentence = requirements[0].to_owned();
+    let subject = requirements[0].split_inclusive(" must ").next().unwrap_or_default();
+    for words in &requirements[1..] {
+        sentence += ", and ";
+        sentence += words.strip_prefix(subject).unwrap_or(words);
+    }
+    sentence
 }
 
 fn node_behind<'a>(checked: Checked<'a>, requirement: &Described) -> Option<ItemView<'a>> {

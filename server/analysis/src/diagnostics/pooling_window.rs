@@ -24,7 +24,8 @@ const PAGE: &str = r#"Runtimes disagree on the size of a pool's result.
 
 With `ceil_mode`, the last window can lie wholly in the padding. ONNX Runtime and PyTorch drop it. onnx's inference keeps
 it up to opset 21, and OpenVINO keeps it and fills it with the lowest float. The safe fix writes the same windows with
-explicit pads and no `ceil_mode`. The code also covers a window larger than its axis, and a pad as wide as the kernel.
+explicit pads and no `ceil_mode`. The code also covers a window larger than its axis, a pad as wide as the kernel, and
+a dilated window with `SAME` padding.
 
 ```bad
 <ir_version: 8, opset_import: ["" : 17]>

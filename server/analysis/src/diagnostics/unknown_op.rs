@@ -18,7 +18,8 @@ pub(crate) const DEFINITION: Definition = Definition {
 const PAGE: &str = r"There is no such operator.
 
 In ONNX's own domains this is an error, with an unsafe fix if the name looks misspelt. In any other domain it is an info,
-once a file for each operator, and inference goes on from the declared types.
+once a file for each operator, and inference goes on from the declared types. A call to an overload that a function lacks is a
+warning.
 
 ```bad
 g (float[N] X) => (float[N] Y) {

@@ -89,3 +89,10 @@ fn the_body_of_a_loop_is_checked() {
     assert_eq!(codes(&analyse_text(&text).diagnostics()), [""; 0]);
     only_report(&text.replace("%next: (4, 6", "%next: (4, 5"), "6, not 5");
 }
+
+#[test]
+fn slices_and_ranges_follow_core_ml_and_not_onnx_runtime() {
+    for name in ["mil/slice_backwards.mil", "mil/range_of_floats.mil"] {
+        assert_eq!(analyse_sample(name).diagnostics(), [], "{name}");
+    }
+}

@@ -110,3 +110,26 @@ fn a_python_program_that_uses_relax_is_not_a_script() {
         "from tvm.script import relax as R\n\ndef test():\n    @R.function\n    def f(x):\n        return g(x)\n";
     assert_eq!(Document::open(program, &Context::of("test.py")).sources().count(), 0);
 }
+
+#[test]
+fn a_call_is_held_to_the_parameters_of_its_function() {
+    let text = sample("relax/call_passes_wrong_width.relax.py");
+    only_report(&text, "16");
+    assert_eq!(analyse_text(&text.replace("gate(wide)", "gate(x)")).diagnostics(), []);
+}
+
+#[test]
+fn both_branches_of_an_if_are_checked_and_give_the_result_its_type() {
+    let branches = |otherwise: &str| {
+        script(&format!(
+            "c = R.greater(R.sum(i), R.const(0, \"int32\")); if c:;     y = R.exp(m); else:;     y = {otherwise}"
+        ))
+    };
+    assert_types(branches, &[("R.negative(m)", "float[4,6]"), ("R.concat((m, m))", "float[?,6]")]);
+    only_report(&branches("R.matmul(m, m)"), "inner sizes");
+}
+
+#[test]
+fn a_slice_follows_pythons_bounds() {
+    assert_eq!(analyse_sample("relax/slice_before_start.relax.py").diagnostics(), []);
+}

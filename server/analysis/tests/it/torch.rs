@@ -1,10 +1,12 @@
 //! Printed `torch.export` programs. The expected types are those that PyTorch 2.13 gives.
 
+use std::path::Path;
+
 use tensorlint_analysis::{Analysis, Diagnostic, Options};
 use tensorlint_formats::{Context, Document, parse_type};
 use tensorlint_graph::Dialect;
 
-use crate::support::{codes, repository};
+use crate::support::{analyse_as, analyse_sample, analyse_text, codes, repository, sample};
 
 const INPUTS: &str =
     r#"x: "f32[s0, 4, 7, 9]", m: "f32[4, 6]", h: "f16[6]", i: "i32[6]", u: "u8[6]", z: "f64[]", k: "i64[3]""#;
@@ -146,4 +148,49 @@ fn a_size_that_goes_through_int8_is_reported() {
     let path = repository().join("tests/frameworks/samples/torch/size_through_int8.export.txt");
     let found = only(&analyse(&std::fs::read_to_string(path).unwrap(), &Options::default()));
     assert!(found.code == "lossy-cast" && found.message.contains("128 becomes -128"), "{found:?}");
+}
+
+#[test]
+fn float16_is_computed_in_float32_within_an_op() {
+    let ramp = "a = @arange.start_step(0, 900, 300, dtype = torch.float16)";
+    for (statements, expected) in [
+        (format!("{ramp} / s = @std.default(a) / y = @div.Tensor(a, s)"), "f16[3] 0, 1, 2"),
+        (format!("{ramp} / b = @div.Tensor(a, 307200.0) / y = @mul.Tensor(b, 1024)"), "f16[3] 0, 1, 2"),
+        ("a = @full.default([1], 8192.0) / b = @log2.default(a) / y = @to.dtype(b, torch.int64)".into(), "i64[1] 13"),
+    ] {
+        let analysis = program(&statements);
+        assert_eq!((shown(&analysis, "y").as_str(), codes(&analysis.diagnostics())), (expected, vec![]));
+    }
+}
+
+#[test]
+fn a_number_that_float16_cannot_hold_is_refused_where_pytorch_raises() {
+    for call in ["masked_fill.Scalar(h, b, -1e9)", "clamp.default(h, -1e9)", "index_fill.int_Scalar(h, 0, k, -1e9)"] {
+        let found = only(&program(&format!("b = @gt.Scalar(h, 0) / y = @{call}")));
+        assert!(found.message.contains("f16 cannot hold"), "{call}: {}", found.message);
+    }
+    assert!(only(&analyse_sample("torch/masked_fill_too_large.export.txt")).message.contains("cannot hold"));
+}
+
+#[test]
+fn a_program_is_found_among_log_lines_and_colour_codes() {
+    let plain = sample("torch/size_through_int8.export.txt");
+    let coloured = plain.replace("\"i8[1]\"", "\"\x1b[31mi8\x1b[0m\x1b[34m[1]\x1b[0m\"").replace(";  ", ";  \x1b[2m");
+    for text in [format!("Loading...\n{plain}done in 3 s\n"), coloured, sample("torch/size_through_int8.log")] {
+        let found = only(&analyse_text(&text));
+        assert_eq!(found.code.name(), "lossy-cast");
+        assert!(text[found.range].starts_with("torch.ops.aten.to.dtype"), "{text}");
+    }
+    assert_eq!(shown(&analyse_sample("torch/printed_among_log_lines.txt"), "linear"), "f32[2,5]");
+    let dynamo = analyse_sample("torch/dynamo.log");
+    assert!(dynamo.models().count() > 0 && codes(&dynamo.diagnostics()).iter().all(|code| *code == "unknown-op"));
+}
+
+#[test]
+fn a_printed_graph_is_checked_with_the_types_that_it_is_given() {
+    let text = "graph():\n    %x : [num_users=1] = placeholder[target=x]\n    %y : [num_users=1] = \
+        call_function[target=torch.ops.aten.view.default](args = (%x, [-1, 4]), kwargs = {})\n    return (y,)\n";
+    let under = |ty: &str| analyse_as(Path::new("graph.txt"), text, &format!("--input x={ty}"));
+    assert_eq!(shown(&under("float[2,6]"), "y"), "f32[3,4]");
+    assert_eq!(codes(&under("float[2,5]").diagnostics())[0], "shape-mismatch");
 }

@@ -12,6 +12,7 @@ mod refusals;
 mod results;
 mod rewrite;
 mod runtime_kernels;
+mod runtime_refusals;
 mod samples;
 mod subject;
 mod translations;

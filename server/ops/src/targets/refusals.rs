@@ -4,9 +4,9 @@ use tensorlint_dims::{Comparison, Dim};
 use tensorlint_graph::{DType, Fact, Tensor, show_shape};
 
 use super::translations::{counted_from_front, spelled_out};
-use super::{Change, Precondition, Rewrite, Subject, TargetFault};
+use super::{Change, Precondition, Rewrite, Subject, TargetFault, runtime_refusals};
 use crate::Target::{CoreMl, MxNet, OnnxRuntime, OpenVino, PyTorch, Tvm};
-use crate::{Aspect, At, Level};
+use crate::{Aspect, Level};
 
 /// The most axes of a tensor in Core ML.
 pub const CORE_ML_RANK: usize = 5;
@@ -22,9 +22,7 @@ pub(super) fn of(node: &Subject) -> impl Iterator<Item = TargetFault> {
         (PyTorch, "ReduceMean") => integer_mean(node),
         (PyTorch | CoreMl | Tvm, "ReduceMax" | "ReduceMin") => empty_extreme(node),
         (PyTorch, "MaxPool" | "AveragePool") => wide_pad(node),
-        (OnnxRuntime, "Resize") => resized_axes(node),
-        (OnnxRuntime, "RNN" | "GRU" | "LSTM") => clip_of_zero(node),
-        (OnnxRuntime, "Einsum") => dropped_ellipsis(node),
+        (OnnxRuntime, _) => runtime_refusals::of(node),
         (Tvm, "Resize") => legacy_linear_resize(node),
         (PyTorch, "Reshape") => copied_axis(node),
         (CoreMl | MxNet, "Split") => uneven_split(node),
@@ -108,26 +106,6 @@ fn inverted_clip(node: &Subject) -> Option<TargetFault> {
 }
 
 /// Some exporters write 0 for "no clipping".
-fn clip_of_zero(node: &Subject) -> Option<TargetFault> {
-    let clip = node.float("clip").filter(|&clip| clip <= 0.0)?;
-    let mut refusal =
-        node.says(Level::Invalid, format!("needs a `clip` above 0, not {clip}; leave it out for no clipping"));
-    refusal.fault.at = At::attribute("clip");
-    Some(refusal)
-}
-
-fn dropped_ellipsis(node: &Subject) -> Option<TargetFault> {
-    let equation = node.string("equation")?.replace(' ', "");
-    let (operands, result) = equation.split_once("->")?;
-    let covers_an_axis = |(operand, term): (usize, &str)| {
-        term.contains("...") && node.shape(operand).is_some_and(|shape| shape.len() + "...".len() > term.len())
-    };
-    if result.contains("...") || !operands.split(',').enumerate().any(covers_an_axis) {
-        return None;
-    }
-    Some(node.says(Level::Invalid, "does not sum over the axes of an ellipsis, and this Einsum's result has none"))
-}
-
 fn integer_mean(node: &Subject) -> Option<TargetFault> {
     let dtype = node.dtype(0).filter(|dtype| dtype.is_integer())?;
     let what = format!("takes no mean of integers, and {} is {dtype}", node.name(0));
@@ -160,20 +138,6 @@ fn wide_pad(node: &Subject) -> Option<TargetFault> {
 fn legacy_linear_resize(node: &Subject) -> Option<TargetFault> {
     let is_refused = node.version() == 10 && node.string("mode") == Some("linear");
     is_refused.then(|| node.says(Level::Invalid, "fails to import a linear Resize of opset 10"))
-}
-
-/// Its linear kernels are for images and volumes, with their channels first or, in an image, last.
-fn resized_axes(node: &Subject) -> Option<TargetFault> {
-    let (from, to) = (node.shape(0)?, node.result().shape().filter(|_| node.string("mode") == Some("linear"))?);
-    let changes =
-        |axis: usize| from.get(axis).zip(to.get(axis)).is_some_and(|(a, b)| a.compare(b) == Comparison::Different);
-    let is_refused = match from.len() {
-        4 => changes(0) || (changes(1) && changes(3)),
-        5 => changes(0) || changes(1),
-        _ => false,
-    };
-    let what = format!("resizes linearly only along spatial axes, not from {} to {}", show_shape(from), show_shape(to));
-    is_refused.then(|| node.says(Level::Invalid, what))
 }
 
 fn copied_axis(node: &Subject) -> Option<TargetFault> {

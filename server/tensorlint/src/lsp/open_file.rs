@@ -259,11 +259,11 @@ impl OpenFile {
 }
 
 /// The file that a URI stands for. A view of `m.onnx` is `onnx:/folder/m.onnx.onnxtxt`, and one of
-/// `m.mlmodel` is `coreml:/folder/m.mlmodel.mil`.
+/// `m.mlmodel` is `model-view:/folder/m.mlmodel.mil`.
 pub(super) fn path_of(uri: &Url) -> Option<PathBuf> {
     match uri.scheme() {
         "file" => uri.to_file_path().ok(),
-        "onnx" | "coreml" => {
+        "onnx" | "model-view" => {
             let path = uri.path().strip_suffix(".onnxtxt").or(uri.path().strip_suffix(".mil")).unwrap_or(uri.path());
             Url::parse(&format!("file://{}{path}", uri.host_str().unwrap_or_default())).ok()?.to_file_path().ok()
         }

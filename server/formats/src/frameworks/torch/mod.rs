@@ -42,7 +42,7 @@ pub(crate) fn read(file: &str, _: &Context) -> Vec<Arc<dyn Source>> {
         Some(first) => *first = 0,
         None => starts.push(0),
     }
-    let offset = |graph: usize| starts.get(graph).map_or(text.len(), |&start| statements[start].start);
+    let offset = |graph: usize| starts.get(graph).and_then(|&at| statements.get(at)).map_or(text.len(), |it| it.start);
     let read_graph = |graph: usize| {
         let mut builder = Builder::new(Dialect::Torch, text);
         builder.extent(if graph == 0 { 0 } else { offset(graph) }..offset(graph + 1));

@@ -32,7 +32,7 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("mul", multiply), Op::adapter("multiply", multiply),
     Op::adapter("div", divide), Op::adapter("divide", divide), Op::adapter("true_divide", divide),
     Op::adapter("floor_divide", divide),
-    formula!("remainder", 2, same, A.modulo(B)), formula!("fmod", 2, same, A.fmod(B)), formula!("pow", 2, same, A.pow(B)),
+    formula!("remainder", 2, same, A.modulo(B)), formula!("fmod", 2, same, A.fmod(B)), Op::adapter("pow", |cx| with_held_number(cx, A.pow(B))),
     formula!("float_power", 2, |_| DType::Double, A.pow(B)),
     Op::adapter("maximum", extreme), Op::adapter("minimum", extreme),
     formula!("fmax", 2, same, A.then("IsNaN").select(B, B.then("IsNaN").select(A, A.max(B)))),
@@ -57,7 +57,7 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("bitwise_left_shift", bits), Op::adapter("bitwise_right_shift", bits),
     Op::adapter("where", choose), Op::adapter("masked_fill", masked_fill),
     Op::adapter("clamp", clamp), Op::adapter("clip", clamp),
-    Op::adapter("clamp_min", |cx| bounded(cx, A.max(B))), Op::adapter("clamp_max", |cx| bounded(cx, A.min(B))),
+    Op::adapter("clamp_min", |cx| with_held_number(cx, A.max(B))), Op::adapter("clamp_max", |cx| with_held_number(cx, A.min(B))),
 
     formula!("abs", 1, same, A.then("Abs")), formula!("neg", 1, same, A.then("Neg")), formula!("sign", 1, same, A.then("Sign")),
     formula!("sgn", 1, same, A.then("Sign")), formula!("relu", 1, same, A.then("Relu")), formula!("relu6", 1, same, A.then("Relu").min(6.0)),
@@ -209,7 +209,8 @@ fn masked_fill(cx: &mut Cx) -> Inferred {
     select(cx, 1, [2, 0], cx.dtype(0))
 }
 
-fn bounded(cx: &mut Cx, expression: Formula) -> Inferred {
+/// An op of two operands whose second, if it is a number, is converted to the dtype of the result.
+fn with_held_number(cx: &mut Cx, expression: Formula) -> Inferred {
     require_held(cx, 1, result_type(cx, &[0, 1]));
     promoted(cx, &[0, 1], same, expression)
 }

@@ -7,7 +7,7 @@ use super::arguments::{KEYWORD, axis, flag, float, members, text};
 use super::base;
 use super::movement::dims;
 use super::pieces::{cut_axis, on_first, select, slice};
-use super::promotion::{converted, require_dtype, require_indices, result_type};
+use super::promotion::{converted, require_dtype, require_held, require_indices, result_type};
 use crate::adapters::toolkit::formula::{A, B, Formula, formula};
 use crate::adapters::toolkit::steps::{
     self, concat, count_to, expand, flattened, gather, give, permute, reduce, reshaped, uncomputed, unsqueeze,
@@ -24,7 +24,7 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("index_put", index_put), Op::adapter("_unsafe_index_put", index_put),
     Op::adapter("index_add", |cx| write(cx, &along_axis, 3, float(cx, KEYWORD, "alpha", 1.0).filter(|&it| it == 1.0).map(|_| "add"))),
     Op::adapter("index_copy", |cx| write(cx, &along_axis, 3, Some("none"))),
-    Op::adapter("index_fill", |cx| write(cx, &along_axis, 3, Some("none"))),
+    Op::adapter("index_fill", index_fill),
     Op::adapter("slice_scatter", |cx| write(cx, &|cx, x| slice(cx, x, 2), 1, Some("none"))),
     Op::adapter("select_scatter", |cx| write(cx, &|cx, x| select(cx, x, 2), 1, Some("none"))),
     Op::adapter("scatter", scatter), Op::adapter("scatter_add", scatter), Op::adapter("scatter_reduce", scatter),
@@ -212,12 +212,18 @@ fn write(
     give(cx, |cx| Some(reshaped(cx, &written, shape.to_vec())))
 }
 
+fn index_fill(cx: &mut Cx) -> Inferred {
+    require_held(cx, 3, cx.dtype(0));
+    write(cx, &along_axis, 3, Some("none"))
+}
+
 /// The source may be a number, or larger than the indices.
 fn scatter(cx: &mut Cx) -> Inferred {
     cx.set(0, cx.fact(0).ty.clone());
     let (rank, region) = (cx.rank(0).filter(|_| is_ordinary(cx, 2))?, cx.shape(2)?);
     let axis = axis(cx, 1, "dim", 0, rank)? as i64;
     require_indices(cx, 2)?;
+    require_held(cx, 3, cx.dtype(0));
     let mut updates = converted(cx, 3, cx.dtype(0)).into_owned();
     if cx.rank(3)? > 0 {
         for (axis, (wanted, given)) in region.iter().zip(&*cx.shape_of_rank(3, region.len())?).enumerate() {

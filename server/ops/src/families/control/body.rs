@@ -6,7 +6,7 @@ use crate::Code;
 use tensorlint_dims::{Comparison, Dim, Symbol, SymbolKind};
 use tensorlint_graph::{Fact, Name, Type, Value};
 
-use crate::{At, Cx, Fault, Inferred, Level, Reach, code};
+use crate::{Aspect, At, Cx, Fault, Inferred, Level, Reach, code};
 
 /// The most iterations that inference follows one by one.
 pub(super) const UNROLLED: usize = 32;
@@ -199,7 +199,11 @@ impl Stacks {
                     result.ty
                 );
                 if self.is_sure {
-                    return cx.fail(code::SHAPE_MISMATCH, At::Op, what);
+                    let shaped = (0..cx.input_count()).filter(|&operand| cx.rank(operand).is_some_and(|rank| rank > 0));
+                    let blames: Vec<_> = shaped.map(|operand| Aspect::Rank.of(operand)).collect();
+                    let fault = Fault::new(Level::Fails, code::SHAPE_MISMATCH, format!("{} {what}", cx.title()));
+                    cx.report(fault.blaming(blames));
+                    return None;
                 }
                 cx.warn(code::SHAPE_MISMATCH, At::Op, format!("{what}; it fails if it makes that trip"));
                 return None;

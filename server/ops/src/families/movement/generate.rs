@@ -106,10 +106,8 @@ fn constant_of_shape(cx: &mut Cx) -> Inferred {
     cx.set_dtype(0, value.map_or(Some(DType::Float), |value| value.ty().dtype()));
     crate::numeric::require_vector(cx, 0, "shape")?;
     if let Some(value) = value.filter(|value| value.count() != 1 || (value.shape.len() != 1 && cx.is_in_the_file())) {
-        cx.bad_attribute::<()>(
-            "value",
-            format!("needs a vector of one element as its value, but it is {}", value.ty()),
-        );
+        let given = if value.shape.is_empty() { "a scalar".to_owned() } else { value.ty().to_string() };
+        cx.bad_attribute::<()>("value", format!("needs a vector of one element as its value, but it is {given}"));
     }
     let shape = cx.sizes(0)?.iter().map(|size| cx.require_size(size)).collect();
     cx.set_shape(0, shape)

@@ -74,22 +74,32 @@ fn render_steps(
     marks.sort_by_key(|mark| mark.range.start);
 
     let span = Span::of(text, &diagnostic.range);
-    let mut group = Group::with_title(level.primary_title(printable(&diagnostic.message)).id(diagnostic.code.name()))
-        .element(Origin::path(printable(file)).line(span.line).char_column(span.column));
+    let title = level.clone().primary_title(printable(&diagnostic.message)).id(diagnostic.code.name());
+    let origin = Origin::path(printable(file)).line(span.line).char_column(span.column);
+    // Each line is a group of its own, or the renderer would put a heading between them.
+    let mut groups = vec![Group::with_title(title).element(origin)];
     for near in marks.chunk_by(|a, b| a.line == b.line && b.range.start - a.range.start <= MARGIN) {
-        group = group.element(excerpt(text, near));
+        groups.push(Group::with_level(level.clone()).element(excerpt(text, near)));
     }
+    let mut remarks = Vec::new();
     if steps < diagnostic.related.len() {
         let left_out = counted(diagnostic.related.len() - steps, "more step");
-        group = group.element(Level::NOTE.message(format!("--format json and the editors show {left_out}")));
+        remarks.push(Level::NOTE.message(format!("--format json and the editors show {left_out}")));
     }
     for fix in fixes {
         let caution = if fix.safe { "" } else { " (unsafe fix)" };
-        group = group.element(Level::HELP.message(format!("{}{caution}", printable(&fix.title))));
+        remarks.push(Level::HELP.message(format!("{}{caution}", printable(&fix.title))));
     }
-    let renderer = if color { Renderer::styled() } else { Renderer::plain() };
+    if let Some(last) = groups.pop() {
+        groups.push(last.elements(remarks));
+    }
     // The lines are short already, and the renderer would cut them in the middle of a name.
-    renderer.term_width(usize::MAX / 2).render(&[group]) + "\n"
+    let renderer = if color { Renderer::styled() } else { Renderer::plain() }.term_width(usize::MAX / 2);
+    let rendered = renderer.render(&groups);
+    // The heading ends with an empty line, and the first excerpt starts with one.
+    let mut lines: Vec<&str> = rendered.lines().collect();
+    lines.dedup();
+    lines.join("\n") + "\n"
 }
 
 pub fn render(file: &str, text: &Rope, diagnostic: &Diagnostic, fixes: &[Offer], color: bool) -> String {

@@ -12,7 +12,7 @@ fn the_status_tells_faults_from_failures() {
 fn a_file_that_cannot_be_read_does_not_hide_the_others() {
     let ran = Folder::with(&[("c.onnxtxt", MISMATCH)]).run("check absent.onnxtxt c.onnxtxt --format json");
     ran.is_refused_with("absent.onnxtxt");
-    assert_eq!(ran.listed(), ["c.onnxtxt:4 error shape-mismatch"]);
+    assert_eq!(ran.listed(), ["absent.onnxtxt:1 error unreadable-file", "c.onnxtxt:4 error shape-mismatch"]);
 }
 
 #[test]

@@ -55,3 +55,33 @@ fn a_name_stays_text_in_every_format() {
     let log = folder.run("check . --format sarif").json();
     assert!(log["runs"][0]["results"][0]["message"]["text"].as_str().unwrap().contains("{{0}}"));
 }
+
+#[test]
+fn concise_is_one_line_for_each_diagnostic() {
+    let ran = Folder::with(&[("m.onnxtxt", MISMATCH)]).run("check m.onnxtxt --format concise");
+    assert!(ran.out.starts_with("m.onnxtxt:4:7: error[shape-mismatch]: MatMul"), "{}", ran.out);
+    assert_eq!(ran.out.lines().count(), 1);
+}
+
+#[test]
+fn a_long_trail_through_exported_names_fits_a_screen_in_graph_order() {
+    let name = |layer: usize| format!("\"/model/encoder/layers.{layer}/self_attn/Transpose_output_0\"");
+    let mut text = format!("g (float[2,3] {}, float[4,4] W) => (float[?,?] Y) {{\n", name(0));
+    for layer in 0..20 {
+        text += &format!("  {} = Transpose ({})\n", name(layer + 1), name(layer));
+    }
+    text += &format!("  Y = MatMul ({}, W)\n}}\n", name(20));
+    let out = Folder::with(&[("m.onnxtxt", &text)]).run("check m.onnxtxt").out;
+    let numbers: Vec<usize> = out.lines().filter_map(|line| line.split(" |").next()?.trim().parse().ok()).collect();
+    assert!(numbers.len() > 2 && numbers.is_sorted() && out.trim_end().lines().count() <= 25, "{out}");
+    assert!(!out.contains("/model/encoder"), "{out}");
+}
+
+#[test]
+fn too_old_an_opset_is_one_diagnostic() {
+    let nodes: String = (0..36).map(|at| format!("  v{} = Gelu (v{at})\n", at + 1)).collect();
+    let folder = Folder::with(&[]);
+    let text = format!("<ir_version: 8, opset_import: [\"\" : 17]>\ng (float[2] v0) => (float[2] v36) {{\n{nodes}}}\n");
+    std::fs::write(folder.path("m.onnxtxt"), text).unwrap();
+    assert_eq!(folder.run("check m.onnxtxt --format json").listed().len(), 1);
+}

@@ -5,6 +5,7 @@ mod check;
 mod config;
 mod explain;
 mod formats;
+mod real_files;
 
 use std::path::Path;
 use std::process::Command;

@@ -116,3 +116,13 @@ fn a_panic_in_a_request_costs_that_request() {
     client.replace("#panic request\n", "");
     assert_has(&client.hover("|h = "), &["float[N,4]"]);
 }
+
+#[test]
+fn values_of_a_newer_protocol_are_ignored_in_initialize() {
+    let capabilities = json!({
+        "textDocument": {"hover": {"contentFormat": ["asciidoc", "markdown"]}},
+        "workspace": {"workspaceEdit": {"resourceOperations": ["copy", "create"], "failureHandling": "retry"}},
+    });
+    let mut client = Client::start(json!({"capabilities": capabilities, "trace": "compact"})).opened(&clean());
+    assert_has(&client.hover("|h = "), &["float[N,4]"]);
+}
