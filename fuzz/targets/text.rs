@@ -3,7 +3,7 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use tensorlint_formats::{Context, Document, TextFault, Source, format, print};
+use tensorlint_formats::{Context, Document, Source, TextFault, format, print};
 use tensorlint_fuzz::{choices, some_offset};
 use tensorlint_graph::Part;
 

@@ -25,7 +25,7 @@ def field(number, payload):
 def nested_graphs(depth):
     graph = b""
     for _ in range(depth):
-        graph = field(1, field(5, field(6, graph)))
+        graph = field(1, field(5, b"\x0a\x01g\xa0\x01\x05" + field(6, graph)))  # A node with a graph attribute named g.
     return b"\x08\x0a" + field(7, graph)
 
 

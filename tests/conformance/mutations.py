@@ -179,6 +179,8 @@ def mutate(sample: Sample, dice: random.Random) -> None:
     graph = sample.model.graph
     graph.ClearField("input")
     for name, array in sample.feeds.items():
-        graph.input.append(helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape))
+        graph.input.append(
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
+        )
     graph.ClearField("output")
     graph.output.extend(helper.make_empty_tensor_value_info(name) for name in sample.node.output if name)

@@ -8,6 +8,9 @@ from node_cases import Case
 from shapes import judge
 from verdicts import EXACT, Tally, Verdict, worst
 
+# onnx and ONNX Runtime refuse int32 axes once they are a constant.
+INVALID_WITH_CONSTANTS = ["test_negative_pad_axes"]
+
 
 def inferred(case: Case, file: str) -> Verdict:
     report = tool.infer(case.folder / file)
@@ -21,6 +24,7 @@ def inferred(case: Case, file: str) -> Verdict:
 def tally(cases: list[Case]) -> Tally:
     """The score is that of the models with constant small inputs; the originals only must not go wrong."""
     files = ("constants.onnx", "model.onnx")
+    cases = [case for case in cases if case.name not in INVALID_WITH_CONSTANTS]
     errors = tool.errors([case.folder / file for case in cases for file in files])
     result = Tally("node test shapes")
     for case in cases:

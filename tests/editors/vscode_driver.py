@@ -295,7 +295,9 @@ class VSCode(Editor):
 
     def refusal_to_open(self, path: Path) -> str:
         self.pick(str(path), path.name)
-        return self.page.frame_locator("iframe.webview").frame_locator("#active-frame").get_by_role("alert").inner_text()
+        return (
+            self.page.frame_locator("iframe.webview").frame_locator("#active-frame").get_by_role("alert").inner_text()
+        )
 
     def picture(self) -> FrameLocator:
         self.command("tensorlint: Show Graph")

@@ -83,7 +83,8 @@ def test_every_fix_gives_a_valid_model_and_safe_ones_the_same_results(fixture, t
         assert errors(left) <= errors(diagnostics), fix["title"]
         if errors(left):
             # The fixture has another fault, which this fix is not for.
-            assert len(diagnostics) > 1, fix["title"]
+            has_more = any(step["message"].startswith("also: ") for it in diagnostics for step in it["related"])
+            assert len(diagnostics) > 1 or has_more, fix["title"]
             left, fixed = check(fixed, tmp_path, "--fix", "--unsafe-fixes")
             if errors(left):
                 continue

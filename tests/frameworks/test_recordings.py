@@ -81,5 +81,5 @@ def test_a_sound_openvino_model_stays_sound_at_another_size():
     assert misses(path, {"probs:1": ["float", [2, 2, 4, 16]]}, *flags) == ([], [])
 
 
-def test_an_openvino_slice_follows_pythons_bounds():
+def test_an_openvino_slice_to_the_largest_integer_steps_backwards_to_nothing():
     assert faults(SAMPLES / "openvino/slice-backwards.xml") == []

@@ -92,6 +92,6 @@ def test_an_attribute_is_refused_exactly_where_onnx_runtime_refuses_it(node, goo
             assert not is_refused
         except (Fail, InvalidArgument, RuntimeException):
             assert is_refused
-        done = tensorlint("check", tmp_path / "m.onnxtxt", "--target", "onnxruntime", "--format", "json")
-        errors = [it["message"] for it in json.loads(done.stdout)["diagnostics"] if it["severity"] == "error"]
+        report = tensorlint("check", tmp_path / "m.onnxtxt", "--target", "onnxruntime", "--format", "json")
+        errors = [it["message"] for it in json.loads(report)["diagnostics"] if it["severity"] == "error"]
         assert [message.startswith("ONNX Runtime") for message in errors] == [True] * is_refused

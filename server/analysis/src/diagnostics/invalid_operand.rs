@@ -40,11 +40,18 @@ fn add_fixes<'a>(_: Checked<'a>, draft: &mut Draft<'a>, item: &ItemView<'a>, _: 
 /// it takes the same operand when that is computed.
 fn refused_constant(site: &Site<'_>) -> Option<(usize, &'static str)> {
     let constant = |operand: usize| site.inputs.get(operand).copied().flatten().and_then(Fact::constant);
+    let first_with_axes = |operands: &[usize]| {
+        let operand = *operands.iter().find(|&&operand| constant(operand).is_some_and(|it| it.rank() > 0))?;
+        Some((operand, "needs a scalar"))
+    };
     match site.node.op.as_str() {
         _ if !site.node.canonical_domain().is_empty() => None,
-        "Range" if (0..3).all(|operand| constant(operand).is_some()) => {
-            Some(((0..3).find(|&operand| constant(operand).is_some_and(|it| it.rank() > 0))?, "needs scalars"))
-        }
+        "Range" if (0..3).all(|operand| constant(operand).is_some()) => first_with_axes(&[0, 1, 2]),
+        "DFT" => first_with_axes(&[1, 2]),
+        "MelWeightMatrix" => first_with_axes(&[0, 1]),
+        "STFT" => first_with_axes(&[3]),
+        "TopK" if constant(1)?.int(0)? == 0 => Some((1, "needs a constant K of 1 or more")),
+        "Pad" if constant(1).is_some_and(|pads| pads.rank() != 1) => Some((1, "needs a vector of pads")),
         "HannWindow" | "HammingWindow" | "BlackmanWindow" => {
             let size = constant(0)?;
             (size.rank() > 0 || size.int(0)? < 1).then_some((0, "needs a scalar size of 1 or more"))

@@ -101,7 +101,7 @@ fn random_damage_is_survived_and_an_edit_gives_what_a_fresh_read_does() {
             let (mut edited, mut after) = (whole.clone(), before.clone());
             edited.edit(range, piece);
             let fresh = Document::open(&edited.text().to_string(), &Context::of(&path));
-            assert!(after.update(edited, &Options::default(), &mut Control::default()).is_ok());
+            assert!(after.update(edited, &Options::default(), &Control::default()).is_ok());
             assert!(after.probe(&Control::default()).is_ok());
             let said = |found: Vec<Diagnostic>| found.into_iter().map(|it| (it.range, it.message)).collect::<Vec<_>>();
             assert_eq!(said(after.diagnostics()), said(survive(fresh)), "{}", after.document().text());

@@ -20,7 +20,7 @@ fn probed_then_negated(op: &str) -> Analysis {
     let (mut analysis, at) = (analyse(&text, ""), text.find(op).unwrap());
     let mut document = analysis.document().clone();
     document.apply(&[TextEdit { range: at..at + op.len(), text: "Neg".into() }]);
-    analysis.update(document, &Options::default(), &mut Control::default()).unwrap();
+    analysis.update(document, &Options::default(), &Control::default()).unwrap();
     analysis
 }
 

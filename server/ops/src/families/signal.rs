@@ -9,7 +9,7 @@ use super::cast::set_dtype_from;
 use super::lanes::from_start;
 use crate::numeric::fourier::{self, Complex, Fourier};
 use crate::numeric::{first_or, require_single, walk};
-use crate::{At, Computed, Cx, Given, Inferred, Op, Run, code};
+use crate::{At, Computed, Cx, Given, Inferred, Op, Refusal, Run, code};
 
 pub(super) const OPS: &[Op] = &[
     Op::new("DFT", dft).kernel(dft_kernel),
@@ -196,6 +196,9 @@ fn mel_kernel(run: &mut Run) -> Computed {
     let (bins, bands) = (shape[0], shape[1]);
     let [length, rate, lower, upper] = [1, 2, 3, 4].map(|operand| first_or(run.optional(operand), 0.0));
     let bin_of = |hertz: f64| ((length + 1.0) * hertz / rate).floor();
+    if length < 1.0 {
+        return Err(Refusal::unsupported("its length is less than 1"));
+    }
     for (operand, edge) in [(3, lower), (4, upper)] {
         if !(0.0..bins as f64).contains(&bin_of(edge)) {
             let what = format!("has no bin for {edge} Hz at a sample rate of {rate}");

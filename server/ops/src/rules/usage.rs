@@ -92,6 +92,7 @@ fn of_standard_op(node: &Node, schema: &Schema) -> Option<Misuse> {
             Some((code::OPERAND_COUNT, "", format!("gives 1 or 5 outputs at this opset, but has {results}")))
         }
         "Concat" | "Einsum" | "Max" | "Mean" | "Min" | "Sum" => left_out_input(node),
+        "Scan" if since >= 9 => left_out_input(node),
         "Attention" if since >= 25 => half_a_cache(node),
         "Flatten" if since < 11 => {
             let axis = int(node, "axis").filter(|&axis| axis < 0)?;

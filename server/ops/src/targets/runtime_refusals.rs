@@ -45,7 +45,6 @@ pub(super) fn of(node: &Subject) -> Option<TargetFault> {
         "RNN" | "GRU" | "LSTM" => recurrent_layer(node),
         "Einsum" => dropped_ellipsis(node),
         "LRN" => even_window(node),
-        "MaxPool" | "AveragePool" => pad_of_a_whole_kernel(node),
         "Conv" | "ConvInteger" => dilated_same_padding(node),
         op if op.starts_with("Reduce") => axes_in_no_vector(node),
         _ => None,
@@ -96,13 +95,6 @@ fn recurrent_layer(node: &Subject) -> Option<TargetFault> {
 fn even_window(node: &Subject) -> Option<TargetFault> {
     let size = node.int("size").filter(|size| size % 2 == 0)?;
     Some(refuses_attribute(node, "size", format!("needs an odd `size` for LRN, not {size}")))
-}
-
-fn pad_of_a_whole_kernel(node: &Subject) -> Option<TargetFault> {
-    let mut sides = node.ints("pads")?.iter().zip(node.ints("kernel_shape")?.iter().cycle());
-    let (pad, kernel) = sides.find(|(pad, kernel)| pad >= kernel)?;
-    let what = format!("pads a pool by less than its kernel, not by {pad} for a kernel of {kernel}");
-    Some(refuses_attribute(node, "pads", what))
 }
 
 fn dilated_same_padding(node: &Subject) -> Option<TargetFault> {

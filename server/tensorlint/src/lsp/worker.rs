@@ -96,11 +96,10 @@ impl Worker {
 
     fn analyse(&mut self, revision: Revision) {
         let Some(outcome) = self.step(revision, true, |worker, revision| {
-            let (document, mut control) =
-                (revision.document.clone()?, Control { holds_facts: true, ..worker.control() });
+            let (document, control) = (revision.document.clone()?, Control { holds_facts: true, ..worker.control() });
             panics::provoke("analysis", &revision.text);
             let analysis = worker.analysis.get_or_insert_with(|| Analysis::pending(document.clone()));
-            Ok(analysis.update(document, &worker.plan.options, &mut control).map(|()| analysis.clone()))
+            Ok(analysis.update(document, &worker.plan.options, &control).map(|()| analysis.clone()))
         }) else {
             return;
         };
@@ -120,14 +119,14 @@ impl Worker {
     /// Makes any provisional facts exact, and runs the spot-checks.
     fn probe(&mut self, unprobed: &Outcome) {
         let Some(outcome) = self.step(unprobed.revision.clone(), false, |worker, _| {
-            let (mut control, probes) = (worker.control(), worker.plan.probes);
+            let (control, probes) = (worker.control(), worker.plan.probes);
             let Some(analysis) = &mut worker.analysis else { return Ok(Err(Cancelled)) };
             if !analysis.is_provisional() {
                 return Ok(analysis.probe(&control).map(|()| analysis.clone()));
             }
             // The next keystroke starts from the held facts again, since it may well be the one that mends the fault.
             let mut exact = analysis.clone();
-            let updated = exact.update(analysis.document().clone(), analysis.options(), &mut control);
+            let updated = exact.update(analysis.document().clone(), analysis.options(), &control);
             let finished = updated.and_then(|()| if probes { exact.probe(&control) } else { Ok(()) });
             let result = finished.map(|()| exact.clone());
             rayon::spawn(move || drop(exact));

@@ -41,7 +41,7 @@ fn dot(cx: &mut Cx) -> Inferred {
 /// The batch axes do not broadcast.
 fn batch_dot(cx: &mut Cx) -> Inferred {
     let [turns_a, turns_b] = turns(cx)?;
-    if !cx.attribute("axis").is_none_or(|_| cx.int("axis") == Some(-2)) {
+    if cx.attribute("axis").is_some_and(|_| cx.int("axis") != Some(-2)) {
         return None;
     }
     let a = cx.shape_of_rank_at_least(0, if cx.op() == "batch_dot" { 3 } else { 2 })?;

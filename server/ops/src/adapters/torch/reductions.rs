@@ -107,7 +107,7 @@ fn position(cx: &mut Cx) -> Inferred {
 }
 
 fn moments(cx: &mut Cx) -> Inferred {
-    if !cx.dtype(0).is_none_or(|dtype| !dtype.is_complex()) {
+    if cx.dtype(0).is_some_and(|dtype| dtype.is_complex()) {
         return None;
     }
     require_float(cx, 0)?;

@@ -83,7 +83,7 @@ impl Going<'_> {
             let difference = Going { condition: difference, trip: self.trip };
             let start = outside.dim(&difference.after(&Dim::ZERO));
             let step = &start - difference.after(&Dim::ONE);
-            if !step.as_i64().is_some_and(|step| step > 0) {
+            if step.as_i64().is_none_or(|step| step <= 0) {
                 continue;
             }
             let mut nearby = (-1..=3).map(|offset| start.ceil_div(&step) + offset);

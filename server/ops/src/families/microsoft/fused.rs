@@ -179,6 +179,12 @@ fn adopted(cx: &mut Cx) -> Inferred {
         cx.leave_uncomputed("it uses a layout that ONNX's op of this name does not have");
         return None;
     }
-    let inputs: Vec<_> = (0..cx.input_count()).map(|operand| cx.optional(operand)).collect();
+    let mut inputs: Vec<_> = (0..cx.input_count()).map(|operand| cx.optional(operand)).collect();
+    // ONNX Runtime ignores a gate that its update rule has no use for.
+    for (operand, word) in [(4, "gated"), (5, "delta")] {
+        if cx.has(operand) && cx.string("update_rule").is_some_and(|rule| !rule.contains(word)) {
+            inputs[operand] = None;
+        }
+    }
     forward_all(cx, cx.op(), &inputs, 2).into_iter().enumerate().try_for_each(|(result, fact)| cx.set(result, fact))
 }

@@ -67,6 +67,11 @@ fn embed(cx: &mut Cx) -> Inferred {
     cx.require_shape(1, &tokens, "needs a segment for each token");
     cx.require_shape(7, &tokens, "needs a mask value for each token");
     if !is_quantized {
+        if cx.rank(8).is_some_and(|rank| rank > 2) {
+            let what = format!("needs a matrix of positions, but {}", cx.show(8));
+            cx.disapprove(code::RANK_MISMATCH, At::Input(8), what);
+            return None;
+        }
         let positions = cx.shape_of_rank(8, 2)?;
         cx.require_equal(&positions[1], &tokens[1], "needs a position for each token");
         cx.require_broadcasts_to(8, &tokens);

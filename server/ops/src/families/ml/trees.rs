@@ -49,7 +49,8 @@ pub(super) fn ensemble(cx: &mut Cx) -> Inferred {
     for name in ["nodes_splits", "leaf_weights", "membership_values", "nodes_hitrates", "nodes_modes"] {
         let Some(numbers) = cx.literal(name) else { continue };
         let wanted = if name == "nodes_modes" { Some(DType::Uint8) } else { cx.dtype(0) };
-        if numbers.shape.len() != 1 || wanted.is_some_and(|wanted| wanted != numbers.dtype) {
+        let is_read_flat = name == "membership_values";
+        if (numbers.shape.len() != 1 && !is_read_flat) || wanted.is_some_and(|wanted| wanted != numbers.dtype) {
             let wanted = wanted.map_or("its input's type", DType::name);
             return cx.bad_attribute(name, format!("needs a vector of {wanted} as `{name}`, not {}", numbers.ty()));
         }

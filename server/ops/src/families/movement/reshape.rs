@@ -104,6 +104,8 @@ fn spelled_out(cx: &mut Cx, target: &[Dim]) -> Option<Shape> {
     let mut shape = Shape::with_capacity(target.len());
     for (axis, entry) in target.iter().enumerate() {
         shape.push(match entry.as_i64() {
+            // onnx takes any `allowzero` but 0 for 1, and ONNX Runtime asks it before it loads a model.
+            Some(0) if cx.flag("allowzero") && target.contains(&Dim::from(-1)) => Dim::ZERO,
             Some(0) if cx.int("allowzero") != Some(1) => match cx.shape(0).map(|input| input.get(axis)) {
                 Some(None) => {
                     let what = format!("copies axis {axis} for the 0 in {}, but {}", show_shape(target), cx.show(0));

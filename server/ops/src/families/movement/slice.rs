@@ -19,17 +19,23 @@ const OPEN_END: i64 = 1_000_000_000;
 enum Bounds {
     /// A start before the front is the first element, and the largest int32 or int64 as an end is the front.
     OnnxRuntime,
+    /// Only the first of those holds. OpenVINO follows it.
+    Specification,
     /// Both give nothing. The other frameworks follow it.
     Python,
 }
 
 impl Bounds {
     fn of(call: &Call) -> Bounds {
-        if call.dialect() == Dialect::Onnx { Bounds::OnnxRuntime } else { Bounds::Python }
+        match call.dialect() {
+            Dialect::Onnx => Bounds::OnnxRuntime,
+            Dialect::OpenVino => Bounds::Specification,
+            _ => Bounds::Python,
+        }
     }
 
     fn least_start(self) -> i64 {
-        if self == Bounds::OnnxRuntime { 0 } else { -1 }
+        if self == Bounds::Python { -1 } else { 0 }
     }
 
     fn ends_at_the_front(self, end: i64) -> bool {

@@ -7,7 +7,7 @@ use tensorlint_graph::short_name;
 /// The most characters that are shown of a line, unless its marks alone take more.
 const WIDTH: usize = 110;
 
-/// A name, a number or a single other character, which is shown whole or not at all.
+/// A name, a number or a single other character, which is shown whole or not at all, unless it is wider than a line.
 struct Piece {
     range: Range<usize>,
     shown: String,
@@ -28,6 +28,10 @@ fn pieces_of(line: &str) -> Vec<Piece> {
         let shown = match text.strip_prefix('"').and_then(|inner| inner.strip_suffix('"')) {
             Some(name) => format!("\"{}\"", short_name(name)),
             None => text.to_owned(),
+        };
+        let shown = match shown.char_indices().nth(WIDTH) {
+            Some((end, _)) => format!("{}…", &shown[..end]),
+            None => shown,
         };
         pieces.push(Piece { range: start..start + length, shown, is_kept: false });
         start += length;
