@@ -4,6 +4,7 @@ mod mutate;
 
 pub use mutate::mutate_text;
 use tensorlint_analysis::{Analysis, Control, Options, RunRequest};
+use tensorlint_execute::Limits;
 use tensorlint_formats::Document;
 use tensorlint_ide::{Focus, HintOptions, Snapshot};
 
@@ -26,8 +27,8 @@ pub fn some_offset(text: &str, random: &mut fastrand::Rng) -> usize {
 pub fn analyse(text: &str, document: Document) {
     let mut random = choices(text.as_bytes());
     let mut analysis = Analysis::pending(document.clone());
-    let control = Control { work: WORK, nested_visits: 5_000, ..Control::default() };
-    analysis.update(document, &Options::default(), &mut control.clone()).expect("nothing cancels it");
+    let control = Control::default();
+    analysis.update(document, &Options::default(), &control).expect("nothing cancels it");
     let is_small = is_small(&analysis);
     if is_small && random.u8(..4) == 0 {
         analysis.probe(&control).expect("nothing cancels it");
@@ -52,7 +53,8 @@ pub fn analyse(text: &str, document: Document) {
         _ => {}
     }
 
-    if is_small && let Err(error) = tensorlint_analysis::run(&analysis, &RunRequest::default(), &control) {
+    let limits = Limits { work: WORK, nested_nodes: 5_000, ..Limits::default() };
+    if is_small && let Err(error) = analysis.run(&RunRequest { limits, ..RunRequest::default() }, &control) {
         let said = format!("{error:?}");
         assert!(!said.contains("this is a bug in tensorlint"), "{said}");
     }

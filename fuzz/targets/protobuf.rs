@@ -25,7 +25,7 @@ fuzz_target!(|data: &[u8]| {
     let core_ml = FOLDER.path().join("m.mlmodel");
     std::fs::write(&core_ml, data).expect("a writable folder");
     if let Ok(file) = load(&core_ml) {
-        file.document().sources().iter().for_each(|source| drop(external::faults(source.model())));
+        file.document().sources().for_each(|source| drop(external::faults(source.model())));
     }
     let Ok(file) = load(&path) else {
         let _ = tensor_files::read_pb(&path, &Type::Unknown);

@@ -30,6 +30,7 @@ pub struct RunRequest {
     /// Values by input name. The other inputs get their defaults, or seeded values.
     pub inputs: Vec<(Name, Fact)>,
     pub seed: u64,
+    pub limits: Limits,
 }
 
 #[derive(Clone, Debug)]
@@ -136,7 +137,7 @@ impl Analysis {
     ) -> Result<RunResult, RunError> {
         let model = checked.inference.model();
         let inputs = request.inputs.iter().chain(&seeded).cloned().collect();
-        let limits = Limits { cancel: control.cancel.clone(), ..Limits::default() };
+        let limits = Limits { cancel: control.cancel.clone(), ..request.limits.clone() };
         let run = Request { inputs, seed: request.seed, limits, keeps_weights: false };
         let mut watcher = Watcher { control, seen: Seen::default() };
         let finished = tensorlint_execute::run(model, &run, &mut watcher).map_err(|_| RunError::Cancelled)?;

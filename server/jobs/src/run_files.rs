@@ -29,7 +29,7 @@ pub fn run(
     if let Some(to) = to {
         refuse_overwriting(&output_files(to, graph.outputs.len()), &sources)?;
     }
-    let result = opened.analysis.run(&RunRequest { source: 0, inputs: given.inputs, seed }, control);
+    let result = opened.analysis.run(&RunRequest { inputs: given.inputs, seed, ..RunRequest::default() }, control);
     opened.file.verify()?;
     let result = result?;
     if let Some(to) = to {

@@ -22,8 +22,9 @@ enum Agreement {
 
 /// `guessed` is the result of a Reshape whose target is a guess, which takes telling results to confirm.
 pub(super) fn compare(fork: &Fork, freed: &FreedAxis, guessed: Option<Name>) -> Result<(), Obstacle> {
-    let run =
-        |analysis: &Analysis, inputs, seed| analysis.run(&RunRequest { source: 0, inputs, seed }, &Control::default());
+    let run = |analysis: &Analysis, inputs, seed| {
+        analysis.run(&RunRequest { inputs, seed, ..RunRequest::default() }, &Control::default())
+    };
     let first = run(&fork.original, Vec::new(), 0)?;
     let mut shared = first.seeded.clone();
     shared.retain(|(name, _)| !freed.inputs.contains(name));

@@ -76,7 +76,7 @@ async fn run(query: Query, offset: Option<usize>, seed: u64) -> Result<Value> {
     let control = Control::default();
     let _guard = CancelOnDrop(control.cancel.clone());
     let answer = query.of_analysis(move |_, facts| {
-        let request = RunRequest { source: facts.snapshot.model_at(offset)?, inputs: Vec::new(), seed };
+        let request = RunRequest { source: facts.snapshot.model_at(offset)?, seed, ..RunRequest::default() };
         Some(answer_to_run(facts.snapshot.analysis, &request, &control))
     });
     answer.await?.ok_or_else(|| failed(NO_MODEL))?
