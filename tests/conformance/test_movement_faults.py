@@ -60,7 +60,7 @@ CASES = {
     "Y = EyeLike (X)": "rank-mismatch",
     "Y = OneHot ([0], 3, [0.0, 1.0, 2.0])": "shape-mismatch",
     "Y, I = TopK (X, [5])": "shape-mismatch",
-    "Y, I = TopK (X, [0])": None,
+    "k = Sub ([1], [1]); Y, I = TopK (X, k)": None,
     "Y = ReverseSequence (X, [1, 1, 2])": None,
     "Y = ReverseSequence (X, [1, 1])": "shape-mismatch",
     "T = Unsqueeze (X, [0]); Y = DepthToSpace <blocksize = 2> (T)": "shape-mismatch",

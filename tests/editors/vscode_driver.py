@@ -159,6 +159,7 @@ class VSCode(Editor):
 
     def rename_in_explorer(self, path: Path, name: str) -> None:
         self.command("Explorer: Focus on Folders View")
+        self.press("Home")
         rows = self.find(".explorer-folders-view .monaco-list-row")
         parent = rows.filter(has_text=path.parent.name)
         if parent.get_attribute("aria-expanded") != "true":

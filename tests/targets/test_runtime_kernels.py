@@ -75,14 +75,15 @@ def test_an_error_is_given_exactly_where_loading_fails(opset, tmp_path):
         ('Conv <auto_pad = "SAME_UPPER", dilations = [1, {}]> (x, x)', 1, 2),
         ("ReduceSum (x, {})", "first", "zero"),
         ('DepthToSpace <blocksize = 1, mode = "{}"> (x)', "DCR", ""),
-        ("RNN <hidden_size = 1, clip = {}> (one, one, one)", 1.0, 0.0),
+        ("GRU <hidden_size = 1, clip = {}> (one, gates, gates)", 1.0, 0.0),
         ("RNN <hidden_size = 1, layout = {}> (one, one, one)", 0, 1),
     ],
 )
 def test_an_attribute_is_refused_exactly_where_onnx_runtime_refuses_it(node, good, bad, tmp_path):
     for value, is_refused in [(good, False), (bad, True)]:
         text = f"""<ir_version: 10, opset_import: ["" : 21]>
-        g (float[1,1,4,4] x) => (float[] y) <int64 zero = {{0}}, int64[1] first = {{0}}, float[1,1,1] one = {{1}}> {{
+        g (float[1,1,4,4] x) => (float[] y)
+        <int64 zero = {{0}}, int64[1] first = {{0}}, float[1,1,1] one = {{1}}, float[1,3,1] gates = {{1, 1, 1}}> {{
           y = {node.format(value)}
         }}"""
         (tmp_path / "m.onnxtxt").write_text(text)

@@ -105,7 +105,6 @@ fn inverted_clip(node: &Subject) -> Option<TargetFault> {
     (least >= greatest).then(|| node.refuses(1, Aspect::Value, what))
 }
 
-/// Some exporters write 0 for "no clipping".
 fn integer_mean(node: &Subject) -> Option<TargetFault> {
     let dtype = node.dtype(0).filter(|dtype| dtype.is_integer())?;
     let what = format!("takes no mean of integers, and {} is {dtype}", node.name(0));

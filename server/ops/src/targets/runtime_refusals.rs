@@ -18,14 +18,8 @@ const FLAGS: &[(&str, &str)] = &[
 ];
 
 /// The float attributes that must be above 0, by op.
-const POSITIVE: &[(&str, &str)] = &[
-    ("GRU", "clip"),
-    ("LRN", "alpha"),
-    ("LRN", "beta"),
-    ("LSTM", "clip"),
-    ("MaxRoiPool", "spatial_scale"),
-    ("RNN", "clip"),
-];
+const POSITIVE: &[(&str, &str)] =
+    &[("GRU", "clip"), ("LRN", "alpha"), ("LRN", "beta"), ("LSTM", "clip"), ("MaxRoiPool", "spatial_scale")];
 
 /// The string attributes that may be left out, but not left empty, by op.
 const NEVER_EMPTY: &[(&str, &str)] = &[
