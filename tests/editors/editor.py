@@ -115,6 +115,14 @@ class Editor(ABC):
     def run_graph(self) -> str: ...
 
     @abstractmethod
+    def choose_inputs(self, name: str) -> None:
+        """Picks the file with this name as the open model's real inputs."""
+
+    @abstractmethod
+    def convert_precision(self) -> str:
+        """Converts the open model to float16, and gives what is said of that."""
+
+    @abstractmethod
     def restart(self) -> None: ...
 
     @abstractmethod

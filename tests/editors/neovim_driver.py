@@ -16,6 +16,7 @@ _G.notes, _G.wanted, _G.typed = {}, "", ""
 vim.notify = function(message) table.insert(notes, message) end
 vim.ui.input = function(_, answer) answer(typed) end
 vim.ui.select = function(items, options, answer)
+  options.format_item = options.format_item or tostring
   for index, item in ipairs(items) do
     if options.format_item(item):find(wanted, 1, true) then return answer(item, index) end
   end
@@ -173,6 +174,13 @@ class Neovim(Editor):
     def run_graph(self) -> str:
         self.nvim.command("silent! bwipeout tensorlint://run | let v:errmsg = ''")
         return self.panel("run")
+
+    def choose_inputs(self, name: str) -> None:
+        self.lua("wanted = ...", name)
+        self.nvim.command("Tensorlint inputs")
+
+    def convert_precision(self) -> str:
+        return self.panel("precision")
 
     def restart(self) -> None:
         before = self.servers()

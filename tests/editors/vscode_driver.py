@@ -284,6 +284,17 @@ class VSCode(Editor):
         self.command("tensorlint: Run Graph")
         return until(self.output, lambda text: text and "[info]" not in text)
 
+    def choose_inputs(self, name: str) -> None:
+        self.command("tensorlint: Choose Real Inputs")
+        self.find(".quick-input-title", has_text="The inputs to").wait_for()
+        self.find(".quick-input-box input").fill(name)
+        self.find(".quick-input-list .monaco-list-row:visible", has_text=name).first.click()
+
+    def convert_precision(self) -> str:
+        self.command("tensorlint: Convert to Mixed Precision")
+        self.row("float16").click()
+        return until(self.output, lambda text: "Wrote" in text or "not converted" in text)
+
     def restart(self) -> None:
         self.command("tensorlint: Restart Server")
         self.command("tensorlint: Show Log")

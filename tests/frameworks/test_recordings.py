@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import ranges
 from recorded import SAMPLES, faults, misses, tensorlint
 
 FOLDER = Path(__file__).with_name("recordings")
@@ -73,6 +74,24 @@ def test_results_are_those_of_the_framework(framework, tmp_path):
                 own, recorded, rtol=2e-3, atol=2e-3 if own.dtype == np.float16 else 2e-4, err_msg=case["name"]
             )
     assert not_run == SHORTFALLS[framework]["not_run"]
+
+
+@pytest.mark.parametrize("framework", FRAMEWORKS)
+def test_the_results_of_the_framework_lie_in_their_ranges(framework, tmp_path):
+    findings = ranges.Findings()
+    for case, path in cases(framework, tmp_path):
+        if "outputs" not in case:
+            continue
+        inputs, results = decoded(case["inputs"]), decoded(case["outputs"])
+        if not case["is_named"]:
+            np.savez(tmp_path / "in.npz", **inputs)
+            if tensorlint("run", path, "--inputs", tmp_path / "in.npz", "--outputs", tmp_path / "out.npz").returncode:
+                continue
+            results = dict(zip(np.load(tmp_path / "out.npz"), results.values(), strict=True))
+        ranges.compare(path, inputs, results, findings, case["name"], *case.get("flags", []))
+    assert not findings.outside, "\n".join(findings.outside)
+    print(f"{findings.bounded} of {findings.floats} float values have finite bounds")
+    assert findings.bounded > 0.5 * findings.floats > 0
 
 
 def test_a_sound_openvino_model_stays_sound_at_another_size():

@@ -1,10 +1,11 @@
 /** Wires the extension together. Every feature lives in the server; this finds it, starts it and shows things. */
 import * as vscode from "vscode";
 import { Bindings } from "./bindings";
+import { chooseInputs } from "./inputs";
 import { registerModels } from "./models";
 import { ShortNames } from "./names";
 import { Picture } from "./picture/panel";
-import { runGraph } from "./run";
+import { convertPrecision, runGraph } from "./run";
 import { Server } from "./server";
 
 let running: Server | undefined;
@@ -18,6 +19,8 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const commands: Record<string, () => unknown> = {
     showPicture: () => picture.show(),
     run: () => runGraph(server, results),
+    narrow: () => convertPrecision(server, results),
+    chooseInputs: () => chooseInputs(server),
     chooseTargets: () => bindings.chooseTargets(),
     bindDim: () => bindings.bindDim(),
     toggleShortNames: () => names.toggle(),

@@ -19,6 +19,8 @@ function selector(): ({ language: string } | { pattern: string } | { scheme: str
 export interface Choices {
   targets?: string[];
   dims: Record<string, number>;
+  /** The file with real inputs, by the URI of its model. */
+  realInputs?: Record<string, string>;
 }
 
 export class Server {
@@ -81,22 +83,23 @@ export class Server {
   }
 
   /** Runs one of the server's commands on the model where an editor's cursor is. */
-  async execute<T>(command: string, editor: vscode.TextEditor, token: vscode.CancellationToken): Promise<T> {
+  async execute<T>(command: string, editor: vscode.TextEditor, token: vscode.CancellationToken, more: object): Promise<T> {
     await this.starting;
     if (!this.client) {
       throw new Error("the tensorlint server is not running");
     }
     const { textDocument, position } = this.client.code2ProtocolConverter.asTextDocumentPositionParams(editor.document, editor.selection.active);
-    return this.client.sendRequest("workspace/executeCommand", { command, arguments: [{ uri: textDocument.uri, position }] }, token);
+    return this.client.sendRequest("workspace/executeCommand", { command, arguments: [{ uri: textDocument.uri, position, ...more }] }, token);
   }
 
   private settings(): object {
     const configuration = vscode.workspace.getConfiguration("tensorlint");
-    const { targets, dims } = this.choices;
+    const { targets, dims, realInputs } = this.choices;
     return {
       targets: targets ?? configuration.get("targets"),
       dims: { ...configuration.get<object>("dims"), ...dims },
       inputs: configuration.get("inputs"),
+      realInputs: { ...configuration.get<object>("realInputs"), ...realInputs },
       kernels: configuration.get("kernels"),
       hints: configuration.get("hints"),
     };

@@ -7,15 +7,15 @@ use std::sync::{Mutex, PoisonError};
 
 use tensorlint_formats::external;
 use tensorlint_formats::{Document, Source, TextEdit};
-use tensorlint_graph::{Dialect, Fact, ItemId, Model, Name, Part};
+use tensorlint_graph::{Dialect, Fact, ItemId, Model, Name, Part, ValueRange};
 
 use crate::diagnostics::{self, internal_error, too_many_diagnostics};
 use crate::drafting::{Checked, Draft};
 use crate::editing;
 use crate::editing::FunctionIndex;
-use crate::engine::{Cancelled, Control, Inference, ItemFault, ItemView, Options};
+use crate::engine::{Cancelled, Control, Inference, ItemFault, ItemView, Options, ValueView};
 use crate::publishing::{self, Diagnostic, Floods, Tally};
-use crate::running::SpotChecks;
+use crate::running::{Ranges, Sample, SpotChecks, Unchecked, UnfitInput, fit_inputs};
 
 /// One version of a document, analysed. Cloning is cheap, and gives an independent snapshot.
 #[derive(Clone)]
@@ -135,20 +135,58 @@ impl Analysis {
         self.variants.unbound.get_or_init(|| self.with_options(&self.options.without_bindings()))
     }
 
-    /// Spot-checks each model by running it on sample inputs. Until the next update, the diagnostics include what that
-    /// finds. If it is cancelled they do not, and the next probe reuses what was done.
+    /// Spot-checks each model: finds its ranges, and runs it on made-up inputs. Until the next update, the diagnostics
+    /// include what that finds. If it is cancelled they do not, and the next probe reuses what was done.
     pub fn probe(&mut self, control: &Control) -> Result<(), Cancelled> {
+        self.probe_on(None, control)
+    }
+
+    /// Checks that `inputs` suit the first model, and that no input is left without a value.
+    pub fn admit(&self, inputs: &[(Name, Fact)]) -> Result<(), UnfitInput> {
+        let Some(first) = self.inferences.first() else { return Ok(()) };
+        match fit_inputs(first.best(), inputs)?.open.first() {
+            Some((name, _)) => Err(UnfitInput::Missing(*name)),
+            None => Ok(()),
+        }
+    }
+
+    /// As [`Analysis::probe`], but runs all of the first model on the `given` inputs, which must have been admitted.
+    pub fn probe_on(&mut self, mut given: Option<&[(Name, Fact)]>, control: &Control) -> Result<(), Cancelled> {
+        self.is_probed = false;
         self.spot_checks.resize(self.inferences.len(), SpotChecks::default());
         for (spot_checks, inferences) in self.spot_checks.iter_mut().zip(&self.inferences) {
-            spot_checks.update(inferences.best(), control)?;
+            let inputs = given.take().map(|inputs| inputs.iter().cloned().collect());
+            spot_checks.update(inferences.best(), inputs, control)?;
         }
         self.is_probed = true;
         Ok(())
     }
 
-    /// What a value in the main graph of the model at position `source` held when it was probed.
-    pub fn sample(&self, source: usize, name: Name) -> Option<&Fact> {
-        self.spot_checks_of(source)?.sample(name)
+    /// What a value of the model at position `source` held when it was probed. In a loop, that is on the last trip.
+    pub fn sample(&self, source: usize, value: &ValueView<'_>) -> Option<Sample> {
+        self.spot_checks_of(source)?.sample(value)
+    }
+
+    /// Whether that was on the user's own inputs.
+    pub fn has_real_samples(&self, source: usize) -> bool {
+        self.spot_checks_of(source).is_some_and(|it| it.is_on_given_inputs)
+    }
+
+    /// What such a value can be for any input, if it was probed and its elements are not known.
+    pub fn range(&self, source: usize, value: &ValueView<'_>) -> Option<ValueRange> {
+        self.spot_checks_of(source)?.range(value)
+    }
+
+    /// The ranges of each model, found without running it.
+    pub fn find_ranges(&self) -> Vec<Ranges> {
+        // Nothing else holds the flag that cancels.
+        self.models().map(|(_, inference)| Ranges::find(inference, &Control::default()).unwrap_or_default()).collect()
+    }
+
+    /// What the probe left out of each model.
+    pub fn unchecked(&self) -> Vec<Unchecked> {
+        let of_model = |source: usize| self.spot_checks_of(source)?.unchecked(self.inference(source));
+        (0..self.inferences.len()).filter_map(of_model).collect()
     }
 
     fn spot_checks_of(&self, source: usize) -> Option<&SpotChecks> {

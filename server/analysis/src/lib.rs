@@ -7,16 +7,17 @@
 //! |---|---|
 //! | `engine` | Evaluates nodes, and notes [`ItemFault`]s on them |
 //! | `trail` | Follows a size, a dtype or a value back to where it was made |
-//! | `running` | Runs a model on made-up inputs, for spot-checks |
+//! | `running` | Runs a model and finds its ranges, for spot-checks |
 //! | `editing` | Builds the graph edits of a fix |
 //! | `drafting` | What a check works with |
 //! | `mending` | Explanations and fixes that several diagnostics share |
 //! | `diagnostics` | One file for each diagnostic: its code, page, check and fixes |
 //! | `publishing` | Merges drafts, and makes a [`Diagnostic`] of each that is shown |
 //! | `analysis` | Holds all that for one version of a document |
-//! | `fixing`, `run`, `surgery` | Try and apply fixes, run a model for its outputs, and change it |
+//! | `fixing`, `run`, `surgery`, `precision` | Try and apply fixes, run a model for its outputs, change it, and narrow its floats |
 
 pub mod diagnostics;
+pub mod precision;
 pub mod surgery;
 pub mod trail;
 
@@ -34,3 +35,4 @@ pub use analysis::Analysis;
 pub use engine::{Cancelled, Control, Inference, ItemFault, ItemView, Options, ScopeView, Solved, ValueView};
 pub use publishing::{Diagnostic, Related};
 pub use run::{NonFinite, RunError, RunRequest, RunResult};
+pub use running::{Ranges, Sample, Unchecked, UnfitInput};

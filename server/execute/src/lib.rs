@@ -47,6 +47,8 @@ pub struct Request {
     pub limits: Limits,
     /// Leaves each decoded weight with the model, for further runs. Otherwise it goes after its last use.
     pub keeps_weights: bool,
+    /// Computes only what inference would, and finds the range of every other value. The inputs may be ranges too.
+    pub only_ranges: bool,
 }
 
 /// What a run gave.

@@ -1,5 +1,6 @@
 //! Watching a run, and steering it.
 
+use std::fmt;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
@@ -19,6 +20,12 @@ impl ScopeKey {
     /// The key of `graph`, which `node` of this scope holds or calls.
     pub fn enter(self, node: ItemId, graph: ItemId) -> ScopeKey {
         ScopeKey(FxBuildHasher.hash_one((self.0, node, graph)))
+    }
+}
+
+impl fmt::Display for ScopeKey {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{:x}/", self.0)
     }
 }
 

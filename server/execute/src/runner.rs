@@ -36,6 +36,8 @@ pub(crate) struct Runner<'a> {
 /// One graph while it runs.
 struct Scope<'a> {
     key: ScopeKey,
+    /// Sets the symbols that its nodes make apart from those of other scopes.
+    prefix: String,
     reach: Reach,
     depth: usize,
     trip: Option<i64>,
@@ -88,6 +90,7 @@ impl<'a> Runner<'a> {
         let header = &model.header;
         let scope = Scope {
             key: ScopeKey::MAIN,
+            prefix: String::new(),
             reach: Reach::Always,
             depth: 0,
             trip: None,
@@ -101,6 +104,13 @@ impl<'a> Runner<'a> {
             return Err(Cancelled);
         }
         Ok(Finished { outputs: results.outputs, work_left: self.work_left })
+    }
+
+    fn settings(&self) -> Settings {
+        if self.request.only_ranges {
+            return Settings::RANGES;
+        }
+        Settings { most_elements: self.request.limits.elements, seed: self.request.seed, ..Settings::EXECUTE }
     }
 
     fn is_cancelled(&self) -> bool {
@@ -128,7 +138,7 @@ impl<'a> Runner<'a> {
                 break;
             }
             // A body may run many times, so its own weights are decoded only once, and kept.
-            if scope.depth == 0 && !self.request.keeps_weights {
+            if scope.depth == 0 && !self.request.keeps_weights && !self.request.only_ranges {
                 decode_weights(&mut scope.values, &step.reads);
             }
             let results = self.run_node(node, &scope);
@@ -153,9 +163,7 @@ impl<'a> Runner<'a> {
         let run =
             NodeRun { scope: scope.key, reach: scope.reach, trip: scope.trip, node: written, operands: &operands };
         let resolved = Resolved::of(&node, scope.header);
-        let settings =
-            Settings { most_elements: self.request.limits.elements, seed: self.request.seed, ..Settings::EXECUTE };
-        let site = Site { node: &node, resolved, inputs: &operands, scope: "", settings };
+        let site = Site { node: &node, resolved, inputs: &operands, scope: &scope.prefix, settings: self.settings() };
         let callee = self.functions.callee(&node, resolved).cloned();
 
         let mut bodies =
@@ -218,8 +226,10 @@ impl Bodies<'_, '_, '_> {
         for (input, operand) in function.body.inputs.iter().zip(operands) {
             values.extend(operand.map(|fact| (input.name, fact.clone())));
         }
+        let key = self.scope.key.enter(self.node, function.body.id);
         let scope = Scope {
-            key: self.scope.key.enter(self.node, function.body.id),
+            key,
+            prefix: key.to_string(),
             reach: self.scope.reach,
             depth: self.scope.depth + 1,
             trip: self.scope.trip,
@@ -253,8 +263,10 @@ impl Bodies<'_, '_, '_> {
 impl Host for Bodies<'_, '_, '_> {
     fn body(&mut self, _: Name, graph: &Arc<Graph>, inputs: &[Fact], reach: Reach) -> Vec<Fact> {
         let outer = self.scope;
+        let key = outer.key.enter(self.node, graph.id);
         let scope = Scope {
-            key: outer.key.enter(self.node, graph.id),
+            key,
+            prefix: key.to_string(),
             reach: outer.reach.max(reach),
             depth: outer.depth + 1,
             trip: if self.is_loop {

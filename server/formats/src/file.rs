@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use tensorlint_graph::Literal;
+use tensorlint_graph::{Edit, Literal};
 
 use crate::atomic::Staged;
 use crate::contents::{Contents, LoadError, read_contents};
@@ -129,6 +129,15 @@ impl File {
         }
         staged.commit().map_err(|error| failed(&error))?;
         Ok(notes)
+    }
+
+    /// Writes a binary model to `output` with `edits` made, which may replace its weights.
+    pub fn save_edited(&self, edits: &[Edit], output: &Path) -> Result<Notes, String> {
+        let Form::Binary(source) = &self.form else {
+            return Err(format!("{} is no binary model", self.path.display()));
+        };
+        self.verify()?;
+        convert::write_edited(&source.binary, edits, output)
     }
 
     /// Writes an edited version of an ONNX model to `output`, as text or binary according to that name.

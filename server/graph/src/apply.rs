@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use tensorlint_dims::Dim;
 
-use crate::{AttrValue, Decl, Edit, Function, Graph, Header, ItemId, List, Literal, Model, Name, Node, Part, Role};
+use crate::{AttrValue, Decl, Edit, Function, Graph, Header, ItemId, List, Model, Name, Node, Part, Role};
 
 impl Model {
     /// The model with `edits` made. It shares every untouched item with this one, and changed items keep their ids.
@@ -219,7 +219,7 @@ fn edit_node(node: &mut Node, edit: &Edit) -> Option<()> {
 fn edit_decl(decl: &mut Decl, edit: &Edit) -> Option<()> {
     match edit {
         Edit::SetType(_, ty) => decl.ty = ty.clone(),
-        Edit::SetData(_, tensor) => (decl.ty, decl.data) = (tensor.ty(), Some(Literal::of(tensor.clone()))),
+        Edit::SetData(_, literal) => (decl.ty, decl.data) = (literal.ty(), Some(literal.clone())),
         Edit::Rename(place, name) => match place.part {
             Part::Name => decl.name = *name,
             Part::Dim(axis) => *decl.ty.dims_mut()?.get_mut(axis)? = Dim::named(name),

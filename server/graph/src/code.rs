@@ -83,6 +83,16 @@ pub const DIVISION_OVERFLOW: Code = Code::new("division-overflow");
 pub const TRUNCATING_DIVISION: Code = Code::new("truncating-division");
 /// NaN or infinity first appears at a node.
 pub const NON_FINITE: Code = Code::new("non-finite");
+/// Every score in a row of a Softmax is masked.
+pub const MASKED_ROW: Code = Code::new("masked-row");
+/// A Softmax runs over an axis of size 1.
+pub const CONSTANT_SOFTMAX: Code = Code::new("constant-softmax");
+/// Whole numbers are converted to a float type that does not tell them all apart.
+pub const MERGED_POSITIONS: Code = Code::new("merged-positions");
+/// A quantization scale is 0, or so large that every value becomes 0.
+pub const QUANTIZATION_SCALE: Code = Code::new("quantization-scale");
+/// A quantization scale is far too small for the values.
+pub const QUANTIZATION_SATURATES: Code = Code::new("quantization-saturates");
 pub const UNDEFINED_VALUE: Code = Code::new("undefined-value");
 pub const RECURSIVE_FUNCTION: Code = Code::new("recursive-function");
 pub const SYNTAX_ERROR: Code = Code::new("syntax-error");

@@ -175,6 +175,20 @@ impl DType {
         }
     }
 
+    /// Whether this is float16 or bfloat16.
+    pub fn is_half(self) -> bool {
+        matches!(self, DType::Float16 | DType::Bfloat16)
+    }
+
+    /// For float16 and bfloat16, the number up to which they hold every whole number.
+    pub fn last_exact_integer(self) -> Option<f64> {
+        match self {
+            DType::Float16 => Some(2048.0),
+            DType::Bfloat16 => Some(256.0),
+            _ => None,
+        }
+    }
+
     /// The bit pattern of the value of this float type nearest to `value`, ties to even.
     ///
     /// Out of range it gives infinity where the type has one, else NaN, else the largest value.

@@ -1,6 +1,8 @@
 //! Changes to a model, said without reference to any syntax.
 
-use crate::{Attribute, Decl, ItemId, Name, Node, Opset, Place, Role, Tensor, Type};
+use std::sync::Arc;
+
+use crate::{Attribute, Decl, ItemId, Literal, Name, Node, Opset, Place, Role, Type};
 
 /// One change. [`crate::Model::apply`] makes a list of them, and a reader spells the same list as text edits.
 ///
@@ -41,7 +43,7 @@ pub enum Edit {
     /// Changes the type of a declaration that has no data.
     SetType(ItemId, Type),
     /// Changes an initializer's type and data.
-    SetData(ItemId, Tensor),
+    SetData(ItemId, Arc<Literal>),
     /// Adds a declaration at the end of its list.
     AddDecl {
         graph: ItemId,

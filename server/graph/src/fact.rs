@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tensorlint_dims::Dim;
 
-use crate::{DType, Literal, Tensor, Type, limits};
+use crate::{DType, Literal, Tensor, Type, ValueRange, limits};
 
 /// A float element that is exactly `numerator / denominator`, the denominator being positive.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -30,6 +30,8 @@ pub enum Value {
     Quotients(Arc<[(Dim, Dim)]>),
     /// An integer tensor of which only the least and the greatest element are known. Both occur, unless it is empty.
     Span { least: Dim, greatest: Dim },
+    /// Only their range is known. Inference leaves this out; a pass of its own finds it.
+    Within(Arc<ValueRange>),
     /// Each element of a sequence; the zero or one of an optional; the keys and the values of a map.
     Items(Arc<[Fact]>),
     /// A sequence of which only the number of elements is known.
@@ -90,6 +92,11 @@ impl Fact {
         if let Value::Stored(literal) = &self.value { literal.tensor().ok() } else { self.constant() }
     }
 
+    /// Whether no element is known, not even as a symbolic size.
+    pub fn is_open(&self) -> bool {
+        matches!(self.value, Value::Unknown | Value::Within(_))
+    }
+
     /// The members of a sequence, optional or map, if they are known one by one.
     pub fn items(&self) -> Option<&[Fact]> {
         if let Value::Items(items) = &self.value { Some(items) } else { None }
@@ -125,6 +132,10 @@ impl Fact {
         }
         let value = match (self.items(), other.items()) {
             (Some(a), Some(b)) if a.len() == b.len() => Value::Items(a.iter().zip(b).map(|(a, b)| a.join(b)).collect()),
+            _ if self.value == Value::Unknown || other.value == Value::Unknown => Value::Unknown,
+            _ if [self, other].iter().any(|fact| matches!(fact.value, Value::Within(_))) => {
+                self.range().zip(other.range()).map_or(Value::Unknown, |(a, b)| a.join(b).into())
+            }
             _ => Value::Unknown,
         };
         Fact { ty: self.ty.join(&other.ty), value }

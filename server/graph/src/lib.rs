@@ -25,6 +25,7 @@ mod place;
 mod statistics;
 mod tensor;
 mod types;
+mod value_range;
 
 pub use attribute::{AttrKind, AttrValue, Attribute};
 pub use code::Code;
@@ -35,12 +36,15 @@ pub use edit::Edit;
 pub use fact::{Fact, Ratio, Value};
 pub use list::{Changed, List};
 pub use literal::{Literal, Payload, Unavailable};
+pub use misspelling::closest;
 pub use model::{Decl, Function, Graph, Header, Model, Opset, Role, TextKind};
 pub use name::{Name, short_name};
 pub use node::{Names, Node};
 pub use place::{ItemId, Part, Place};
+pub use statistics::Statistics;
 pub use tensor::{Scalar, Tensor};
 pub use types::{Shape, TensorType, Type, show_shape};
+pub use value_range::{ValueRange, brief};
 
 /// The limits on what a file may ask of us. Each is refused with a message that names it.
 pub mod limits {
@@ -55,5 +59,3 @@ pub mod limits {
     /// The most elements in a tensor whose value takes part in inference.
     pub const FOLDED_ELEMENTS: usize = 1024;
 }
-pub use misspelling::closest;
-pub use statistics::Statistics;

@@ -1,5 +1,9 @@
 //! Tensors as little-endian bytes, laid out as ONNX's `raw_data`: narrow elements are packed low bits first.
 
+use half::f16;
+use half::slice::HalfFloatSliceExt;
+use half::vec::HalfFloatVecExt;
+
 use crate::{DType, Data, Tensor};
 
 impl DType {
@@ -28,6 +32,10 @@ impl Tensor {
         }
         let data = match dtype {
             DType::Float => Data::F32(bytes.as_chunks().0.iter().map(|&word| f32::from_le_bytes(word)).collect()),
+            DType::Float16 => {
+                let halves: Vec<f16> = bytes.as_chunks().0.iter().map(|&word| f16::from_le_bytes(word)).collect();
+                Data::F32(halves.to_f32_vec())
+            }
             DType::Double => Data::F64(patterns(bytes, bits, count).map(f64::from_bits).collect()),
             _ if dtype.is_complex() => {
                 let parts: Vec<_> = patterns(bytes, bits / 2, count * 2).map(|x| part(dtype).decode(x)).collect();
@@ -43,6 +51,9 @@ impl Tensor {
     /// The tensor as raw data. `None` for strings.
     pub fn to_raw(&self) -> Option<Vec<u8>> {
         let dtype = self.dtype();
+        if let (DType::Float16, Data::F32(items)) = (dtype, self.data()) {
+            return Some(Vec::<f16>::from_f32_slice(items).into_iter().flat_map(f16::to_le_bytes).collect());
+        }
         let mut bytes = Vec::with_capacity(dtype.raw_length(self.len())?);
         let bits = if dtype.is_complex() { dtype.bits() / 2 } else { dtype.bits() };
         let (mut pending, mut filled) = (0u128, 0);

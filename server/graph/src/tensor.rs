@@ -7,6 +7,8 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
+use half::slice::HalfFloatSliceExt;
+use half::{bf16, f16};
 use tensorlint_dims::Dim;
 
 use crate::{DType, Data, Type, with_data};
@@ -62,12 +64,15 @@ impl Tensor {
         Tensor::new(dtype, shape, data)
     }
 
-    /// As [`Tensor::from_f64`], without a copy for float.
-    pub fn from_f32(dtype: DType, shape: &[usize], values: Vec<f32>) -> Tensor {
+    /// As [`Tensor::from_f64`], without a copy for float, float16 and bfloat16.
+    pub fn from_f32(dtype: DType, shape: &[usize], mut values: Vec<f32>) -> Tensor {
         match dtype {
-            DType::Float => Tensor::new(dtype, shape, Data::F32(values)),
-            _ => Tensor::from_f64(dtype, shape, values.into_iter().map(f64::from).collect()),
+            DType::Float => {}
+            DType::Float16 => round_to_float16(&mut values),
+            DType::Bfloat16 => values.iter_mut().for_each(|value| *value = bf16::from_f32(*value).to_f32()),
+            _ => return Tensor::from_f64(dtype, shape, values.into_iter().map(f64::from).collect()),
         }
+        Tensor::new(dtype, shape, Data::F32(values))
     }
 
     /// Integers converted to any dtype: wrapped for integers, rounded for floats.
@@ -214,6 +219,16 @@ impl Tensor {
             shown.push("…".into());
         }
         shown.join(", ")
+    }
+}
+
+/// A block at a time, which uses the processor's own conversions.
+fn round_to_float16(values: &mut [f32]) {
+    let mut halves = [f16::ZERO; 256];
+    for block in values.chunks_mut(halves.len()) {
+        let halves = &mut halves[..block.len()];
+        halves.convert_from_f32_slice(block);
+        halves.convert_to_f32_slice(block);
     }
 }
 

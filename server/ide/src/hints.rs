@@ -73,7 +73,8 @@ impl Snapshot<'_> {
 pub(crate) fn label(view: &View<'_>, value: &ValueView<'_>, with_elements: bool) -> Option<String> {
     let fact = Some(value.fact()).filter(|fact| fact.ty != Type::Unknown)?;
     let ty = view.type_name(&fact.ty);
-    let label = match with_elements.then(|| show::few_elements(fact)).flatten() {
+    let real = || show::sample(&view.has_real_samples().then(|| view.sample(value))??);
+    let label = match with_elements.then(|| show::few_elements(fact).or_else(real)).flatten() {
         Some(elements) => format!("{ty} {elements}"),
         None => ty,
     };

@@ -1,7 +1,8 @@
 //! Numbers, elements and attributes in the words that hovers, hints and pictures share.
 
+use tensorlint_analysis::Sample;
 use tensorlint_dims::Dim;
-use tensorlint_graph::{AttrValue, Attribute, DType, Fact, Node, Tensor, Type, Value};
+use tensorlint_graph::{AttrValue, Attribute, DType, Fact, Node, Statistics, Type, Value, brief};
 
 use crate::markup::excerpt;
 
@@ -69,19 +70,32 @@ pub(crate) fn few_elements(fact: &Fact) -> Option<String> {
 }
 
 /// The least and greatest element of a numeric tensor, and how many are not finite.
-pub(crate) fn statistics(tensor: &Tensor) -> Option<String> {
-    if tensor.strings().is_some() || tensor.dtype().is_complex() {
-        return None;
-    }
-    let found = tensor.statistics();
-    let mut parts = Vec::from_iter(found.range.map(|(least, greatest)| format!("min {least}, max {greatest}")));
-    if tensor.dtype().is_float() {
+pub(crate) fn statistics(found: &Statistics, dtype: DType) -> Option<String> {
+    let mut parts =
+        Vec::from_iter(found.range.as_ref().map(|(least, greatest)| format!("min {least}, max {greatest}")));
+    if dtype.is_float() {
         parts.push(format!("{} NaN", grouped(found.nans as u128)));
     }
     if found.infinities > 0 {
         parts.push(format!("{} infinite", grouped(found.infinities as u128)));
     }
     if parts.is_empty() { None } else { Some(parts.join(", ")) }
+}
+
+/// What a value held in a run, short enough for a label: `{0.25, -1.5, …} min -3.2, max 5.1`.
+pub(crate) fn sample(sample: &Sample) -> Option<String> {
+    const FIRST: usize = 2;
+    let found = sample.statistics.as_ref()?;
+    let first: Vec<_> = sample.first.to_f64().iter().take(FIRST).map(|&element| brief(element)).collect();
+    if sample.count <= FIRST {
+        return Some(format!("{{{}}}", first.join(", ")));
+    }
+    let mut parts =
+        Vec::from_iter(found.finite_bounds().map(|(least, most)| format!("min {}, max {}", brief(least), brief(most))));
+    for (count, what) in [(found.nans, "NaN"), (found.infinities, "infinite")] {
+        parts.extend((count > 0).then(|| format!("{} {what}", grouped(count as u128))));
+    }
+    Some(format!("{{{}, …}} {}", first.join(", "), parts.join(", ")))
 }
 
 /// Whether an integer attribute of this name holds a dtype's code.

@@ -4,9 +4,9 @@ use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 
 use ropey::Rope;
-use tensorlint_analysis::{Analysis, Inference, ItemView, ScopeView};
+use tensorlint_analysis::{Analysis, Inference, ItemView, Sample, ScopeView, ValueView};
 use tensorlint_formats::{Document, Source};
-use tensorlint_graph::{Dialect, ItemId, Part, Place, Type};
+use tensorlint_graph::{Dialect, ItemId, Part, Place, Type, Value, ValueRange};
 
 /// What features are asked of.
 ///
@@ -103,6 +103,21 @@ impl<'a> View<'a> {
     /// The line of a place, counted from 1.
     pub fn line_of(&self, place: Place) -> Option<usize> {
         Some(self.text().try_byte_to_line(self.source.locate(place)?.start).ok()? + 1)
+    }
+
+    /// What the last spot-checks computed for a value whose elements are not known.
+    pub fn sample(&self, value: &ValueView<'_>) -> Option<Sample> {
+        let is_open = !matches!(value.fact().value, Value::Const(_) | Value::Stored(_));
+        self.snapshot.analysis.sample(self.index, value).filter(|_| is_open && self.snapshot.is_current)
+    }
+
+    /// Whether the samples are from the user's own inputs.
+    pub fn has_real_samples(&self) -> bool {
+        self.snapshot.analysis.has_real_samples(self.index)
+    }
+
+    pub fn range(&self, value: &ValueView<'_>) -> Option<ValueRange> {
+        self.snapshot.analysis.range(self.index, value).filter(|_| self.snapshot.is_current)
     }
 
     /// A type as `infer` prints it.

@@ -2,9 +2,13 @@
 
 use std::path::Path;
 
-use tensorlint_analysis::{Control, Options};
+use tensorlint_analysis::{Analysis, Control, Options};
+use tensorlint_formats::Severity;
 
+use crate::inputs::read_real_inputs;
 use crate::{JobError, Opened};
+
+const MOST_PROBED_ROUNDS: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fixing {
@@ -14,28 +18,70 @@ pub enum Fixing {
     All,
 }
 
+/// What to run the graph on.
+#[derive(Clone, Copy, Debug)]
+pub enum SpotChecks<'a> {
+    Off,
+    MadeUpInputs,
+    /// The inputs in this file or folder.
+    RealInputs(&'a Path),
+}
+
 pub struct Checked {
     /// The file as it is after the fixes.
     pub opened: Opened,
     /// The titles of the fixes that were applied.
     pub applied: Vec<String>,
-    /// What the user should know about the file that was written.
+    /// What the user should know about the files that were read and written.
     pub notes: Vec<String>,
 }
 
-pub fn check(path: &Path, options: &Options, fixing: Fixing, spot_checks: bool) -> Result<Checked, JobError> {
+/// `control` counts the nodes that the spot-checks have run.
+pub fn check(
+    path: &Path,
+    options: &Options,
+    fixing: Fixing,
+    spot_checks: SpotChecks<'_>,
+    control: &Control,
+) -> Result<Checked, JobError> {
     let mut checked = Checked { opened: Opened::with_options(path, options)?, applied: Vec::new(), notes: Vec::new() };
+    let mut given = None;
+    // A text that cannot be read has lost inputs, and its own diagnostics say why.
+    if let SpotChecks::RealInputs(from) = spot_checks
+        && !has_syntax_errors(&checked.opened.analysis)
+    {
+        let read = read_real_inputs(from, &checked.opened.analysis)?;
+        (given, checked.notes) = (Some(read.inputs), read.notes);
+    }
+    let probe = |analysis: &mut Analysis| {
+        if !matches!(spot_checks, SpotChecks::Off) {
+            let given = given.as_deref().filter(|given| analysis.admit(given).is_ok());
+            // Nothing sets the flag that cancels.
+            let _ = analysis.probe_on(given, control);
+        }
+    };
     if fixing != Fixing::None && !checked.opened.file.is_read_only() {
-        let (fixed, applied) = checked.opened.analysis.fix_all(fixing == Fixing::All);
+        let (mut fixed, mut applied) = checked.opened.analysis.fix_all(fixing == Fixing::All);
+        // What the spot-checks find has only unsafe fixes, and each may uncover more.
+        for _ in 0..if fixing == Fixing::All { MOST_PROBED_ROUNDS } else { 0 } {
+            probe(&mut fixed);
+            let (further, titles) = fixed.fix_all(true);
+            if titles.is_empty() {
+                break;
+            }
+            fixed = further;
+            applied.extend(titles);
+        }
         if !applied.is_empty() {
-            let notes = checked.opened.file.save(fixed.document())?;
+            checked.notes.extend(checked.opened.file.save(fixed.document())?);
             // Positions refer to the file as it now is, and the view of a binary is laid out afresh.
-            checked = Checked { opened: Opened::with_options(path, options)?, applied, notes };
+            (checked.opened, checked.applied) = (Opened::with_options(path, options)?, applied);
         }
     }
-    if spot_checks {
-        // Nothing else holds the flag that cancels.
-        let _ = checked.opened.analysis.probe(&Control::default());
-    }
+    probe(&mut checked.opened.analysis);
     Ok(checked)
+}
+
+fn has_syntax_errors(analysis: &Analysis) -> bool {
+    analysis.models().flat_map(|(source, _)| source.faults()).any(|fault| fault.severity == Severity::Error)
 }

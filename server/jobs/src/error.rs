@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use tensorlint_analysis::RunError;
+use tensorlint_analysis::precision::PrecisionError;
 use tensorlint_analysis::surgery::SurgeryError;
+use tensorlint_analysis::{RunError, UnfitInput};
 use tensorlint_formats::{FormatError, LoadError};
 use tensorlint_graph::{DType, Name};
 
@@ -24,6 +25,12 @@ pub enum JobError {
     Run(#[from] RunError),
     #[error(transparent)]
     Surgery(#[from] SurgeryError),
+    #[error(transparent)]
+    Precision(#[from] PrecisionError),
+    #[error("the inputs in {} do not suit the model: {cause}", path.display())]
+    UnfitInputs { path: PathBuf, cause: UnfitInput },
+    #[error("cannot write {}: that would overwrite {}, which is needed in float32; choose another name", output.display(), read.display())]
+    OverwritesSource { output: PathBuf, read: PathBuf },
     #[error("cannot list {}: {cause}", folder.display())]
     Listing { folder: PathBuf, cause: ignore::Error },
     #[error("{} holds no graph", .0.display())]

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use serde::Serialize;
 use serde::ser::{SerializeMap, Serializer};
 use serde_json::{Value as Json, json};
-use tensorlint_analysis::{Analysis, Inference};
+use tensorlint_analysis::{Analysis, Inference, Ranges};
 use tensorlint_dims::Dim;
-use tensorlint_graph::{DType, Fact, Name, Type};
+use tensorlint_graph::{DType, Fact, Name, Type, Value, ValueRange};
 
 /// The types of one model. Its JSON form is public.
 #[derive(Clone, Copy)]
@@ -15,17 +15,19 @@ pub struct Inferred<'a> {
     /// Where it starts, in a file that holds several.
     pub line: Option<usize>,
     pub inference: &'a Inference,
+    /// If they are asked for.
+    pub ranges: Option<&'a Ranges>,
     /// All the file's models, if there are several and this stands for the file.
     all: &'a [Inferred<'a>],
 }
 
-/// One for each model of the document.
-pub fn models(analysis: &Analysis) -> Vec<Inferred<'_>> {
+/// One for each model of the document. `ranges` is empty, or has an entry for each.
+pub fn models<'a>(analysis: &'a Analysis, ranges: &'a [Ranges]) -> Vec<Inferred<'a>> {
     let has_several = analysis.models().count() > 1;
     let mut models = Vec::new();
     for (source, inference) in analysis.models() {
         let line = has_several.then(|| analysis.document().text().byte_to_line(source.extent().start) + 1);
-        models.push(Inferred { line, inference, all: &[] });
+        models.push(Inferred { line, inference, ranges: ranges.get(models.len()), all: &[] });
     }
     models
 }
@@ -49,6 +51,12 @@ impl<'a> Inferred<'a> {
             .filter_map(move |name| Some((name, main.value(name)?.fact())))
     }
 
+    /// What the elements of a value can be, if ranges are asked for and it is a tensor of numbers but no weight.
+    pub fn range(&self, name: Name) -> Option<ValueRange> {
+        let value = self.inference.main().value(name).filter(|it| !matches!(it.fact().value, Value::Stored(_)))?;
+        self.ranges?.of(&value).or(value.fact().range())
+    }
+
     /// A type as the model's own file spells it.
     pub fn type_name(&self, ty: &Type) -> String {
         self.inference.model().dialect.type_name(&self.inference.solved().shown(ty))
@@ -60,9 +68,13 @@ struct Values<'a>(Inferred<'a>);
 
 impl Serialize for Values<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(
-            self.0.values().map(|(name, fact)| (name.as_str(), describe(&self.0.inference.solved().shown(&fact.ty)))),
-        )
+        serializer.collect_map(self.0.values().map(|(name, fact)| {
+            let mut described = describe(&self.0.inference.solved().shown(&fact.ty));
+            if let Some(range) = self.0.range(name) {
+                described["range"] = describe_range(range, fact.constant().is_some());
+            }
+            (name.as_str(), described)
+        }))
     }
 }
 
@@ -95,4 +107,16 @@ fn describe(ty: &Type) -> Json {
         }
         _ => json!({"type": ty.to_string()}),
     }
+}
+
+/// JSON has no infinity, so that is the text `inf` or `-inf`.
+fn describe_range(range: ValueRange, is_exact: bool) -> Json {
+    let bound = |bound: f64| if bound.is_finite() { json!(bound) } else { json!(bound.to_string()) };
+    json!({
+        "least": bound(range.least),
+        "greatest": bound(range.greatest),
+        "can_be_zero": range.can_be_zero,
+        "can_be_nan": range.can_be_nan,
+    "is_exact": is_exact,
+    })
 }

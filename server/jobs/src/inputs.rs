@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use tensorlint_analysis::Analysis;
 use tensorlint_formats::tensor_files::{read_npy, read_npz, read_pb};
 use tensorlint_graph::{DType, Decl, Fact, Graph, Name, Tensor};
 
@@ -25,11 +26,20 @@ pub(crate) fn is_npz(path: &Path) -> bool {
     has_extension(path, "npz")
 }
 
-pub(crate) fn input_files(from: &Path) -> Vec<PathBuf> {
+/// The files that inputs are read from, if `from` is named.
+pub fn input_files(from: &Path) -> Vec<PathBuf> {
     if !from.is_dir() {
         return vec![from.to_owned()];
     }
     (0..).map(|index| from.join(format!("input_{index}.pb"))).take_while(|path| path.exists()).collect()
+}
+
+/// A value for each input of the first model of `analysis`, to spot-check it on.
+pub fn read_real_inputs(from: &Path, analysis: &Analysis) -> Result<Given, JobError> {
+    let Some((source, _)) = analysis.models().next() else { return Ok(Given::default()) };
+    let given = read_inputs(from, &source.model().graph)?;
+    analysis.admit(&given.inputs).map_err(|cause| JobError::UnfitInputs { path: from.to_owned(), cause })?;
+    Ok(given)
 }
 
 /// What goes by position goes to the inputs that have no default, as in ONNX's test data.

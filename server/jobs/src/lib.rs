@@ -9,6 +9,7 @@ pub mod files;
 pub mod format;
 pub mod infer;
 pub mod inputs;
+pub mod precision;
 pub mod report;
 pub mod run;
 pub mod run_files;

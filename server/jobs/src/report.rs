@@ -5,7 +5,7 @@ use std::path::Path;
 
 use ropey::Rope;
 use serde::Serialize;
-use tensorlint_analysis::Diagnostic;
+use tensorlint_analysis::{Diagnostic, Unchecked};
 use tensorlint_formats::{LoadError, Severity, TextEdit, TextFix};
 use tensorlint_graph::{Code, code};
 
@@ -142,4 +142,21 @@ pub fn with_fixes(opened: &Opened, diagnostics: &[Diagnostic]) -> Vec<Report> {
         report.fixes = fixes.map(|fix| Offer::of(analysis.document().text(), fix)).collect();
     }
     reports
+}
+
+/// Something that the spot-checks of a file left out. Its JSON form is public.
+#[derive(Serialize)]
+pub struct Gap {
+    pub file: String,
+    /// What, why, and how to check it.
+    pub message: String,
+}
+
+/// Those of a file that has been probed, and has no errors that would explain them.
+pub fn gaps(opened: &Opened, reports: &[Report]) -> Vec<Gap> {
+    if reports.iter().any(|report| report.severity == Severity::Error) {
+        return Vec::new();
+    }
+    let gap = |unchecked: &Unchecked| Gap { file: opened.path.display().to_string(), message: unchecked.to_string() };
+    opened.analysis.unchecked().iter().map(gap).collect()
 }

@@ -122,6 +122,15 @@ pub struct Witness {
     pub result: Scalar,
     /// For a message, such as `128 becomes -128`.
     pub wording: String,
+    /// Whether the true result is a finite number that the dtype cannot hold, unlike that of `Log (0)`.
+    pub is_overflow: bool,
+}
+
+impl Witness {
+    pub(crate) fn new(code: Code, position: usize, result: Scalar, wording: String) -> Witness {
+        let is_overflow = code == crate::code::LOSSY_CAST && result.as_number().is_infinite();
+        Witness { code, position, result, wording, is_overflow }
+    }
 }
 
 /// The wording holds the result, which as a NaN would differ from itself.

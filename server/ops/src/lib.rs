@@ -1,11 +1,12 @@
 //! Internal to tensorlint, with no stable API: operator schemas, shape rules and kernels.
 //!
 //! [`evaluate`] takes one node and what is known of its operands, and gives what is known of its results. It does so in
-//! steps, of which an op writes only the second and third:
+//! steps, of which an op writes all but the first:
 //!
 //! 1. The schema is checked (operands, attributes, type constraints) and the results' dtypes are taken from it.
 //! 2. The op's *rule* works out shapes through a [`Cx`], and says what execution would refuse.
 //! 3. If the operands are constants and the results are small enough, the op's *kernel* computes them through a [`Run`].
+//! 4. If ranges are asked for, the op's *range rule* bounds the elements that are still unknown.
 //!
 //! Constant folding and running a model call this same function, under different [`Settings`]. So a kernel
 //! runs only after its rule has accepted the very shapes it gets: it need not validate them again, and may take its
@@ -39,6 +40,7 @@ mod numeric;
 mod op;
 #[cfg(test)]
 mod operator_page;
+mod ranges;
 mod registry;
 mod rules;
 mod semantics;
@@ -52,6 +54,7 @@ pub use families::pool::agreeing_pool;
 pub use families::resize::agreeing_resize_sizes;
 pub use fault::{Aspect, At, Blame, Fault, Level, Requirement, Witness};
 pub use functions::{CallArguments, Functions};
+pub use numeric::MASKED;
 pub use op::{Computed, Inferred, Moved, Op, Refusal};
 pub use registry::{Resolved, find_op, registered_ops};
 pub use rules::{Call, Cx, Given, Run, conforms};

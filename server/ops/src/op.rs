@@ -53,6 +53,7 @@ pub struct Op {
     pub(crate) rule: fn(&mut Cx) -> Inferred,
     pub(crate) kernel: Option<fn(&mut Run) -> Computed>,
     pub(crate) flow: Option<fn(&mut Cx) -> Inferred>,
+    pub(crate) range: Option<fn(&mut Cx) -> Inferred>,
     pub moved: Moved,
     traits: Traits,
     /// The operand whose elements are the result's shape.
@@ -75,6 +76,7 @@ impl Op {
             rule,
             kernel: None,
             flow: None,
+            range: None,
             moved: Moved::None,
             traits: Traits::NONE,
             shape_operand: None,
@@ -107,6 +109,12 @@ impl Op {
     /// A second rule, which gives the results symbolic elements. It runs when the kernel could not.
     pub const fn flow(self, flow: fn(&mut Cx) -> Inferred) -> Op {
         Op { flow: Some(flow), ..self }
+    }
+
+    /// A rule that bounds the results' elements, with [`Cx::set_range`]. An op that only moves elements, or that is
+    /// written in terms of others, needs none. Without one, a result can be anything that its dtype holds.
+    pub const fn range(self, range: fn(&mut Cx) -> Inferred) -> Op {
+        Op { range: Some(range), ..self }
     }
 
     /// Each element of each result is a copy of an element of the `moved` operands (or zero), chosen by the other

@@ -34,8 +34,12 @@ pub enum Trait {
     Measures,
     /// Its integer results are sizes or positions.
     Counts,
+    /// Its results count up, as the positions of tokens do.
+    Enumerates,
     /// It is `+`, `-`, `*`, `/` or a power.
     Arithmetic,
+    /// It divides by its last operand.
+    Divides,
     /// It adds or subtracts.
     Shifts,
     /// A fraction that an operand has lost goes on mattering in its result.
@@ -67,6 +71,12 @@ pub enum Trait {
     OneSided,
     /// A few samples of each sign and size stand for all its operands.
     Regular,
+    /// It repeats, so a large operand must be exact to the last digit.
+    Periodic,
+    /// It grows so fast that overflow is expected of it, as in `1 / (1 + exp(-x))`.
+    Exponential,
+    /// Only the order of magnitude of its operand matters.
+    Logarithmic,
     /// It never gives 0, short of underflow.
     NeverZero,
     /// It goes wrong at or below an operand of 0, so an epsilon is often added before it.
@@ -77,6 +87,8 @@ pub enum Trait {
     AbsorbsNan,
     /// It is given infinity on purpose, and makes something finite of it.
     AbsorbsInfinity,
+    /// An operand that is very negative, as a mask makes it, counts for the same however far it goes.
+    IgnoresMasked,
 }
 
 /// A set of traits.

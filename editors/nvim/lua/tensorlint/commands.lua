@@ -1,5 +1,6 @@
 --- `:Tensorlint` and its subcommands.
 local bindings = require("tensorlint.bindings")
+local inputs = require("tensorlint.inputs")
 local program = require("tensorlint.program")
 local server = require("tensorlint.server")
 local show = require("tensorlint.show")
@@ -20,7 +21,7 @@ local function execute(command, argument, on_answer)
 end
 
 ---@type table<string, fun(words: string[])>
-local commands = { targets = bindings.targets, dims = bindings.dims, restart = server.restart }
+local commands = { targets = bindings.targets, dims = bindings.dims, inputs = inputs.choose, restart = server.restart }
 
 function commands.run(words)
   if #words > 1 or not (words[1] or "0"):find("^%d+$") then
@@ -28,6 +29,14 @@ function commands.run(words)
   end
   execute("tensorlint.runGraph", { seed = tonumber(words[1] or "0") }, function(answer)
     show.panel("run", vim.split(answer.text, "\n", { trimempty = true }))
+  end)
+end
+
+function commands.precision(words)
+  local to = words[1] or "float16"
+  show.message("converting to " .. to, vim.log.levels.INFO)
+  execute("tensorlint.convertPrecision", { to = to }, function(answer)
+    show.panel("precision", vim.split(answer.text, "\n", { trimempty = true }))
   end)
 end
 
@@ -103,6 +112,10 @@ function M.complete(lead, line)
     offers = names()
   elseif command == "targets" then
     offers = vim.list_extend(bindings.model_now().knownTargets, { "none" })
+  elseif command == "inputs" then
+    offers = vim.list_extend(vim.fn.getcompletion(lead, "file"), { "none" })
+  elseif command == "precision" then
+    offers = { "float16", "bfloat16" }
   elseif command == "dims" or command == "static" then
     offers = vim.tbl_map(function(dim)
       return vim.fn.escape(dim.name, " \\") .. "="

@@ -21,8 +21,8 @@ local SIGNS = {
 local MOST_SEARCHED_BYTES = 64 * 2 ^ 20
 
 --- What the user chose through commands, on top of the settings. It lasts through a restart of the server.
----@type { targets: string[]?, dims: table<string, integer> }
-M.choices = { dims = {} }
+---@type { targets: string[]?, dims: table<string, integer>, real_inputs: table<string, string> }
+M.choices = { dims = {}, real_inputs = {} }
 
 local has_told_of_trouble = false
 
@@ -92,6 +92,7 @@ function M.send_choices()
     local settings = vim.tbl_extend("force", configured, {
       targets = M.choices.targets,
       dims = vim.tbl_extend("force", configured.dims or {}, M.choices.dims),
+      realInputs = vim.tbl_extend("force", configured.realInputs or {}, M.choices.real_inputs),
     })
     client.settings = { [NAME] = settings }
     client:notify("workspace/didChangeConfiguration", { settings = client.settings })
@@ -110,7 +111,7 @@ function M.attached(event)
   if not client or client.name ~= NAME then
     return
   end
-  if M.choices.targets or next(M.choices.dims) then
+  if M.choices.targets or next(M.choices.dims) or next(M.choices.real_inputs) then
     M.send_choices()
   end
   require("tensorlint.viewport").follow(client, event.buf)

@@ -2,7 +2,7 @@
 
 use tensorlint_dims::{Dim, Symbol, SymbolKind};
 use tensorlint_formats::Severity;
-use tensorlint_graph::{Code, DType, Decl, Edit, Name, Part, Role, Type};
+use tensorlint_graph::{Code, DType, Decl, Edit, Literal, Name, Part, Role, Type};
 use tensorlint_ops::{Aspect, Reach};
 
 use super::pinned_dim;
@@ -208,7 +208,7 @@ fn retype_default(initializer: &Decl, to: DType) -> Option<Fix> {
     if literal.dtype == to || literal.count() > MOST_REWRITTEN {
         return None;
     }
-    let edit = Edit::SetData(initializer.id, converted(literal.tensor().ok()?, to)?);
+    let edit = Edit::SetData(initializer.id, Literal::of(converted(literal.tensor().ok()?, to)?));
     Some(Fix::new_unsafe(format!("Write the default as {to}"), vec![edit]))
 }
 

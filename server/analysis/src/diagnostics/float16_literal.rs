@@ -105,7 +105,7 @@ fn draft<'a>(item: &ItemView<'a>) -> Option<Draft<'a>> {
             Part::AttributeValue(node.attribute_index("value")?),
             Edit::SetAttribute(node.id, Attribute::new("value", meant)),
         ),
-        None => (Part::Data, Edit::SetData(item.id(), meant)),
+        None => (Part::Data, Edit::SetData(item.id(), Literal::of(meant))),
     };
     Some(DEFINITION.on(item, part, message).fix(Fix::new_unsafe(title, vec![edit])))
 }

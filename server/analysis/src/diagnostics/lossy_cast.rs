@@ -8,6 +8,7 @@ use crate::drafting::{Checked, Definition, Draft, Group, Merging};
 use crate::editing::{Fix, Plan, retarget};
 use crate::engine::ItemView;
 use crate::mending::casts;
+use crate::running::is_discarded;
 use crate::trail::Lead;
 
 pub(crate) const DEFINITION: Definition = Definition {
@@ -23,6 +24,9 @@ Constants are computed in their true width, so 128 in int8 is -128. If that make
 diagnostic, at the failure, which leads back to the Cast. The unsafe fixes widen the Cast, or clamp the constant to the
 narrow type's range. A written factor such as 0.5 that is cast to an integer before it meets data is reported too. A change
 of sign alone is only an info from 32 bits up and before a bitwise op, since masks and hashes are written so.
+
+The spot-checks also report a value that a bounded op takes past the limit, such as `Sigmoid (X) * 255` in int8. An
+element that a Where discards is no fault.
 
 ```bad
 g (float16[N] X) => (float16[N] Y) <float fill = {-3.0e38}> {
@@ -61,7 +65,9 @@ fn check<'a>(_: Checked<'a>, item: &ItemView<'a>, drafts: &mut Vec<Draft<'a>>) {
         return;
     }
     for witness in item.witnesses().iter().filter(|witness| witness.code == code::LOSSY_CAST) {
-        drafts.extend(unfit_constant(item, witness));
+        if !is_discarded(item, witness, None) {
+            drafts.extend(unfit_constant(item, witness));
+        }
     }
     if item.witnesses().is_empty() && item.has(Trait::Converts) {
         drafts.extend(cut_factor(item));

@@ -14,6 +14,7 @@ pub use self::too_many_diagnostics::CODE as TOO_MANY_DIAGNOSTICS;
 pub use crate::drafting::{Definition, Group};
 use crate::engine::Watchers;
 
+pub(crate) mod constant_softmax;
 pub(crate) mod cycle;
 pub(crate) mod dead_node;
 pub(crate) mod declaration_mismatch;
@@ -36,10 +37,13 @@ pub(crate) mod invalid_operand;
 pub(crate) mod ir_version;
 pub(crate) mod limit_exceeded;
 pub(crate) mod lossy_cast;
+pub(crate) mod masked_row;
+pub(crate) mod merged_positions;
 pub(crate) mod missing_attribute;
 pub(crate) mod missing_external_data;
 pub(crate) mod missing_import;
 pub(crate) mod missing_type;
+pub(crate) mod needs_float32;
 pub(crate) mod negative_size;
 pub(crate) mod no_kernel;
 pub(crate) mod non_finite;
@@ -52,6 +56,8 @@ pub(crate) mod outer_output;
 pub(crate) mod pinned_dim;
 pub(crate) mod pooling_window;
 pub(crate) mod probe_incomplete;
+pub(crate) mod quantization_saturates;
+pub(crate) mod quantization_scale;
 pub(crate) mod rank_mismatch;
 pub(crate) mod recursive_function;
 pub(crate) mod resize_length;
@@ -91,6 +97,12 @@ pub static ALL: &[Definition] = &[
     float16_literal::DEFINITION,
     non_finite::DEFINITION,
     zero_epsilon::DEFINITION,
+    masked_row::DEFINITION,
+    constant_softmax::DEFINITION,
+    merged_positions::DEFINITION,
+    quantization_scale::DEFINITION,
+    quantization_saturates::DEFINITION,
+    needs_float32::DEFINITION,
     integer_overflow::DEFINITION,
     division_by_zero::DEFINITION,
     division_overflow::DEFINITION,

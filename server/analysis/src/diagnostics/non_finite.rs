@@ -1,4 +1,4 @@
-//! NaN or infinity first appears at a node, and gets to an output.
+//! NaN or infinity first appears at a node, and harms an output.
 //!
 //! Folding and spot-checks see that happen. One case needs no run: a mask of the least float32 becomes infinite when a
 //! model is turned to float16, and `(1 - keep) * -inf` is NaN wherever a position is kept.
@@ -11,7 +11,7 @@ use crate::drafting::{Checked, Definition, Draft, Group};
 use crate::editing::{Fix, Plan};
 use crate::engine::{ItemView, ValueView};
 use crate::mending::constants;
-use crate::running::reaches_an_output;
+use crate::running::{harm_of, reaches_an_output};
 
 pub(crate) const DEFINITION: Definition = Definition {
     watches_node: Some(watches),
@@ -20,12 +20,15 @@ pub(crate) const DEFINITION: Definition = Definition {
     ..Definition::new(code::NON_FINITE, Severity::Warning, Group::Values, PAGE)
 };
 
-const PAGE: &str = r"NaN or infinity first appears here, and gets to an output.
+const PAGE: &str = r"NaN or infinity first appears here, and harms an output.
 
-The usual cause is a mask of the least float32 that became -inf when the model was turned to float16: `(1 - keep) * -inf`
-is NaN wherever a position is kept. The unsafe fix clamps the constant. Any other node is reported only if constants decide
-it, or if it goes wrong on every sample input, so `Log (X)` of a free input is no fault. Nor is a -inf that is added or
-selected on its way to a Softmax.
+It gets to the output, or it is an overflow that is divided by and leaves zeros, as in a float16 norm. What a Where
+discards, or a Softmax or a Tanh absorbs, is no fault. Nor is `Log (X)` of a free input: the spot-checks must show that
+the model is to blame. For an overflow in float16 or bfloat16, the unsafe fix computes the smallest region that mends it
+in float32.
+
+A common cause is a mask of the least float32 that became -inf when the model was turned to float16: `(1 - keep) * -inf`
+is NaN wherever a position is kept. There the unsafe fix clamps the constant.
 
 ```bad
 g (float16[N] drop, float16[N] X) => (float16[N] Y) <float16 least = {64512}> {
@@ -55,7 +58,7 @@ fn check<'a>(_: Checked<'a>, item: &ItemView<'a>, drafts: &mut Vec<Draft<'a>>) {
         drafts.extend(infinite_factor(item));
     }
     if let Some(witness) = item.witness(code::NON_FINITE)
-        && reaches_an_output(item, witness.result.is_nan(), None)
+        && harm_of(item, witness, None).is_some()
     {
         drafts.extend(constants::folded(&DEFINITION, item));
     }
@@ -79,7 +82,7 @@ fn infinite_factor<'a>(item: &ItemView<'a>) -> Option<Draft<'a>> {
     let infinity = infinite_element(infinite.fact())?;
     let is_never_zero = other.definer().is_some_and(|definer| definer.has(Trait::NeverZero));
     // Two constants have been multiplied already, and are judged by the result.
-    if other.constant().is_some() || is_never_zero || !reaches_an_output(item, true, None) {
+    if other.constant().is_some() || is_never_zero || !reaches_an_output(item) {
         return None;
     }
     let constant = constants::as_written(&infinite)?;

@@ -12,5 +12,5 @@ pub(crate) const DEFINITION: Definition = Definition::new(CODE, Severity::Info, 
 const PAGE: &str = r"The spot-checks did not cover the whole graph.
 
 They run the graph on small sample inputs, within a budget of work. This says why they stopped short. Types are checked
-throughout either way. Smaller sizes given with `--dim` let them go further, and `tensorlint run` has no budget.
+throughout either way. Smaller sizes given with `--dim` let them go further, and with `--inputs` they have no budget.
 ";

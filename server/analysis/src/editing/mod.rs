@@ -3,6 +3,7 @@
 mod callers;
 mod carrier;
 mod fix;
+mod float_width;
 mod grounds;
 mod plan;
 mod retype;
@@ -12,6 +13,7 @@ mod upgrade;
 pub(crate) use callers::{FunctionIndex, InvolvedCalls};
 pub(crate) use carrier::carrier;
 pub(crate) use fix::{Fix, Later};
+pub(crate) use float_width::{Need, NodeChange, Rewidening};
 pub(crate) use grounds::{Facts, Grounds};
 pub(crate) use plan::Plan;
 pub(crate) use retype::{compute_all_in, compute_in, converted, retarget};

@@ -1,7 +1,9 @@
 //! Building the edits of one fix.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashSet;
-use tensorlint_graph::{DType, Decl, Edit, ItemId, Literal, Name, Node, Part, Role, Tensor};
+use tensorlint_graph::{AttrValue, Attribute, DType, Decl, Edit, ItemId, Literal, Name, Node, Part, Role, Tensor};
 
 use crate::engine::{ItemView, ScopeView, ValueView};
 
@@ -96,19 +98,24 @@ impl Plan {
 
     /// Changes the elements of an initializer or a Constant, for all that read it.
     pub fn rewrite_constant(&mut self, value: &ValueView<'_>, tensor: Tensor) -> Option<()> {
+        self.rewrite_literal(value, Literal::of(tensor))
+    }
+
+    /// The same with elements that are worked out only when they are needed.
+    pub fn rewrite_literal(&mut self, value: &ValueView<'_>, literal: Arc<Literal>) -> Option<()> {
         let definer = value.definer()?;
         for (_, decl) in value.declarations().iter().filter_map(ItemView::decl) {
-            if decl.ty.dtype().is_some_and(|dtype| dtype != tensor.dtype()) {
-                self.push(Edit::SetType(decl.id, tensor.ty()));
+            if decl.ty.dtype().is_some_and(|dtype| dtype != literal.dtype) {
+                self.push(Edit::SetType(decl.id, literal.ty()));
             }
         }
         let Some(node) = definer.node() else {
-            self.push(Edit::SetData(definer.id(), tensor));
+            self.push(Edit::SetData(definer.id(), literal));
             return Some(());
         };
         let others = node.attributes.iter().filter(|attribute| attribute.name != "value");
         self.edits.extend(others.map(|attribute| Edit::RemoveAttribute(node.id, attribute.name)));
-        self.push(Edit::SetAttribute(node.id, tensorlint_graph::Attribute::new("value", tensor)));
+        self.push(Edit::SetAttribute(node.id, Attribute::new("value", AttrValue::Tensor(literal))));
         Some(())
     }
 

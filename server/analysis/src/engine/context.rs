@@ -13,12 +13,14 @@ use tensorlint_ops::{CallArguments, Functions, Outcome, Resolved, Site, Target};
 use super::memo::Memo;
 
 /// What the user asks for beyond the model itself.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options {
     /// Sizes for named dims.
     pub dims: BTreeMap<String, i64>,
     /// Types or values for the main graph's inputs, by name, in place of the declared ones.
     pub inputs: Arc<FxHashMap<Name, Fact>>,
+    /// The least and the greatest element of each of these inputs. Only ranges and made-up inputs heed them.
+    pub bounds: BTreeMap<Name, (f64, f64)>,
     /// Drops every declared type but the inputs'.
     pub ignore_declared: bool,
     /// Takes no input's default for a constant, since a caller may give another value.
@@ -27,13 +29,6 @@ pub struct Options {
     pub targets: Vec<Target>,
     /// Severities by code, in place of the usual ones. `None` turns a code off.
     pub severities: BTreeMap<Code, Option<Severity>>,
-}
-
-impl Default for Options {
-    fn default() -> Options {
-        let (dims, inputs, targets, severities) = Default::default();
-        Options { dims, inputs, ignore_declared: false, ignore_defaults: false, targets, severities }
-    }
 }
 
 impl Options {

@@ -131,6 +131,21 @@ impl<'a> ItemView<'a> {
         Some(outcome.multiply_adds.filter(Dim::is_printable).unwrap_or(Dim::UNKNOWN))
     }
 
+    /// Whether a node divides by `value`, or raises it to a negative power.
+    pub fn divides_by(&self, value: &ValueView<'_>) -> bool {
+        if self.acts_as("Pow") {
+            let exponent = self.operand(1).and_then(|it| it.fact().range());
+            return self.has_operand(0, value) && exponent.is_some_and(|exponent| exponent.greatest < 0.0);
+        }
+        if self.has(Trait::Divides) {
+            return self.has_operand(usize::from(self.acts_as("Div")), value);
+        }
+        // Another framework's op of several steps, such as a reciprocal square root.
+        let is_of_steps = self.dialect() != Dialect::Onnx && self.principal().is_none();
+        let steps = || self.with_site(|site| evaluate(&site, &mut NoBodies).applied).unwrap_or_default();
+        is_of_steps && steps().iter().any(|step| step.op.has(Trait::Divides))
+    }
+
     /// The dtype that an ONNX Cast gives.
     pub fn cast_target(&self) -> Option<DType> {
         match self.node()?.attribute("to")? {

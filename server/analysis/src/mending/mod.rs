@@ -16,3 +16,4 @@ pub(crate) mod reprint;
 pub(crate) mod reshape_targets;
 pub(crate) mod squeeze_axes;
 pub(crate) mod targets;
+pub(crate) mod widening;

@@ -6,19 +6,21 @@ use tensorlint_ops::Reach;
 
 use crate::diagnostics::{self, pinned_dim, probe_incomplete};
 use crate::drafting::{Checked, Draft};
-use crate::mending::constants;
-use crate::running::{Evidence, Origin, RunFault, SpotChecks};
+use crate::mending::{constants, widening};
+use crate::running::{Evidence, Harm, Origin, RunFault, Shortfall, SpotChecks};
 
 /// Adds what the spot-checks found, unless a draft that needs no run already says it.
 pub(crate) fn add_spot_checks<'a>(checked: Checked<'a>, spot_checks: &SpotChecks, drafts: &mut Vec<Draft<'a>>) {
-    let found: Vec<_> = spot_checks.faults.iter().filter_map(|fault| of_run_fault(checked, fault, drafts)).collect();
-    drafts.extend(found);
+    for fault in &spot_checks.faults {
+        let draft = of_run_fault(checked, fault, drafts).map(|draft| with_harm(checked, draft, fault, spot_checks));
+        drafts.extend(draft);
+    }
     // A graph that cannot run, or runs at one odd size only, has that fault to thank for the shortfall.
     let is_faulty = drafts.iter().any(|draft| draft.severity == Severity::Error || draft.code == pinned_dim::CODE);
-    if let Some(shortfall) = spot_checks.shortfall
+    if let Some(shortfall) = spot_checks.shortfall.filter(|it| *it != Shortfall::WeightsAreInputs)
         && !is_faulty
     {
-        let message = format!("the spot-checks did not cover the whole graph: {shortfall}");
+        let message = format!("the spot-checks did not cover the whole graph: {}", shortfall.reason());
         drafts.push(probe_incomplete::DEFINITION.at(checked.model().graph.id.at(Part::Name), message));
     }
 }
@@ -39,8 +41,11 @@ fn of_run_fault<'a>(checked: Checked<'a>, fault: &RunFault, drafts: &[Draft<'a>]
     };
     match fault.origin {
         _ if fault.code == code::INTERNAL_ERROR => {}
-        Origin::Constant => {}
+        Origin::Constant | Origin::Range => {}
+        Origin::Given => message += ", on the given inputs",
+        Origin::Sizes => message += ", at each size that was tried",
         Origin::Bounded => message += ", on a sample input",
+        Origin::Learned => message += ", on each sample input",
         Origin::AnyInput | Origin::RightInput => message += "; every sample input went wrong here",
     }
     let draft = constants::warning(&item, fault.code, message);
@@ -52,4 +57,26 @@ fn of_run_fault<'a>(checked: Checked<'a>, fault: &RunFault, drafts: &[Draft<'a>]
     } else {
         draft
     })
+}
+
+/// Says what comes of an infinity, and offers to avoid one that is an overflow.
+fn with_harm<'a>(checked: Checked<'a>, mut draft: Draft<'a>, fault: &RunFault, spot_checks: &SpotChecks) -> Draft<'a> {
+    let consequence = match fault.harm {
+        Some(Harm::NanAt(node)) => Some((node, "makes NaN of it")),
+        Some(Harm::ZerosAt(node)) => Some((node, "divides by it, which leaves zeros")),
+        Some(Harm::Output) | None => None,
+    };
+    if let Some((node, what)) = consequence
+        && let Some(item) = checked.inference.item(node)
+    {
+        draft.message += &format!("; {} {what}", item.op_name());
+        draft = draft.note(node.at(Part::Op), format!("this {what}"));
+    }
+    if let Some((item, inputs)) = draft.item.as_ref().zip(spot_checks.inputs.clone())
+        && fault.is_overflow()
+        && checked.is_onnx()
+    {
+        draft.fixes.extend(widening::compute_in_float32(item, inputs));
+    }
+    draft
 }

@@ -1,10 +1,13 @@
 //! Making up inputs.
 
+use std::f64::consts::TAU;
+
 use rustc_hash::FxHashMap;
 use tensorlint_dims::{Dim, Symbol};
-use tensorlint_graph::{DType, Data, Fact, Name, Tensor, Type, Value};
+use tensorlint_graph::{AttrValue, DType, Data, Fact, Name, Tensor, Type, Value, ValueRange};
+use tensorlint_ops::Trait;
 
-use crate::engine::Inference;
+use crate::engine::{Inference, ValueView};
 
 /// The size that each symbol stands for in one run.
 pub(crate) type Sizes = FxHashMap<Symbol, i64>;
@@ -14,6 +17,10 @@ pub(crate) type Sizes = FxHashMap<Symbol, i64>;
 pub(crate) enum Fill {
     /// Floats from 0.05 to 0.95 and integers 0 or 1, which most ops and tables accept.
     Random,
+    /// The same, but ids pick any row of their table, and a mask hides nothing.
+    Tame,
+    /// Floats from a normal distribution with this deviation, such ids and masks, and 1 for any other integer.
+    Normal(f64),
     /// Every element is this number.
     Same(f64),
     /// Each input is filled with one number, which differs from the previous input's by this step.
@@ -69,6 +76,7 @@ pub(crate) fn sample_types(inference: &Inference, near: i64) -> Option<Vec<(Name
 
 /// Makes up values for inputs.
 pub(crate) struct InputMaker<'a> {
+    pub(crate) inference: &'a Inference,
     pub(crate) sizes: &'a Sizes,
     pub(crate) fill: Fill,
     pub(crate) seed: u64,
@@ -115,17 +123,56 @@ impl InputMaker<'_> {
                 Data::Str((0..count).map(|_| random.u8(1..10).to_string().into()).collect()),
             ));
         }
-        let (least, greatest) = match dtype.integer_range() {
-            Some(range) => (*range.start() as f64, *range.end() as f64),
-            None => dtype.largest().map_or((f64::MIN, f64::MAX), |largest| (-largest, largest)),
+        let limits = ValueRange::finite(dtype).unwrap_or(ValueRange::ANYTHING);
+        let bounds = self.inference.options().bounds.get(&name).copied();
+        let (least, greatest) = bounds.map_or((limits.least, limits.greatest), |(least, greatest)| {
+            (least.clamp(limits.least, limits.greatest), greatest.clamp(limits.least, limits.greatest))
+        });
+        let is_whole = dtype.integer_range().is_some();
+        let is_likely = matches!(self.fill, Fill::Tame | Fill::Normal(_));
+        let rows = self.inference.main().value(name).filter(|_| is_whole && is_likely).and_then(|it| table_rows(&it));
+        // A mask of bools hides where it is true as often as where it is false.
+        let is_mask = is_likely && dtype != DType::Bool && name.to_lowercase().contains("mask");
+        let is_spread = bounds.is_some_and(|(least, greatest)| (greatest - least).is_finite()) && !is_mask;
+        let element = |index: usize| match (self.fill, rows) {
+            (Fill::Random | Fill::Tame | Fill::Normal(_), _) if is_spread => {
+                let drawn = (greatest - least + f64::from(is_whole)) * random.f64();
+                least + if is_whole { drawn.floor() } else { drawn }
+            }
+            _ if is_mask => 1.0,
+            (_, Some(rows)) => random.i64(0..rows) as f64,
+            (Fill::Normal(_), _) if dtype.is_integer() && dtype.bits() <= 8 => random.i8(0..).into(),
+            (Fill::Normal(_), _) if dtype.is_integer() => 1.0,
+            (Fill::Random | Fill::Tame | Fill::Normal(_), _) if is_whole => f64::from(random.bool()),
+            (Fill::Random | Fill::Tame, _) => 0.05 + 0.9 * random.f64(),
+            (Fill::Normal(deviation), _) => {
+                deviation * (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (TAU * random.f64()).cos()
+            }
+            (Fill::Same(value), _) => value,
+            (Fill::Stepped(step), _) => 4.0 + step * (position % 4) as f64,
+            (Fill::Counting, _) => 1.0 + index as f64,
         };
-        let element = |index: usize| match self.fill {
-            Fill::Random if dtype.integer_range().is_some() => f64::from(random.bool()),
-            Fill::Random => 0.05 + 0.9 * random.f64(),
-            Fill::Same(value) => value.clamp(least, greatest),
-            Fill::Stepped(step) => (4.0 + step * (position % 4) as f64).clamp(least, greatest),
-            Fill::Counting => (1.0 + index as f64).min(greatest),
-        };
-        Ok(Tensor::from_f64(dtype, &shape, (0..count).map(element).collect()))
+        let elements = (0..count).map(element).map(|element| element.clamp(least, greatest));
+        Ok(Tensor::from_f64(dtype, &shape, elements.collect()))
     }
+}
+
+/// The rows of the shortest table that `ids` are looked up in, as they are or rearranged.
+fn table_rows(ids: &ValueView<'_>) -> Option<i64> {
+    const MOST_STEPS: usize = 32;
+    let (mut waiting, mut fewest) = (vec![ids.clone()], None::<i64>);
+    for _ in 0..MOST_STEPS {
+        let Some(value) = waiting.pop() else { break };
+        for user in value.users().into_iter().take(MOST_STEPS) {
+            if user.has(Trait::Gathers) && user.has_operand(1, &value) {
+                let is_by_row = user.attribute("axis").is_none_or(|axis| *axis == AttrValue::Int(0));
+                let rows = user.operand(0).filter(|_| is_by_row).and_then(|table| table.shape()?.first()?.as_i64());
+                let rows = rows.filter(|&rows| rows > 0 && user.acts_as("Gather"))?;
+                fewest = Some(fewest.map_or(rows, |fewest| fewest.min(rows)));
+            } else if (user.carries_first_operand() || user.has(Trait::Converts)) && user.has_operand(0, &value) {
+                waiting.extend(user.output(0));
+            }
+        }
+    }
+    fewest
 }

@@ -1,79 +1,183 @@
-//! All that one run computed.
+//! What one run computed, and what went wrong in it.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use rustc_hash::FxHashMap;
-use tensorlint_execute::{Limits, NodeRun, Observer, Request, ScopeKey};
-use tensorlint_graph::{Fact, Header, ItemId, Model, Name, Node};
+use tensorlint_execute::{Finished, NodeRun, Observer, Request, ScopeKey};
+use tensorlint_graph::{Code, Fact, Header, ItemId, Model, Name, Node, Statistics, Tensor, Type, Value, ValueRange};
 use tensorlint_ops::{Fault, Outcome, Reach, Witness};
 
-use crate::engine::{Cancelled, Control, ValueView};
+use crate::engine::{Cancelled, Control, ItemView, ValueView};
+
+/// How many elements of large tensors are kept, for later runs to reuse. Of the rest, a [`Sample`] is kept.
+const MOST_KEPT: usize = 1 << 24;
+/// A tensor of up to this many elements is always kept.
+const SMALL: usize = 1 << 12;
+const FIRST_ELEMENTS: usize = 16;
 
 static UNKNOWN: Fact = Fact::UNKNOWN;
 
-/// What went wrong at one node. Of a loop, the last iteration counts.
+/// What a value held in a run.
+#[derive(Clone, Debug)]
+pub struct Sample {
+    pub ty: Type,
+    pub count: usize,
+    /// Its first elements, as a vector.
+    pub first: Tensor,
+    /// `None` for strings and complex numbers.
+    pub statistics: Option<Statistics>,
+}
+
+impl Sample {
+    fn of(tensor: &Tensor) -> Sample {
+        let positions: Vec<usize> = (0..tensor.len().min(FIRST_ELEMENTS)).collect();
+        Sample {
+            ty: tensor.ty(),
+            count: tensor.len(),
+            first: tensor.pick(&[positions.len()], &positions),
+            statistics: ValueRange::whole(tensor.dtype()).map(|_| tensor.statistics()),
+        }
+    }
+}
+
+/// What went wrong at one node. In a loop, these are the faults of the last trip and the first witnesses of any.
 #[derive(Clone)]
-pub(super) struct Mishap {
+pub(crate) struct Mishap {
     pub scope: ScopeKey,
     pub node: ItemId,
     pub reach: Reach,
+    pub trip: Option<i64>,
     pub faults: Vec<Fault>,
     pub witnesses: Vec<Witness>,
+}
+
+/// How much of a run's values to keep.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Detail {
+    All,
+    /// Nothing until NaN or infinity appears, and then enough to follow it.
+    Trouble,
 }
 
 #[derive(Default)]
 pub(crate) struct RunLog {
     header: Arc<Header>,
+    /// A tensor that is not kept has only its type here, and is in `samples`.
     values: FxHashMap<(ScopeKey, Name), Fact>,
+    samples: FxHashMap<(ScopeKey, Name), Sample>,
     /// The nodes of the main graph, to tell which of them a later run can take over.
     nodes: FxHashMap<ItemId, Arc<Node>>,
     /// In the order in which the nodes first went wrong.
-    pub(super) mishaps: Vec<Mishap>,
+    pub mishaps: Vec<Mishap>,
     positions: FxHashMap<(ScopeKey, ItemId), usize>,
-    pub(super) work_left: u64,
+    /// The first node that gave no value.
+    pub first_silent: Option<Arc<Node>>,
+    /// How many nodes of the main graph gave none.
+    pub silent_nodes: usize,
+    pub outputs: Vec<Fact>,
+    pub work_left: u64,
 }
 
 impl RunLog {
     /// Runs `model`. A node of the main graph that is unchanged since `earlier`, with its operands, is not run again.
-    pub(super) fn record(
+    pub fn record(
         model: &Model,
-        inputs: FxHashMap<Name, Fact>,
-        limits: Limits,
+        request: &Request,
+        detail: Detail,
         earlier: &RunLog,
         control: &Control,
     ) -> Result<RunLog, Cancelled> {
         let log = RunLog { header: model.header.clone(), ..RunLog::default() };
-        let mut recorder = Recorder { log, earlier, control };
-        let request = Request { inputs, seed: 0, limits, keeps_weights: true };
-        recorder.log.work_left = tensorlint_execute::run(model, &request, &mut recorder)?.work_left;
-        Ok(recorder.log)
+        let room = if detail == Detail::All { MOST_KEPT } else { 0 };
+        let mut recorder = Recorder { log, earlier, control, room, notes_values: detail == Detail::All };
+        let Finished { outputs, work_left } = tensorlint_execute::run(model, request, &mut recorder)?;
+        Ok(RunLog { outputs, work_left, ..recorder.log })
     }
 
-    pub fn main_value(&self, name: Name) -> Option<&Fact> {
+    fn main_value(&self, name: Name) -> Option<&Fact> {
         self.values.get(&(ScopeKey::MAIN, name))
     }
 
-    /// What `value` held in the run.
-    pub(super) fn fact(&self, value: &ValueView<'_>) -> &Fact {
-        self.values.get(&(value.scope().run_key(), value.name())).unwrap_or(&UNKNOWN)
+    /// What `value` held in the run, or only its type if it was too large to keep.
+    pub fn fact(&self, value: &ValueView<'_>) -> &Fact {
+        self.values.get(&key_of(value)).unwrap_or(&UNKNOWN)
     }
 
-    pub(super) fn mishap(&self, scope: ScopeKey, node: ItemId) -> Option<&Mishap> {
+    pub fn sample(&self, value: &ValueView<'_>) -> Option<Sample> {
+        self.samples.get(&key_of(value)).cloned().or_else(|| self.fact(value).constant().map(Sample::of))
+    }
+
+    pub fn is_computed(&self, value: &ValueView<'_>) -> bool {
+        self.fact(value).value != Value::Unknown || self.samples.contains_key(&key_of(value))
+    }
+
+    /// The exact range of the elements that `value` held.
+    pub fn range(&self, value: &ValueView<'_>) -> Option<ValueRange> {
+        let sample = match &self.fact(value).value {
+            Value::Stored(literal) => Sample::of(&literal.decode().ok()?),
+            _ => self.sample(value)?,
+        };
+        Some(sample.statistics?.value_range())
+    }
+
+    pub fn holds_non_finite(&self, value: &ValueView<'_>) -> bool {
+        self.range(value).is_some_and(|range| range.can_be_nan || range.can_be_infinite())
+    }
+
+    pub fn mishap(&self, item: &ItemView<'_>) -> Option<&Mishap> {
+        self.mishap_at(item.scope().run_key(), item.id())
+    }
+
+    pub fn witness(&self, item: &ItemView<'_>, code: Code) -> Option<&Witness> {
+        self.mishap(item)?.witnesses.iter().find(|witness| witness.code == code)
+    }
+
+    pub fn faults(&self) -> impl Iterator<Item = &Fault> {
+        self.mishaps.iter().flat_map(|mishap| &mishap.faults)
+    }
+
+    fn mishap_at(&self, scope: ScopeKey, node: ItemId) -> Option<&Mishap> {
         Some(&self.mishaps[*self.positions.get(&(scope, node))?])
     }
+
+    fn note(&mut self, mut mishap: Mishap) {
+        let key = (mishap.scope, mishap.node);
+        if let Some(&position) = self.positions.get(&key) {
+            let earlier = &mut self.mishaps[position];
+            if earlier.reach == Reach::Always && mishap.reach == Reach::Always {
+                mishap.witnesses.retain(|new| earlier.witnesses.iter().all(|old| old.code != new.code));
+                mishap.witnesses.splice(0..0, earlier.witnesses.drain(..));
+            }
+            *earlier = mishap;
+        } else if !mishap.faults.is_empty() || !mishap.witnesses.is_empty() {
+            self.positions.insert(key, self.mishaps.len());
+            self.mishaps.push(mishap);
+        }
+    }
+}
+
+pub(super) fn key_of(value: &ValueView<'_>) -> (ScopeKey, Name) {
+    (value.scope().run_key(), value.name())
 }
 
 struct Recorder<'a> {
     log: RunLog,
     earlier: &'a RunLog,
     control: &'a Control,
+    /// How many more elements of large tensors may be kept.
+    room: usize,
+    notes_values: bool,
 }
 
 impl Recorder<'_> {
     fn earlier_outcome(&self, run: &NodeRun<'_>) -> Option<Outcome> {
         let (earlier, node) = (self.earlier, run.node);
         if !Arc::ptr_eq(earlier.nodes.get(&node.id)?, node) || earlier.header != self.log.header {
+            return None;
+        }
+        let is_kept = |name: &Name| !earlier.samples.contains_key(&(ScopeKey::MAIN, *name));
+        if !node.inputs.iter().chain(&node.outputs).all(is_kept) {
             return None;
         }
         for (&name, &operand) in node.inputs.iter().zip(run.operands) {
@@ -83,7 +187,7 @@ impl Recorder<'_> {
         }
         let outputs = node.outputs.iter().map(|&name| earlier.main_value(name).cloned().unwrap_or_default()).collect();
         let mut outcome = Outcome { outputs, ..Outcome::default() };
-        if let Some(mishap) = earlier.mishap(ScopeKey::MAIN, node.id) {
+        if let Some(mishap) = earlier.mishap_at(ScopeKey::MAIN, node.id) {
             outcome.faults.clone_from(&mishap.faults);
             outcome.witnesses.clone_from(&mishap.witnesses);
         }
@@ -93,27 +197,38 @@ impl Recorder<'_> {
 
 impl Observer for Recorder<'_> {
     fn value(&mut self, scope: ScopeKey, name: Name, fact: &Fact) {
-        self.log.values.insert((scope, name), fact.clone());
+        if !self.notes_values {
+            return;
+        }
+        let mut kept = fact.clone();
+        match fact.constant().filter(|tensor| tensor.len() > SMALL) {
+            Some(tensor) if tensor.len() > self.room => {
+                self.log.samples.insert((scope, name), Sample::of(tensor));
+                kept.value = Value::Unknown;
+            }
+            large => {
+                self.room -= large.map_or(0, Tensor::len);
+                self.log.samples.remove(&(scope, name));
+            }
+        }
+        self.log.values.insert((scope, name), kept);
     }
 
     fn node(&mut self, run: &NodeRun<'_>, outcome: &Outcome) {
-        let (scope, node, log) = (run.scope, run.node.id, &mut self.log);
+        let (scope, node, log) = (run.scope, run.node, &mut self.log);
+        self.notes_values |= outcome.witnesses.iter().any(|witness| !witness.result.as_number().is_finite());
+        let mut results = node.outputs.iter().zip(&outcome.outputs);
+        let is_silent = results.any(|(name, fact)| !name.is_empty() && fact.value == Value::Unknown)
+            && (node.inputs.is_empty() || node.outputs.iter().any(|name| !name.is_inline()));
+        if is_silent {
+            log.first_silent.get_or_insert_with(|| node.clone());
+        }
         if scope == ScopeKey::MAIN {
-            log.nodes.insert(node, run.node.clone());
+            log.silent_nodes += usize::from(is_silent);
+            log.nodes.insert(node.id, node.clone());
         }
-        let mishap = Mishap {
-            scope,
-            node,
-            reach: run.reach,
-            faults: outcome.faults.clone(),
-            witnesses: outcome.witnesses.clone(),
-        };
-        if let Some(&position) = log.positions.get(&(scope, node)) {
-            log.mishaps[position] = mishap;
-        } else if !mishap.faults.is_empty() || !mishap.witnesses.is_empty() {
-            log.positions.insert((scope, node), log.mishaps.len());
-            log.mishaps.push(mishap);
-        }
+        let (faults, witnesses) = (outcome.faults.clone(), outcome.witnesses.clone());
+        log.note(Mishap { scope, node: node.id, reach: run.reach, trip: run.trip, faults, witnesses });
     }
 
     fn recall(&mut self, run: &NodeRun<'_>) -> Option<Outcome> {

@@ -1,11 +1,28 @@
-//! Running a model on made-up inputs, to spot-check it.
+//! Running a model, and finding the ranges of its values, to spot-check it.
 
 pub(crate) mod inputs;
-mod log;
-mod non_finite;
-mod origin;
-mod spot_checks;
+pub(crate) mod magnitudes;
 
-pub(crate) use non_finite::reaches_an_output;
+mod contradiction;
+mod coverage;
+mod discard;
+mod given;
+mod harm;
+mod log;
+mod origin;
+mod ranges;
+mod spot_checks;
+mod suspects;
+
+pub use coverage::Unchecked;
+pub(crate) use coverage::{Shortfall, why_not_computed};
+pub(crate) use discard::is_discarded;
+pub use given::UnfitInput;
+pub(crate) use given::fit_inputs;
+pub(crate) use harm::{Harm, harm_of, reaches_an_output};
+pub use log::Sample;
+pub(crate) use log::{Detail, Mishap, RunLog};
 pub(crate) use origin::Origin;
-pub(crate) use spot_checks::{Evidence, RunFault, SpotChecks};
+pub use ranges::Ranges;
+pub(crate) use spot_checks::{ProbedInputs, SpotChecks};
+pub(crate) use suspects::{Evidence, RunFault};

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use tensorlint_dims::Dim;
-use tensorlint_graph::{Attribute, Edit, Name, Node, Role, Tensor, show_shape};
+use tensorlint_graph::{Attribute, Edit, Literal, Name, Node, Role, Tensor, show_shape};
 
 use super::error::Obstacle;
 use super::fork::{Fork, own_scopes};
@@ -152,7 +152,7 @@ fn set_targets(changes: Vec<(ItemView<'_>, Vec<i64>)>, scopes: &[ScopeView<'_>])
             (Some(node), _) if node.is("Constant") && node.attribute("value_ints").is_some() => {
                 Some(Edit::SetAttribute(node.id, Attribute::new("value_ints", first.to_vec())))
             }
-            (_, Some((Role::Local, decl))) => Some(Edit::SetData(decl.id, Tensor::int64s(first))),
+            (_, Some((Role::Local, decl))) => Some(Edit::SetData(decl.id, Literal::of(Tensor::int64s(first)))),
             _ => None,
         }
         .filter(|_| is_private);

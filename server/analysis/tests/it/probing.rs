@@ -2,12 +2,16 @@
 
 use std::sync::atomic::Ordering;
 
-use tensorlint_analysis::{Analysis, Control, Options};
+use tensorlint_analysis::{Analysis, Control, Options, Sample};
 use tensorlint_formats::TextEdit;
 
 use crate::support::{analyse, codes};
 
 const HEADER: &str = "<ir_version: 10, opset_import: [\"\" : 21]>\n";
+
+fn sample(analysis: &Analysis, name: &str) -> Option<Sample> {
+    analysis.sample(0, &analysis.models().next()?.1.main().value(name.into())?)
+}
 
 fn chain(size: usize, length: usize) -> String {
     let nodes: String = (0..length).map(|at| format!("  v{} = Tanh (v{at})\n", at + 1)).collect();
@@ -27,10 +31,10 @@ fn probed_then_negated(op: &str) -> Analysis {
 #[test]
 fn a_probe_after_an_edit_reruns_only_what_the_edit_reaches() {
     let mut edited = probed_then_negated("Relu");
-    assert!(edited.sample(0, "y".into()).is_none());
+    assert!(sample(&edited, "y").is_none());
     let control = Control::default();
     edited.probe(&control).unwrap();
-    assert!(edited.sample(0, "y".into()).unwrap().constant().unwrap().to_f64().iter().all(|&y| y < 0.0));
+    assert!(sample(&edited, "y").unwrap().first.to_f64().iter().all(|&y| y < 0.0));
     assert!((1..5).contains(&control.progress.load(Ordering::Relaxed)));
 }
 
@@ -40,7 +44,7 @@ fn a_cancelled_probe_reports_nothing() {
     let control = Control::default();
     control.cancel.store(true, Ordering::Relaxed);
     assert!(edited.probe(&control).is_err());
-    assert!(edited.sample(0, "y".into()).is_none());
+    assert!(sample(&edited, "y").is_none());
 }
 
 #[test]
@@ -53,5 +57,5 @@ fn absent_weights_are_unknown_and_not_zero() {
     let weight = r#"float[4] w = ["location": "absent.bin"]"#;
     let analysis = analyse(&format!("{HEADER}g (float[4] x) => (float[4] y) <{weight}> {{ y = Div (x, w) }}"), "");
     assert_eq!(codes(&analysis.diagnostics()), ["missing-external-data"]);
-    assert!(analysis.sample(0, "x".into()).is_some() && analysis.sample(0, "y".into()).is_none());
+    assert!(sample(&analysis, "x").is_some() && sample(&analysis, "y").is_none());
 }

@@ -4,6 +4,7 @@
 
 mod bases;
 mod cache;
+mod edited;
 mod editing;
 mod merge;
 mod output;
@@ -18,6 +19,7 @@ use std::path::Path;
 
 use tensorlint_graph::Name;
 
+pub(crate) use edited::write_edited;
 pub(crate) use editing::save_view;
 pub use editing::{Viewed, is_current, keep, release, save, view};
 
@@ -51,8 +53,16 @@ pub fn convert(input: &Path, output: &Path) -> Result<Notes, String> {
     }
 }
 
-/// Whether `path` is a name for a binary model rather than for a text.
-fn names_binary(path: &Path) -> Result<bool, String> {
+/// Writes what an editor holds of the model at `path`, be it a text or the view of a binary, to another file.
+pub fn write_unsaved(path: &Path, text: &str, output: &Path) -> Result<Notes, String> {
+    if names_binary(path) == Ok(true) {
+        return Ok(save(path, text, None, Some(output))?.1);
+    }
+    write_text(text, crate::encoding::decode(&[]).1, path, output)
+}
+
+/// Whether `path` is a name for a binary model rather than for a text. The error says that it is neither.
+pub fn names_binary(path: &Path) -> Result<bool, String> {
     match path.extension().map(|extension| extension.to_string_lossy().to_lowercase()).as_deref() {
         Some("onnx" | "pb") => Ok(true),
         Some("onnxtxt" | "onnxtext") => Ok(false),

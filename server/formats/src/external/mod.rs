@@ -6,11 +6,16 @@ mod reference;
 
 use std::path::{Path, PathBuf};
 
-use tensorlint_graph::{DType, Payload, Tensor, Unavailable};
+use tensorlint_graph::{DType, Model, Payload, Tensor, Unavailable};
 
 pub use faults::{Checker, ExternalFault, faults};
 pub(crate) use faults::{Use, uses};
 pub(crate) use reference::{Checksum, Reference};
+
+/// Whether `model` holds the elements of all its tensors itself.
+pub fn is_self_contained(model: &Model) -> bool {
+    uses(model).iter().all(|used| used.literal.payload.external().is_none())
+}
 
 /// The payload of a tensor that has `external_data` entries.
 #[derive(Debug)]

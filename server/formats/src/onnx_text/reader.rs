@@ -104,6 +104,10 @@ impl<'t> Reader<'t> {
             let here = old_unit(self.change.origin(first.start as usize)).or_else(|| old_unit(Some(start + at)));
             let unit = self.unit(scope, start + at, first, here.map(|found| (found.unit, old_start + found.offset)));
             at += unit.len as usize;
+            // A search for the `}` from the next unit on would then find another.
+            if closer > 0 && unit.extra.is_some() && !skim::has_paired_braces(&mut self.lexer, first, start + at) {
+                closer = 0;
+            }
             fresh.push(unit);
         }
         let run = old.spliced(kept..resumed, fresh);

@@ -36,9 +36,26 @@ pub(super) fn describe(view: &View<'_>, value: &ValueView<'_>) -> Markup {
         (Value::Unknown, Some(default)) => elements(view, "Default", &Fact::of_literal(default), markup),
         _ => elements(view, "Value", fact, markup),
     }
-    if let Some(sample) = sample(view, value) {
-        listed("Sample", sample, markup);
-        markup.text(", a ").code(&view.type_name(&sample.ty())).text(" from made-up inputs.");
+    if let Some(words) = view.range(value).zip(value.dtype()).and_then(|(range, dtype)| range.in_words(dtype)) {
+        markup.paragraph().text(&format!("Range: {words}."));
+    }
+    if let Some(sample) = view.sample(value) {
+        let is_long = sample.count > SHOWN;
+        markup
+            .paragraph()
+            .text("Sample: ")
+            .code(&format!("{{{}}}", sample.first.excerpt(if is_long { SHOWN / 2 } else { SHOWN })));
+        let is_real = view.has_real_samples();
+        if let Some(words) = sample
+            .statistics
+            .as_ref()
+            .filter(|_| is_long || is_real)
+            .and_then(|it| show::statistics(it, sample.first.dtype()))
+        {
+            markup.text(&format!(" ({words})"));
+        }
+        markup.text(", a ").code(&view.type_name(&sample.ty));
+        markup.text(if is_real { " from your inputs." } else { " from made-up inputs." });
     }
 
     if let Some(definer) = definer.filter(|_| !value.name().is_inline()) {
@@ -59,13 +76,6 @@ pub(super) fn describe(view: &View<'_>, value: &ValueView<'_>) -> Markup {
         more => markup.text(&format!(" and {} more.", show::grouped(more as u128))),
     };
     written
-}
-
-/// What the last spot-check computed for a value whose elements are not known.
-fn sample<'a>(view: &View<'a>, value: &ValueView<'_>) -> Option<&'a Tensor> {
-    let is_open = !matches!(value.fact().value, Value::Const(_) | Value::Stored(_));
-    let has_one = is_open && view.snapshot.is_current && value.scope().is_main();
-    view.snapshot.analysis.sample(view.index, value.name()).filter(|_| has_one)?.constant()
 }
 
 fn elements(view: &View<'_>, title: &str, fact: &Fact, markup: &mut Markup) {
@@ -93,7 +103,10 @@ fn listed(title: &str, tensor: &Tensor, markup: &mut Markup) {
     let is_long = tensor.len() > SHOWN;
     let shown = tensor.excerpt(if is_long { SHOWN / 2 } else { SHOWN });
     markup.paragraph().text(&format!("{title}: ")).code(&format!("{{{shown}}}"));
-    if let Some(statistics) = is_long.then(|| show::statistics(tensor)).flatten() {
+    let is_numeric = tensor.strings().is_none() && !tensor.dtype().is_complex();
+    if let Some(statistics) =
+        (is_long && is_numeric).then(|| show::statistics(&tensor.statistics(), tensor.dtype())).flatten()
+    {
         markup.text(&format!(" ({statistics})"));
     }
 }

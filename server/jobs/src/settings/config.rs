@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tensorlint_analysis::Options;
 
-use super::config_file::File;
+use super::config_file::{File, Section};
 
 /// The name of a configuration file.
 pub const FILE_NAME: &str = "tensorlint.toml";
@@ -59,13 +59,23 @@ impl Config {
         self.relative(path).is_some_and(|path| self.file.exclude.matches(&path))
     }
 
-    /// The top-level settings, then each override that matches `path`, later ones winning.
-    pub fn options_for(&self, path: &Path) -> Options {
+    /// The top level, then each override that matches `path`. Later ones win.
+    fn sections_for(&self, path: &Path) -> impl Iterator<Item = &Section> {
         let path = self.relative(path).unwrap_or_default();
-        let overrides =
-            self.file.overrides.iter().filter(|(paths, _)| paths.matches(&path)).map(|(_, section)| section);
+        let overrides = self.file.overrides.iter().filter(move |(paths, _)| paths.matches(&path));
+        [&self.file.top].into_iter().chain(overrides.map(|(_, section)| section))
+    }
+
+    /// The file or folder with real inputs for the model at `path`. An empty name stands for none.
+    pub fn real_inputs_for(&self, path: &Path) -> Option<PathBuf> {
+        let named = self.sections_for(path).filter_map(|section| section.real_inputs.as_ref()).last()?;
+        Some(self.path()?.parent()?.join(named)).filter(|_| !named.as_os_str().is_empty())
+    }
+
+    pub fn options_for(&self, path: &Path) -> Options {
         let mut options = Options::default();
-        for section in [&self.file.top].into_iter().chain(overrides) {
+        for section in self.sections_for(path) {
+            options.bounds.extend(section.bounds.clone());
             options.targets = section.targets.clone().unwrap_or(options.targets);
             options.dims.extend(section.dims.clone());
             Arc::make_mut(&mut options.inputs)

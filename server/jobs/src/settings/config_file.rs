@@ -1,7 +1,7 @@
 //! The syntax of `tensorlint.toml`.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::Deserialize;
@@ -28,6 +28,9 @@ struct Table {
     #[serde(default)]
     inputs: BTreeMap<String, Spanned<String>>,
     #[serde(default)]
+    bounds: BTreeMap<String, Spanned<Vec<f64>>>,
+    real_inputs: Option<PathBuf>,
+    #[serde(default)]
     severity: BTreeMap<Spanned<String>, Spanned<String>>,
     exclude: Option<Spanned<Vec<Spanned<String>>>>,
     paths: Option<Spanned<Vec<Spanned<String>>>>,
@@ -48,6 +51,8 @@ pub struct Section {
     pub targets: Option<Vec<Target>>,
     pub dims: BTreeMap<String, i64>,
     pub inputs: Vec<(Name, Type)>,
+    pub bounds: BTreeMap<Name, (f64, f64)>,
+    pub real_inputs: Option<PathBuf>,
     pub severities: BTreeMap<Code, Option<Severity>>,
 }
 
@@ -141,7 +146,10 @@ impl File {
         for spanned in &top.overrides {
             let table = spanned.get_ref();
             if table.version.is_some() || table.exclude.is_some() || !table.overrides.is_empty() {
-                return at(spanned, Err("an override takes only paths, targets, dims, inputs and severity".into()));
+                return at(
+                    spanned,
+                    Err("an override takes only paths, targets, dims, inputs, bounds, real_inputs and severity".into()),
+                );
             }
             let paths = at(spanned, table.paths.as_ref().ok_or("an override needs `paths`".into()))?;
             overrides.push((Patterns::new(paths.get_ref())?, table.section()?));
@@ -170,6 +178,14 @@ impl Table {
         for (name, ty) in &self.inputs {
             section.inputs.push((Name::new(name), at(ty, tensorlint_formats::parse_type(ty.get_ref()))?));
         }
+        for (name, bounds) in &self.bounds {
+            let pair = match bounds.get_ref()[..] {
+                [least, greatest] if least <= greatest => Ok((least, greatest)),
+                _ => Err("bounds are the least and then the greatest number, such as [0, 255] or [0, inf]".into()),
+            };
+            section.bounds.insert(Name::new(name), at(bounds, pair)?);
+        }
+        section.real_inputs.clone_from(&self.real_inputs);
         for (name, level) in &self.severity {
             section.severities.insert(at(name, code(name.get_ref()))?, at(level, severity(level.get_ref()))?);
         }

@@ -22,6 +22,8 @@ pub struct Settings {
     pub most_elements: usize,
     pub seed: u64,
     pub counts_multiply_adds: bool,
+    /// Whether a result that is not computed gets a range. That reads the weights, as far as the budget allows.
+    pub finds_ranges: bool,
     /// The framework whose behaviour to follow where it differs from ONNX's.
     pub target: Option<Target>,
 }
@@ -33,8 +35,11 @@ impl Settings {
         most_elements: limits::FOLDED_ELEMENTS,
         seed: 0,
         counts_multiply_adds: false,
+        finds_ranges: false,
         target: None,
     };
+    /// The same, with a range for each value.
+    pub const RANGES: Settings = Settings { finds_ranges: true, ..Settings::INFER };
     /// Execution.
     pub const EXECUTE: Settings =
         Settings { executing: true, counts_multiply_adds: true, most_elements: limits::ELEMENTS, ..Settings::INFER };
@@ -179,7 +184,7 @@ pub fn evaluate(site: &Site<'_>, host: &mut dyn Host) -> Outcome {
     }
     // A node with a body is not where anything first appears.
     if site.node.subgraphs().next().is_none() {
-        outcome.witnesses.extend(non_finite::witness(site, &outcome.outputs));
+        outcome.witnesses.extend(non_finite::witness(site, &outcome));
     }
     outcome
 }

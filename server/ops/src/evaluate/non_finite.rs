@@ -2,16 +2,17 @@
 
 use tensorlint_graph::{Fact, Scalar, Tensor, code};
 
-use crate::{Moved, Site, Trait, Witness};
+use crate::{Moved, Op, Outcome, Site, Trait, Witness};
 
 /// The witness for a node that computes NaN from operands that have none, or infinity from finite ones.
-pub(crate) fn witness(site: &Site<'_>, outputs: &[Fact]) -> Option<Witness> {
+pub(crate) fn witness(site: &Site<'_>, outcome: &Outcome) -> Option<Witness> {
     let op = site.resolved.op?;
     // What only copies elements makes nothing new, and a literal -inf is meant.
     if site.inputs.is_empty() || op.moved != Moved::None || op.has(Trait::Literal) {
         return None;
     }
-    let result = outputs.iter().filter_map(Fact::constant).find(|tensor| tensor.first_non_finite().is_some())?;
+    let result =
+        outcome.outputs.iter().filter_map(Fact::constant).find(|tensor| tensor.first_non_finite().is_some())?;
     let operands: Vec<&Tensor> = site.inputs.iter().flatten().map(|fact| fact.load()).collect::<Option<_>>()?;
     let position = if operands.iter().all(|operand| operand.first_nan().is_none()) && result.first_nan().is_some() {
         result.first_nan()?
@@ -22,10 +23,11 @@ pub(crate) fn witness(site: &Site<'_>, outputs: &[Fact]) -> Option<Witness> {
     };
 
     let (name, made) = (site.node.op, result.get(position)?);
-    let wording = if op.has(Trait::Elementwise)
-        && let Some(elements) = elements_behind(&operands, result, position)
-    {
-        format!("{name}({elements}) is {made}")
+    let principal = outcome.principal().map_or(op, |step| step.op);
+    let behind = elements_behind(&operands, result, position).filter(|_| principal.has(Trait::Elementwise));
+    let is_overflow = !made.is_nan() && !is_pole(principal, behind.as_deref(), &made);
+    let wording = if let Some(elements) = behind {
+        format!("{name}({}) is {made}", elements.iter().map(Scalar::to_string).collect::<Vec<_>>().join(", "))
     } else if (site.node.is("Softmax") || site.node.is("LogSoftmax")) && result.first_nan().is_some() {
         let has_infinity = operands.first()?.to_f64().contains(&f64::INFINITY);
         let row = if has_infinity { "holds inf" } else { "is all -inf" };
@@ -33,16 +35,22 @@ pub(crate) fn witness(site: &Site<'_>, outputs: &[Fact]) -> Option<Witness> {
     } else {
         format!("element {position} is {made}")
     };
-    Some(Witness { code: code::NON_FINITE, position, result: made, wording })
+    Some(Witness { is_overflow, ..Witness::new(code::NON_FINITE, position, made, wording) })
 }
 
-/// The element of each operand that the result's element at `position` was computed from, as a list.
-fn elements_behind(operands: &[&Tensor], result: &Tensor, position: usize) -> Option<String> {
-    let mut elements = Vec::new();
-    for operand in operands {
-        elements.push(broadcast_element(operand, result, position)?.to_string());
+/// Whether `op` is truly infinite at these `elements`, as a logarithm is at 0.
+fn is_pole(op: &Op, elements: Option<&[Scalar]>, made: &Scalar) -> bool {
+    match elements {
+        Some(_) if op.has(Trait::NeedsUnitRange) || op.has(Trait::Logarithmic) => true,
+        Some(elements) => elements.iter().any(|element| element.as_number() == 0.0),
+        // The other ops that give -inf from finite operands end in a logarithm.
+        None => made.as_number() < 0.0 && !op.has(Trait::MultipliesMatrices) && !op.has(Trait::Accumulates),
     }
-    Some(elements.join(", "))
+}
+
+/// The element of each operand that the result's element at `position` was computed from.
+fn elements_behind(operands: &[&Tensor], result: &Tensor, position: usize) -> Option<Vec<Scalar>> {
+    operands.iter().map(|operand| broadcast_element(operand, result, position)).collect()
 }
 
 /// The element of `operand` that broadcasts to flat `position` of `result`.

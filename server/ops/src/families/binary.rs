@@ -8,14 +8,14 @@ use tensorlint_graph::{DType, Data, Tensor};
 use super::integer;
 use crate::Trait::*;
 use crate::numeric::walk;
-use crate::{At, Call, Computed, Cx, Inferred, Op, Refusal, Run, code, sizes};
+use crate::{At, Call, Computed, Cx, Inferred, Op, Refusal, Run, code, ranges, sizes};
 
 const fn arithmetic(name: &'static str) -> Op {
     Op::new(name, binary).kernel(arithmetic_kernel).flow(sizes::flow).with(&[Elementwise, Broadcasts])
 }
 
 const fn comparison(name: &'static str) -> Op {
-    Op::new(name, binary).kernel(comparison_kernel).flow(sizes::flow).with(&[
+    Op::new(name, binary).kernel(comparison_kernel).range(ranges::elementwise::comparison).flow(sizes::flow).with(&[
         Elementwise,
         Broadcasts,
         Compares,
@@ -28,23 +28,29 @@ const fn many(name: &'static str) -> Op {
 }
 
 pub(super) const OPS: &[Op] = &[
-    arithmetic("Add").with(&[Arithmetic, Shifts, KeepsFractions]),
-    arithmetic("Sub").with(&[Arithmetic, Shifts, KeepsFractions]),
-    arithmetic("Mul").with(&[Arithmetic, KeepsFractions, Regular]),
-    arithmetic("Pow").with(&[Arithmetic, Regular, NeedsPositive]),
-    arithmetic("And"),
-    arithmetic("Or"),
-    arithmetic("Xor"),
+    arithmetic("Add").range(ranges::elementwise::arithmetic).with(&[Arithmetic, Shifts, KeepsFractions]),
+    arithmetic("Sub").range(ranges::elementwise::arithmetic).with(&[Arithmetic, Shifts, KeepsFractions]),
+    arithmetic("Mul").range(ranges::elementwise::arithmetic).with(&[Arithmetic, KeepsFractions, Regular]),
+    arithmetic("Pow").range(ranges::elementwise::power).with(&[Arithmetic, Regular, NeedsPositive]),
+    arithmetic("And").range(ranges::elementwise::logical),
+    arithmetic("Or").range(ranges::elementwise::logical),
+    arithmetic("Xor").range(ranges::elementwise::logical),
     arithmetic("BitwiseAnd").with(&[Bitwise]),
     arithmetic("BitwiseOr").with(&[Bitwise]),
     arithmetic("BitwiseXor").with(&[Bitwise]),
     arithmetic("BitShift").with(&[Bitwise]),
     Op::new("Div", division)
-        .with(&[Elementwise, Broadcasts, Arithmetic, Regular])
+        .range(ranges::elementwise::quotient)
+        .with(&[Elementwise, Broadcasts, Arithmetic, Divides, Regular])
         .kernel(arithmetic_kernel)
         .flow(sizes::flow),
-    Op::new("Mod", division).with(&[Elementwise, Broadcasts]).kernel(arithmetic_kernel).flow(sizes::flow),
+    Op::new("Mod", division)
+        .range(ranges::elementwise::remainder)
+        .with(&[Elementwise, Broadcasts])
+        .kernel(arithmetic_kernel)
+        .flow(sizes::flow),
     Op::new("PRelu", prelu)
+        .range(ranges::elementwise::arithmetic)
         .with(&[Elementwise, Broadcasts, CheckedOnlyWhenRun, HasLearnedWeights])
         .kernel(arithmetic_kernel),
     comparison("Equal"),
@@ -52,10 +58,10 @@ pub(super) const OPS: &[Op] = &[
     comparison("LessOrEqual"),
     comparison("Greater"),
     comparison("GreaterOrEqual"),
-    many("Min").with(&[Selects, Regular, AbsorbsInfinity]),
-    many("Max").with(&[Selects, Regular, AbsorbsInfinity]),
-    many("Sum"),
-    many("Mean"),
+    many("Min").range(ranges::elementwise::extreme).with(&[Selects, Regular, AbsorbsInfinity]),
+    many("Max").range(ranges::elementwise::extreme).with(&[IgnoresMasked, Selects, Regular, AbsorbsInfinity]),
+    many("Sum").range(ranges::elementwise::total),
+    many("Mean").range(ranges::elementwise::total),
 ];
 
 /// The shape that all operands broadcast to.
@@ -189,6 +195,7 @@ pub(crate) fn combine(run: &mut Run, op: &str, a: &Tensor, b: &Tensor) -> Result
             "Mul" => Some(walk::zip(&shape, left, right, |x, y| x * y)),
             "Div" => Some(walk::zip(&shape, left, right, |x, y| x / y)),
             "Pow" if right.0 == [2.0] => Some(items.iter().map(|x| x * x).collect()),
+            "Pow" if right.0 == [3.0] => Some(items.iter().map(|&x| f64::from(x).powi(3) as f32).collect()),
             _ => None,
         };
         if let Some(results) = fast {

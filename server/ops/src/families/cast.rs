@@ -6,10 +6,14 @@ use tensorlint_graph::{AttrValue, DType, Data, Scalar, Tensor};
 
 use super::unary::same_shape;
 use crate::Trait::*;
-use crate::{At, Call, Computed, Cx, Inferred, Op, Refusal, Run, code, schema, sizes};
+use crate::{At, Call, Computed, Cx, Inferred, Op, Refusal, Run, code, ranges, schema, sizes};
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("Cast", cast).with(&[Elementwise, Converts, Regular]).kernel(cast_kernel).flow(sizes::flow),
+    Op::new("Cast", cast)
+        .range(ranges::elementwise::cast)
+        .with(&[Elementwise, Converts, Regular])
+        .kernel(cast_kernel)
+        .flow(sizes::flow),
     Op::new("CastLike", cast_like).with(&[Elementwise, Converts, Regular]).computed_by_rule(),
     Op::new("BitCast", bit_cast).with(&[Bitwise]).kernel(bit_cast_kernel),
 ];
@@ -80,8 +84,14 @@ fn cast_kernel(run: &mut Run) -> Computed {
         _ if to.integer_range().is_some() && x.dtype().integer_range().is_some() => {
             Tensor::from_i64(to, x.shape(), x.ints().unwrap_or_default().into_owned())
         }
+        Data::F32(items) if to == DType::Float || to.is_half() => Tensor::from_f32(to, x.shape(), items.clone()),
         _ => from_reals(run, &x.to_f64(), x.shape(), to),
     };
+    if let Some(at) = first_merged(x, &result)
+        && let (Some(before), Some(after)) = (x.get(at), result.get(at))
+    {
+        run.note(code::MERGED_POSITIONS, at, after.clone(), || format!("{before} becomes {after}"));
+    }
     if let Some(at) = first_loss(x, &result)
         && let (Some(before), Some(after)) = (x.get(at), result.get(at))
     {
@@ -142,12 +152,25 @@ fn power_of_two(value: f64, mode: &str, saturate: bool) -> f64 {
     f64::from_bits((magnitude.to_bits() + carry) & !MANTISSA)
 }
 
+/// The first of many whole numbers that float16 or bfloat16 rounds to another.
+fn first_merged(before: &Tensor, after: &Tensor) -> Option<usize> {
+    /// So few are sizes or factors.
+    const FEW: usize = 8;
+    after.dtype().last_exact_integer().filter(|_| before.len() > FEW && before.strings().is_none())?;
+    let before = before.to_f32();
+    if before.iter().any(|x| x.fract() != 0.0) {
+        return None;
+    }
+    before.iter().zip(after.to_f32().iter()).position(|(x, y)| y.is_finite() && x != y)
+}
+
 /// The first element that a conversion changed by more than rounding or dropping a fraction.
 fn first_loss(before: &Tensor, after: &Tensor) -> Option<usize> {
     /// Among more values than this, such as weights, a few that are too small to keep are ordinary rounding.
     const FEW: usize = 16;
     let (from, to) = (before.dtype(), after.dtype());
-    if from == to || to == DType::Bool || [from, to].contains(&DType::String) {
+    let is_widened = from.is_half() && to == DType::Float;
+    if from == to || is_widened || to == DType::Bool || [from, to].contains(&DType::String) {
         return None;
     }
     if let Some((before, after)) = before.ints().zip(after.ints()) {

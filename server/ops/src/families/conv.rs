@@ -3,18 +3,26 @@
 use std::ops::Range;
 
 use tensorlint_dims::{Condition, Dim};
-use tensorlint_graph::{DType, Dialect, Shape, Tensor};
+use tensorlint_graph::{DType, Dialect, Shape, Tensor, ValueRange};
 
 use super::window::{Grid, Padding, Sliding, check_list, require_window_fits};
 use crate::Trait::*;
 use crate::numeric::gemm::{Element, Matrix, product};
-use crate::{At, Computed, Cx, Inferred, Op, Refusal, Run, code};
+use crate::{At, Computed, Cx, Inferred, Op, Refusal, Run, code, ranges};
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("Conv", conv).convolves(1).with(&[CheckedOnlyWhenRun, HasLearnedWeights]).kernel(conv_kernel),
-    Op::new("ConvInteger", conv_integer).convolves(1).kernel(conv_integer_kernel),
+    Op::new("Conv", conv)
+        .range(ranges::weighted::convolution)
+        .convolves(1)
+        .with(&[CheckedOnlyWhenRun, HasLearnedWeights])
+        .kernel(conv_kernel),
+    Op::new("ConvInteger", conv_integer)
+        .range(ranges::weighted::integer_product)
+        .convolves(1)
+        .kernel(conv_integer_kernel),
     Op::new("QLinearConv", quantized_conv).convolves(3).with(&[Quantizes]).kernel(quantized_conv_kernel),
     Op::new("ConvTranspose", conv_transpose)
+        .range(ranges::weighted::convolution)
         .convolves(1)
         .with(&[CheckedOnlyWhenRun, HasLearnedWeights])
         .kernel(conv_transpose_kernel),
@@ -213,6 +221,12 @@ fn quantized_conv_kernel(run: &mut Run) -> Computed {
     let scales: Vec<f64> =
         run.input(4)?.to_f32().iter().map(|scale| (input_scale * scale / output_scale).into()).collect();
     let range = dtype.integer_range().unwrap_or(0..=0);
+    let coarsest = scales.iter().copied().fold(0.0, f64::max) * f64::from(output_scale);
+    super::quantize::note_swallowed(
+        run,
+        ValueRange::spanning(sums.iter().map(|sum| sum * coarsest)),
+        output_scale.into(),
+    );
     by_channel(&mut sums, &shape, &scales, |sum, scale| {
         f64::from((sum as f32 * scale as f32).round_ties_even() + zero)
             .clamp(*range.start() as f64, *range.end() as f64)

@@ -6,10 +6,12 @@ use tensorlint_graph::{DType, Name, Tensor, with_data};
 use super::matmul::product;
 use crate::Trait::*;
 use crate::numeric::walk;
-use crate::{Computed, Cx, Inferred, Op, Refusal, Run};
+use crate::{Computed, Cx, Inferred, Op, Refusal, Run, ranges};
 
-pub(super) const OPS: &[Op] =
-    &[Op::new("Einsum", einsum).with(&[Arranges, MultipliesMatrices, CheckedOnlyWhenRun]).kernel(einsum_kernel)];
+pub(super) const OPS: &[Op] = &[Op::new("Einsum", einsum)
+    .range(ranges::weighted::einsum)
+    .with(&[Arranges, MultipliesMatrices, CheckedOnlyWhenRun])
+    .kernel(einsum_kernel)];
 
 /// A letter's code; or, below [`LETTERS`], an axis of the ellipsis, counted from its end.
 type Label = u8;

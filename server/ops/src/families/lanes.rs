@@ -1,18 +1,25 @@
 //! Ops that rewrite each lane along one axis: the softmax family and running totals.
 
-use tensorlint_graph::{DType, Data, Tensor};
+use tensorlint_graph::{DType, Data, Scalar, Tensor};
 
 use super::reduce::log_sum_exp;
 use super::unary::same_shape;
 use crate::Trait::*;
-use crate::numeric::{fast, first_or, require_single, times, walk, wrapped};
-use crate::{At, Computed, Cx, Inferred, Op, Run, sizes};
+use crate::numeric::{MASKED, fast, first_or, require_single, times, walk, wrapped};
+use crate::{At, Computed, Cx, Inferred, Op, Run, Witness, code, ranges, sizes};
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("Softmax", along_axis).with(&[Bounded, AbsorbsInfinity]).kernel(softmax_kernel),
-    Op::new("LogSoftmax", along_axis).with(&[AbsorbsInfinity]).kernel(softmax_kernel),
-    Op::new("Hardmax", along_axis).with(&[Bounded]).kernel(softmax_kernel),
-    Op::new("CumSum", cumulative).with(&[Accumulates]).kernel(cumulative_kernel).flow(sizes::flow),
+    Op::new("Softmax", softmax)
+        .range(ranges::reductions::softmax)
+        .with(&[IgnoresMasked, Bounded, AbsorbsInfinity])
+        .kernel(softmax_kernel),
+    Op::new("LogSoftmax", softmax).range(ranges::reductions::softmax).with(&[AbsorbsInfinity]).kernel(softmax_kernel),
+    Op::new("Hardmax", along_axis).range(ranges::movement::zero_or_one).with(&[Bounded]).kernel(softmax_kernel),
+    Op::new("CumSum", cumulative)
+        .range(ranges::reductions::running_total)
+        .with(&[Accumulates, Enumerates])
+        .kernel(cumulative_kernel)
+        .flow(sizes::flow),
     Op::new("CumProd", cumulative).with(&[Accumulates]).kernel(cumulative_kernel),
     Op::new("LogCumSumExp", along_axis).kernel(cumulative_kernel),
 ];
@@ -20,6 +27,23 @@ pub(super) const OPS: &[Op] = &[
 fn along_axis(cx: &mut Cx) -> Inferred {
     same_shape(cx)?;
     cx.axis_attribute("axis", cx.rank(0)?).map(drop)
+}
+
+fn softmax(cx: &mut Cx) -> Inferred {
+    same_shape(cx)?;
+    let shape = cx.shape(0)?;
+    let axis = cx.axis_attribute("axis", shape.len())?;
+    let lane = if cx.version() < 13 { &shape[axis..] } else { &shape[axis..=axis] };
+    if lane.iter().all(|size| size.as_i64() == Some(1)) {
+        let result = Scalar::Int((cx.op() == "Softmax").into());
+        cx.note(Witness::new(
+            code::CONSTANT_SOFTMAX,
+            0,
+            result,
+            format!("axis {axis} of {}", cx.type_name(&cx.fact(0).ty)),
+        ));
+    }
+    Some(())
 }
 
 /// An axis that the rule has accepted, counted from the start.
@@ -54,6 +78,13 @@ pub(super) fn log_softmax_lane(lane: &mut [f64]) {
     lane.iter_mut().for_each(|x| *x -= total);
 }
 
+/// Notes the first row whose every score is masked, given the greatest score of each row.
+pub(super) fn note_masked_row(run: &mut Run, greatest: impl Iterator<Item = f64>, has_nan: impl FnOnce() -> bool) {
+    if let Some((row, score)) = greatest.enumerate().find(|(_, score)| *score <= MASKED).filter(|_| !has_nan()) {
+        run.note(code::MASKED_ROW, row, Scalar::Float(score, DType::Float), || format!("row {row}"));
+    }
+}
+
 fn softmax_kernel(run: &mut Run) -> Computed {
     let x = run.input(0)?;
     let axis = from_start(run.int("axis").unwrap_or(-1), x.rank());
@@ -62,6 +93,14 @@ fn softmax_kernel(run: &mut Run) -> Computed {
     if run.version() < 13 {
         let length = Tensor::count(&shape.split_off(axis));
         shape.push(length.unwrap_or(0));
+    }
+    if run.op() != "Hardmax" {
+        let items = x.to_f32();
+        let order: Vec<usize> = (0..shape.len()).filter(|&other| other != axis).chain([axis]).collect();
+        let rows = walk::permute(&items, &shape, &order);
+        note_masked_row(run, rows.chunks(shape[axis].max(1)).map(|row| fast::greatest(row).into()), || {
+            x.first_nan().is_some()
+        });
     }
     if let (Data::F32(items), "Softmax", false) = (x.data(), run.op(), x.dtype() == DType::Float16) {
         let mut items = items.clone();

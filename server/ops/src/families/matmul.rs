@@ -6,11 +6,17 @@ use tensorlint_graph::{Data, Shape, Tensor};
 use crate::Trait::*;
 use crate::numeric::gemm::{self, Element, Matrix};
 use crate::numeric::{walk, wrapped};
-use crate::{Computed, Cx, Inferred, Op, Refusal, Run, code};
+use crate::{Computed, Cx, Inferred, Op, Refusal, Run, code, ranges};
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("MatMul", matmul).with(&[Arranges, MultipliesMatrices, HasLearnedWeights]).kernel(matmul_kernel),
-    Op::new("Gemm", general).with(&[Arranges, MultipliesMatrices, HasLearnedWeights]).kernel(general_kernel),
+    Op::new("MatMul", matmul)
+        .range(ranges::weighted::matrix_product)
+        .with(&[Arranges, MultipliesMatrices, HasLearnedWeights])
+        .kernel(matmul_kernel),
+    Op::new("Gemm", general)
+        .range(ranges::weighted::general_product)
+        .with(&[Arranges, MultipliesMatrices, HasLearnedWeights])
+        .kernel(general_kernel),
     Op::new("GroupedMatMul", grouped).with(&[MultipliesMatrices]).kernel(grouped_kernel),
     Op::new("Det", det).kernel(det_kernel),
 ];

@@ -5,16 +5,31 @@ use tensorlint_graph::{DType, Tensor};
 
 use crate::Trait::*;
 use crate::numeric::walk;
-use crate::{At, Call, Computed, Cx, Inferred, Op, Run, code};
+use crate::{At, Call, Computed, Cx, Inferred, Op, Run, code, ranges};
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("BatchNormalization", batch).with(&[HasLearnedWeights]).kernel(batch_kernel),
-    Op::new("InstanceNormalization", instance).with(&[HasLearnedWeights]).kernel(group_kernel),
-    Op::new("GroupNormalization", group).with(&[HasLearnedWeights]).kernel(group_kernel),
-    Op::new("LayerNormalization", layer).with(&[HasLearnedWeights]).kernel(layer_kernel),
-    Op::new("RMSNormalization", layer).with(&[HasLearnedWeights]).kernel(layer_kernel),
-    Op::new("SimplifiedLayerNormalization", layer).kernel(layer_kernel),
-    Op::new("LpNormalization", lp).kernel(lp_kernel),
+    Op::new("BatchNormalization", batch)
+        .range(ranges::layers::batch_norm)
+        .with(&[HasLearnedWeights])
+        .kernel(batch_kernel),
+    Op::new("InstanceNormalization", instance)
+        .range(ranges::layers::group_norm)
+        .with(&[HasLearnedWeights])
+        .kernel(group_kernel),
+    Op::new("GroupNormalization", group)
+        .range(ranges::layers::group_norm)
+        .with(&[HasLearnedWeights])
+        .kernel(group_kernel),
+    Op::new("LayerNormalization", layer)
+        .range(ranges::layers::layer_norm)
+        .with(&[HasLearnedWeights])
+        .kernel(layer_kernel),
+    Op::new("RMSNormalization", layer)
+        .range(ranges::layers::layer_norm)
+        .with(&[HasLearnedWeights])
+        .kernel(layer_kernel),
+    Op::new("SimplifiedLayerNormalization", layer).range(ranges::layers::layer_norm).kernel(layer_kernel),
+    Op::new("LpNormalization", lp).range(ranges::layers::unit_norm).kernel(lp_kernel),
     Op::new("MeanVarianceNormalization", mean_variance).kernel(mean_variance_kernel),
     Op::new("LRN", local_response).kernel(local_response_kernel),
 ];

@@ -1,7 +1,7 @@
 //! Linear quantization, and products of quantized matrices.
 
 use tensorlint_dims::{Condition, Dim};
-use tensorlint_graph::{DType, Tensor};
+use tensorlint_graph::{DType, Scalar, Tensor, ValueRange, brief};
 
 use super::cast::{saturated, set_dtype_from};
 use super::lanes::from_start;
@@ -9,14 +9,23 @@ use super::matmul::product_shape;
 use super::stacking::slab;
 use super::unary::same_shape;
 use crate::Trait::*;
-use crate::numeric::{gemm, require_single, walk};
-use crate::{At, Computed, Cx, Inferred, Op, Refusal, Run, code};
+use crate::numeric::{MASKED, gemm, require_single, walk};
+use crate::{At, Computed, Cx, Inferred, Op, Refusal, Run, code, ranges};
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("QuantizeLinear", quantize).with(&[Quantizes]).kernel(quantize_kernel),
-    Op::new("DequantizeLinear", dequantize).with(&[Quantizes]).kernel(dequantize_kernel),
-    Op::new("DynamicQuantizeLinear", dynamic).with(&[Quantizes]).kernel(dynamic_kernel),
-    Op::new("MatMulInteger", integer_product).with(&[MultipliesMatrices]).kernel(integer_product_kernel),
+    Op::new("QuantizeLinear", quantize).range(ranges::quantized::quantize).with(&[Quantizes]).kernel(quantize_kernel),
+    Op::new("DequantizeLinear", dequantize)
+        .range(ranges::quantized::dequantize)
+        .with(&[Quantizes])
+        .kernel(dequantize_kernel),
+    Op::new("DynamicQuantizeLinear", dynamic)
+        .range(ranges::quantized::dynamic_quantize)
+        .with(&[Quantizes])
+        .kernel(dynamic_kernel),
+    Op::new("MatMulInteger", integer_product)
+        .range(ranges::weighted::integer_product)
+        .with(&[MultipliesMatrices])
+        .kernel(integer_product_kernel),
     Op::new("QLinearMatMul", linear_product).with(&[MultipliesMatrices, Quantizes]).kernel(linear_product_kernel),
 ];
 
@@ -108,6 +117,29 @@ pub(crate) fn clamped(dtype: DType, shape: &[usize], values: Vec<f64>) -> Tensor
     Tensor::from_i64(dtype, shape, values.into_iter().map(|x| x.max(least).min(greatest) as i64).collect())
 }
 
+/// Notes it if every one of the `real` numbers is lost in a step of `scale`, though they are not all tiny.
+pub(super) fn note_swallowed(run: &mut Run, real: ValueRange, scale: f64) {
+    const NOT_TINY: f64 = 0.1;
+    let least = if real.least <= MASKED { 0.0 } else { real.least };
+    let largest = real.greatest.max(-least);
+    if real.least < real.greatest && largest >= NOT_TINY && largest < scale / 2.0 {
+        let wording = || format!("values up to {} all become 0 with a scale of {}", brief(largest), brief(scale));
+        run.note(code::QUANTIZATION_SCALE, 0, Scalar::Int(0), wording);
+    }
+}
+
+/// Notes the first element whose code is many times too large for `dtype`. A mask is meant to saturate.
+fn note_saturated(run: &mut Run, x: &Tensor, codes: &[f64], dtype: DType) -> Option<()> {
+    const GROSSLY: f64 = 10.0;
+    let limits = ValueRange::finite(dtype)?;
+    let is_gross = |code: f64| code.is_finite() && code.abs() > GROSSLY * (limits.greatest - limits.least);
+    let at = (0..codes.len()).find(|&at| is_gross(codes[at]) && x.get(at).is_some_and(|it| it.as_number() > MASKED))?;
+    let (element, limit) = (x.get(at)?, codes[at].clamp(limits.least, limits.greatest));
+    let wording = || format!("{element} needs the code {}, but {dtype} ends at {limit}", brief(codes[at]));
+    run.note(code::QUANTIZATION_SATURATES, at, Scalar::Int(limit as i128), wording);
+    Some(())
+}
+
 fn quantize_kernel(run: &mut Run) -> Computed {
     let (x, dtype) = (run.input(0)?, run.dtype(0)?);
     let precision = run.dtype_attribute("precision").unwrap_or(run.input(1)?.dtype());
@@ -118,6 +150,10 @@ fn quantize_kernel(run: &mut Run) -> Computed {
     });
     let mut shifted = with_parameter(run, 2, scaled, |x, zero| x + zero);
     if !dtype.is_float() {
+        if let [scale] = *run.input(1)?.to_f64() {
+            note_swallowed(run, ValueRange::of_tensor(x), scale);
+        }
+        note_saturated(run, x, &shifted, dtype);
         return Ok(vec![clamped(dtype, x.shape(), shifted)]);
     } else if run.int("saturate") != Some(0) {
         shifted.iter_mut().for_each(|x| *x = saturated(*x, dtype));
@@ -252,6 +288,9 @@ fn linear_product_kernel(run: &mut Run) -> Computed {
     let mut values = centred_product(run, [0, 2, 3, 5])?;
     values = with_line((values, &shape), run.optional(1), Lines::Rows, |x, scale| x * scale)?;
     values = with_line((values, &shape), run.optional(4), Lines::Columns, |x, scale| x * scale)?;
+    if let [scale] = *run.input(6)?.to_f64() {
+        note_swallowed(run, ValueRange::spanning(values.iter().copied()), scale);
+    }
     values = with_line((values, &shape), run.optional(6), Lines::Rows, |x, scale| rounded(x / scale))?;
     values = with_line((values, &shape), run.optional(7), Lines::Rows, |x, zero| saturated(x + zero, dtype))?;
     Ok(vec![if dtype.is_float() { Tensor::from_f64(dtype, &shape, values) } else { clamped(dtype, &shape, values) }])

@@ -8,14 +8,14 @@ use tensorlint_graph::Tensor;
 use super::cast::set_dtype_from;
 use super::lanes::log_softmax_lane;
 use super::unary::same_shape;
-use crate::{Computed, Cx, Inferred, Op, Run};
+use crate::{Computed, Cx, Inferred, Op, Run, ranges};
 
 pub(super) const OPS: &[Op] = &[
     Op::new("RandomNormal", shaped).kernel(normal_kernel).random(),
-    Op::new("RandomUniform", shaped).kernel(uniform_kernel).random(),
+    Op::new("RandomUniform", shaped).range(ranges::movement::uniform).kernel(uniform_kernel).random(),
     Op::new("RandomNormalLike", like).kernel(normal_kernel).random(),
-    Op::new("RandomUniformLike", like).kernel(uniform_kernel).random(),
-    Op::new("Bernoulli", like).kernel(bernoulli_kernel).random(),
+    Op::new("RandomUniformLike", like).range(ranges::movement::uniform).kernel(uniform_kernel).random(),
+    Op::new("Bernoulli", like).range(ranges::movement::zero_or_one).kernel(bernoulli_kernel).random(),
     Op::new("Multinomial", multinomial).kernel(multinomial_kernel).random(),
 ];
 

@@ -5,13 +5,23 @@ use tensorlint_graph::{Name, Tensor};
 
 use crate::Trait::*;
 use crate::numeric::gemm::{Matrix, product};
-use crate::{Call, Computed, Cx, Inferred, Op, Refusal, Run, code};
+use crate::{Call, Computed, Cx, Inferred, Op, Refusal, Run, code, ranges};
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("RNN", recurrent).with(&[MultipliesMatrices, HasLearnedWeights]).kernel(recurrent_kernel),
-    Op::new("GRU", recurrent).with(&[MultipliesMatrices, HasLearnedWeights]).kernel(recurrent_kernel),
-    Op::new("LSTM", recurrent).with(&[MultipliesMatrices, HasLearnedWeights]).kernel(recurrent_kernel),
+    Op::new("RNN", recurrent)
+        .range(ranges::layers::recurrent)
+        .with(&[MultipliesMatrices, HasLearnedWeights])
+        .kernel(recurrent_kernel),
+    Op::new("GRU", recurrent)
+        .range(ranges::layers::recurrent)
+        .with(&[MultipliesMatrices, HasLearnedWeights])
+        .kernel(recurrent_kernel),
+    Op::new("LSTM", recurrent)
+        .range(ranges::layers::recurrent)
+        .with(&[MultipliesMatrices, HasLearnedWeights])
+        .kernel(recurrent_kernel),
     Op::new("DynamicQuantizeLSTM", recurrent)
+        .range(ranges::layers::recurrent)
         .with(&[MultipliesMatrices, Quantizes])
         .kernel(recurrent_kernel)
         .domain("com.microsoft"),

@@ -8,25 +8,35 @@ use tensorlint_graph::{DType, Data, Shape, Tensor};
 use crate::Trait::*;
 use crate::numeric::{fast, times, walk, wrapped};
 use crate::semantics::NanInLane;
-use crate::{At, Computed, Cx, Given, Inferred, Op, Refusal, Run, code, sizes};
+use crate::{At, Computed, Cx, Given, Inferred, Op, Refusal, Run, code, ranges, sizes};
 
 const fn reduction(name: &'static str) -> Op {
-    Op::new(name, reduce).kernel(reduce_kernel).flow(sizes::flow).with(&[Arranges, Reduces])
+    Op::new(name, reduce)
+        .kernel(reduce_kernel)
+        .range(ranges::reductions::reduction)
+        .flow(sizes::flow)
+        .with(&[Arranges, Reduces])
 }
 
 pub(super) const OPS: &[Op] = &[
     reduction("ReduceSum").with(&[KeepsFractions, Accumulates, Regular]),
     reduction("ReduceProd").with(&[Accumulates]),
     reduction("ReduceMin").with(&[Regular, AbsorbsInfinity]),
-    reduction("ReduceMax").with(&[Regular, AbsorbsInfinity]),
+    reduction("ReduceMax").with(&[IgnoresMasked, Regular, AbsorbsInfinity]),
     reduction("ReduceMean").with(&[Regular]),
     reduction("ReduceL1"),
     reduction("ReduceL2"),
     reduction("ReduceSumSquare"),
     reduction("ReduceLogSum"),
     reduction("ReduceLogSumExp"),
-    Op::new("ArgMax", extreme).with(&[Reduces, Counts, Bounded, AbsorbsInfinity]).kernel(extreme_kernel),
-    Op::new("ArgMin", extreme).with(&[Reduces, Counts, Bounded, AbsorbsInfinity]).kernel(extreme_kernel),
+    Op::new("ArgMax", extreme)
+        .range(ranges::movement::best_position)
+        .with(&[IgnoresMasked, Reduces, Counts, Bounded, AbsorbsInfinity])
+        .kernel(extreme_kernel),
+    Op::new("ArgMin", extreme)
+        .range(ranges::movement::best_position)
+        .with(&[Reduces, Counts, Bounded, AbsorbsInfinity])
+        .kernel(extreme_kernel),
 ];
 
 fn reduced(shape: &[Dim], axes: &[usize], keep: bool) -> Shape {

@@ -7,15 +7,20 @@ use super::unary::same_shape;
 use crate::Trait::*;
 use crate::numeric::require_scalar;
 use crate::numeric::{first_or, require_single, walk};
-use crate::{Computed, Cx, Inferred, Moved, Op, Refusal, Run, code, sizes};
+use crate::{Computed, Cx, Inferred, Moved, Op, Refusal, Run, code, ranges, sizes};
 
 pub(super) const OPS: &[Op] = &[
     Op::new("Where", broadcast_all)
+        .range(ranges::elementwise::choice)
         .with(&[Elementwise, Broadcasts, Selects, AbsorbsNan])
         .kernel(where_kernel)
         .moves(Moved::Only(&[1, 2]))
         .flow(sizes::flow),
-    Op::new("Clip", clip).with(&[Elementwise, Selects, Regular, AbsorbsInfinity]).kernel(clip_kernel).flow(sizes::flow),
+    Op::new("Clip", clip)
+        .range(ranges::elementwise::clip)
+        .with(&[Elementwise, Selects, Regular, AbsorbsInfinity])
+        .kernel(clip_kernel)
+        .flow(sizes::flow),
     Op::new("Dropout", dropout).kernel(dropout_kernel),
 ];
 

@@ -6,59 +6,76 @@ use tensorlint_graph::{DType, Data, Tensor};
 
 use crate::Trait::*;
 use crate::numeric::{fast, wrapped};
-use crate::{Call, Computed, Cx, Inferred, Op, Refusal, Run, sizes};
+use crate::{Call, Computed, Cx, Inferred, Op, Refusal, Run, ranges, sizes};
 
 const fn unary(name: &'static str) -> Op {
     Op::new(name, same_shape).kernel(unary_kernel).flow(sizes::flow).with(&[Elementwise])
 }
 
 pub(super) const OPS: &[Op] = &[
-    unary("Abs").with(&[KeepsFractions, OneSided]),
-    unary("Neg").with(&[KeepsFractions, Regular]),
-    unary("Sign").with(&[Bounded]),
-    unary("Floor").with(&[Rounds, Regular]),
-    unary("Ceil").with(&[Rounds, Regular]),
-    unary("Round").with(&[Rounds, Regular]),
-    unary("Relu").with(&[OneSided, AbsorbsInfinity]),
-    unary("Reciprocal").with(&[Regular, NeedsPositive, AbsorbsInfinity]),
-    unary("Sqrt").with(&[Regular, NeedsPositive]),
-    unary("Exp").with(&[OneSided, NeverZero, AbsorbsInfinity]),
-    unary("Expm1"),
-    unary("Log").with(&[Regular, NeedsPositive]),
-    unary("Log1p"),
-    unary("Erf").with(&[Bounded]),
-    unary("Sin").with(&[Bounded]),
-    unary("Cos").with(&[Bounded]),
+    unary("Abs").range(ranges::elementwise::exact).with(&[KeepsFractions, OneSided]),
+    unary("Neg").range(ranges::elementwise::exact).with(&[KeepsFractions, Regular]),
+    unary("Sign").range(ranges::elementwise::exact).with(&[AbsorbsInfinity, Bounded]),
+    unary("Floor").range(ranges::elementwise::exact).with(&[Rounds, Regular]),
+    unary("Ceil").range(ranges::elementwise::exact).with(&[Rounds, Regular]),
+    unary("Round").range(ranges::elementwise::exact).with(&[Rounds, Regular]),
+    unary("Relu").range(ranges::elementwise::exact).with(&[IgnoresMasked, OneSided, AbsorbsInfinity]),
+    unary("Reciprocal").range(ranges::elementwise::with_a_pole).with(&[
+        Divides,
+        Regular,
+        NeedsPositive,
+        AbsorbsInfinity,
+    ]),
+    unary("Sqrt").range(ranges::elementwise::smooth).with(&[Regular, NeedsPositive]),
+    unary("Exp").range(ranges::elementwise::smooth).with(&[
+        IgnoresMasked,
+        Exponential,
+        OneSided,
+        NeverZero,
+        AbsorbsInfinity,
+    ]),
+    unary("Expm1").range(ranges::elementwise::smooth).with(&[Exponential]),
+    unary("Log").range(ranges::elementwise::with_a_pole).with(&[Logarithmic, Regular, NeedsPositive]),
+    unary("Log1p").range(ranges::elementwise::with_a_pole).with(&[Logarithmic]),
+    unary("Erf").range(ranges::elementwise::saturating).with(&[AbsorbsInfinity, Bounded]),
+    unary("Sin").range(ranges::elementwise::wave).with(&[Periodic, Bounded]),
+    unary("Cos").range(ranges::elementwise::wave).with(&[Periodic, Bounded]),
     unary("Tan"),
-    unary("Asin").with(&[NeedsUnitRange]),
-    unary("Acos").with(&[NeedsUnitRange]),
-    unary("Atan").with(&[AbsorbsInfinity]),
-    unary("Sinh"),
-    unary("Cosh").with(&[NeverZero]),
-    unary("Tanh").with(&[Bounded, AbsorbsInfinity]),
-    unary("Asinh"),
-    unary("Acosh"),
-    unary("Atanh").with(&[NeedsUnitRange]),
-    unary("Sigmoid").with(&[Bounded, NeverZero, AbsorbsInfinity]),
-    unary("HardSigmoid").with(&[Bounded]),
-    unary("HardSwish"),
-    unary("Swish"),
-    unary("Mish"),
-    unary("Gelu"),
-    unary("LeakyRelu"),
-    unary("ThresholdedRelu"),
-    unary("Elu"),
-    unary("Selu"),
-    unary("Celu"),
-    unary("Shrink"),
-    unary("Softplus").with(&[OneSided, NeverZero]),
-    unary("Softsign").with(&[Bounded]),
-    unary("Not"),
+    unary("Asin").range(ranges::elementwise::smooth).with(&[NeedsUnitRange]),
+    unary("Acos").range(ranges::elementwise::smooth).with(&[NeedsUnitRange]),
+    unary("Atan").range(ranges::elementwise::saturating).with(&[AbsorbsInfinity]),
+    unary("Sinh").range(ranges::elementwise::smooth).with(&[Exponential]),
+    unary("Cosh").range(ranges::elementwise::smooth).with(&[Exponential, NeverZero]),
+    unary("Tanh").range(ranges::elementwise::saturating).with(&[Bounded, AbsorbsInfinity]),
+    unary("Asinh").range(ranges::elementwise::smooth),
+    unary("Acosh").range(ranges::elementwise::smooth),
+    unary("Atanh").range(ranges::elementwise::with_a_pole).with(&[NeedsUnitRange]),
+    unary("Sigmoid").range(ranges::elementwise::saturating).with(&[Bounded, NeverZero, AbsorbsInfinity]),
+    unary("HardSigmoid").range(ranges::elementwise::saturating).with(&[AbsorbsInfinity, Bounded]),
+    unary("HardSwish").range(ranges::elementwise::dipping),
+    unary("Swish").range(ranges::elementwise::dipping),
+    unary("Mish").range(ranges::elementwise::dipping),
+    unary("Gelu").range(ranges::elementwise::dipping),
+    unary("LeakyRelu").range(ranges::elementwise::smooth),
+    unary("ThresholdedRelu").range(ranges::elementwise::thresholded),
+    unary("Elu").range(ranges::elementwise::smooth),
+    unary("Selu").range(ranges::elementwise::smooth),
+    unary("Celu").range(ranges::elementwise::smooth),
+    unary("Shrink").range(ranges::elementwise::thresholded),
+    unary("Softplus").range(ranges::elementwise::smooth).with(&[OneSided, NeverZero]),
+    unary("Softsign").range(ranges::elementwise::saturating).with(&[Bounded]),
+    unary("Not").range(ranges::elementwise::logical),
     unary("BitwiseNot").with(&[Bitwise]),
     Op::new("SwiGLU", gated).kernel(gated_kernel),
     Op::new("GeGLU", gated).kernel(gated_kernel),
-    Op::new("IsNaN", same_shape).with(&[Elementwise, AbsorbsNan]).kernel(test_kernel),
-    Op::new("IsInf", same_shape).with(&[Elementwise, AbsorbsNan]).kernel(test_kernel),
+    Op::new("IsNaN", same_shape)
+        .range(ranges::elementwise::logical)
+        .with(&[Elementwise, AbsorbsNan])
+        .kernel(test_kernel),
+    Op::new("IsInf", same_shape)
+        .range(ranges::elementwise::logical)
+        .with(&[Elementwise, AbsorbsNan])
+        .kernel(test_kernel),
 ];
 
 /// The first result has the first operand's shape.
@@ -130,7 +147,7 @@ fn softplus(x: f64) -> f64 {
 }
 
 /// Each op's definition. Comparisons are written so that NaN passes through.
-fn real_function(call: &Call) -> Option<Box<dyn Fn(f64) -> f64>> {
+pub(crate) fn real_function(call: &Call) -> Option<Box<dyn Fn(f64) -> f64>> {
     let attribute = |name| call.float(name).map_or(1.0, f64::from);
     let [alpha, beta, gamma, bias, lambd] = ["alpha", "beta", "gamma", "bias", "lambd"].map(attribute);
     let semantics = call.semantics();

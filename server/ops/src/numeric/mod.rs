@@ -9,6 +9,9 @@ use tensorlint_graph::{DType, Data, Scalar, Tensor};
 
 use crate::{At, Cx, Run, code};
 
+/// A score at or below this has been masked. Masks add -10000 or less.
+pub const MASKED: f64 = -5000.0;
+
 /// The first element of a tensor as a double, or `default` if there is none.
 pub(crate) fn first_or(tensor: Option<&Tensor>, default: f64) -> f64 {
     tensor.and_then(|tensor| tensor.to_f64().first().copied()).unwrap_or(default)

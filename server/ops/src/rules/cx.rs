@@ -9,7 +9,7 @@ use tensorlint_dims::{Bounds, Dim, Symbol, SymbolKind};
 use tensorlint_graph::{AttrValue, DType, Fact, Graph, Name, Node, Shape, Tensor, TensorType, Type, Value, limits};
 
 use super::{Call, Frame};
-use crate::{Applied, Host, Inferred, Outcome, Reach, Resolved};
+use crate::{Applied, Host, Inferred, Outcome, Reach, Resolved, Witness};
 
 /// The opset at which a rule applies other ops. It is fixed, so that a new version of an op changes no adapter.
 const STEP_OPSET: i64 = 29;
@@ -213,6 +213,13 @@ impl Cx<'_> {
         let lacks_dims = ty.shape.is_some() && self.shape(operand).is_none_or(|dims| dims.iter().any(is_open));
         if self.has(operand) && (lacks_dims || (ty.dtype.is_some() && self.dtype(operand).is_none())) {
             self.outcome.deductions.extend(self.outer_operand(operand).map(|operand| (operand, ty)));
+        }
+    }
+
+    /// Notes what the node gives for any input, which may be a fault. Only the first witness of each code is kept.
+    pub fn note(&mut self, witness: Witness) {
+        if self.outcome.witnesses.iter().all(|earlier| earlier.code != witness.code) {
+            self.outcome.witnesses.push(witness);
         }
     }
 

@@ -51,6 +51,9 @@ impl<'a> Frame<'a> {
             }
             cx.check_results();
             cx.compute(op);
+            if settings.finds_ranges {
+                cx.bound_results(op);
+            }
         }
         cx.outputs
     }

@@ -6,6 +6,7 @@ mod cx;
 mod frame;
 mod marks;
 mod moved;
+mod ranges;
 mod require;
 mod run;
 mod usage;

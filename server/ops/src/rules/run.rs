@@ -77,7 +77,7 @@ impl<'a> Run<'a> {
     /// Notes that the `result` at flat `position` has lost something. Only the first witness of each code is kept.
     pub fn note(&mut self, code: Code, position: usize, result: Scalar, wording: impl FnOnce() -> String) {
         if self.witnesses.iter().all(|witness| witness.code != code) {
-            self.witnesses.push(Witness { code, position, result, wording: wording() });
+            self.witnesses.push(Witness::new(code, position, result, wording()));
         }
     }
 

@@ -10,7 +10,7 @@ use super::Cx;
 use crate::{Moved, Op, Outcome, Settings, Trait};
 
 fn is_narrow(dtype: Option<DType>) -> bool {
-    matches!(dtype, Some(DType::Float16 | DType::Bfloat16))
+    dtype.is_some_and(DType::is_half)
 }
 
 fn holds_narrow_floats(fact: &Fact) -> bool {
@@ -30,12 +30,16 @@ fn narrowed(wide: &Fact, like: &Fact) -> Fact {
             let items = wide.iter().zip(likes).map(|(wide, like)| narrowed(wide, like));
             Fact { ty: like.ty.clone(), value: Value::Items(items.collect()) }
         }
+        (_, Some(dtype), _) if matches!(wide.value, Value::Within(_)) => {
+            let range = wide.range().and_then(|range| range.stored_as(dtype));
+            Fact { ty: like.ty.clone(), value: range.map_or(Value::Unknown, Value::from) }
+        }
         _ => like.ty.clone().into(),
     }
 }
 
 impl Cx<'_> {
-    /// The operands with their narrow floats as float32, if `op` computes so and their elements are all known.
+    /// The operands with their narrow floats as float32, if `op` computes so and their elements or ranges are known.
     pub(super) fn widened_operands(&self, op: &Op) -> Option<Vec<Option<Fact>>> {
         let is_fused = op.domain == "com.microsoft" && op.is_computed_by_rule();
         let computes_wide = is_fused || self.dialect() == Dialect::Torch;
@@ -44,6 +48,10 @@ impl Cx<'_> {
             return None;
         }
         let widen = |operand: usize| match self.optional(operand) {
+            Some(fact) if is_narrow(fact.dtype()) && self.settings().finds_ranges && fact.constant().is_none() => {
+                let ty = Type::tensor(DType::Float, fact.shape().map(<[_]>::to_vec));
+                Some(Some(Fact { ty, value: fact.range()?.into() }))
+            }
             Some(fact) if is_narrow(fact.dtype()) => Some(Some(converted(self.constant(operand)?, DType::Float))),
             other => Some(other.cloned()),
         };

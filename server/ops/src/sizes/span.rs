@@ -21,7 +21,7 @@ pub(crate) fn span(cx: &Cx, operand: usize) -> Option<(Dim, Dim)> {
             };
             (marked(elements.clone().min_by_key(|entry| entry.1)?)?, marked(elements.max_by_key(|entry| entry.1)?)?)
         }
-        None if cx.fact(operand).value == Value::Unknown => return None,
+        None if cx.fact(operand).is_open() => return None,
         None => {
             let sizes = cx.sizes(operand)?;
             let fold =

@@ -4,16 +4,21 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
 use rayon::prelude::*;
+use tensorlint_analysis::Control;
 use tensorlint_formats::{Severity, table};
-use tensorlint_jobs::check::{Checked, Fixing, check};
+use tensorlint_jobs::check::{Checked, Fixing, SpotChecks, check};
 use tensorlint_jobs::files::{self, Found};
-use tensorlint_jobs::report::Report;
+use tensorlint_jobs::report::gaps;
 use tensorlint_jobs::settings::{Bindable, Bindings};
 use tensorlint_jobs::{JobError, Opened};
 
 use super::bindings::BindingFlags;
+use super::progress::{Steps, with_progress};
 use super::report::{self, Format, Reports};
 use super::{Finished, Status, counted, fail, note, print, warn};
+
+/// How many lines say what went unchecked.
+const MOST_GAPS: usize = 5;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -31,6 +36,9 @@ pub struct Arguments {
     /// Skip the spot-checks that run the graph on sample inputs
     #[arg(long)]
     no_kernels: bool,
+    /// Spot-check the whole graph on real inputs: an .npz file, a lone .npy, or a folder with input_0.pb and so on
+    #[arg(long, value_name = "DIR|FILE", conflicts_with = "no_kernels")]
+    inputs: Option<PathBuf>,
     /// Exit with 1 on warnings too
     #[arg(long)]
     deny_warnings: bool,
@@ -97,7 +105,13 @@ pub fn run(arguments: &Arguments) -> Finished {
     }
     print(|out| reports.write(out, arguments.format))?;
     if is_for_people && (graphs > 0 || status == Status::Clean) {
-        note(&summary(&reports.all, graphs));
+        note(&summary(&reports, graphs, arguments.no_kernels));
+        for gap in reports.unchecked.iter().take(MOST_GAPS) {
+            note(&format!("{}: {}", gap.file, gap.message));
+        }
+        if reports.unchecked.len() > MOST_GAPS {
+            note(&format!("So it is with {} more; --format json lists them all.", reports.unchecked.len() - MOST_GAPS));
+        }
     }
     let least = if arguments.deny_warnings { Severity::Warning } else { Severity::Error };
     Ok(status.max(report::status(&reports.all, least)))
@@ -121,9 +135,18 @@ fn check_file(arguments: &Arguments, bindings: &Bindings, file: &Found, is_alone
         (true, true) => Fixing::All,
     };
     let options = bindings.on_top_of(file.config.options_for(&file.path));
-    let Checked { opened, applied, notes } = check(&file.path, &options, fixing, !arguments.no_kernels)?;
+    let inputs = arguments.inputs.clone().or_else(|| file.config.real_inputs_for(&file.path));
+    let spot_checks = match &inputs {
+        _ if arguments.no_kernels => SpotChecks::Off,
+        Some(inputs) => SpotChecks::RealInputs(inputs),
+        None => SpotChecks::MadeUpInputs,
+    };
+    let work = |control: &Control| check(&file.path, &options, fixing, spot_checks, control);
+    let Checked { opened, applied, notes } =
+        if is_alone { with_progress(Steps::Named("nodes run"), work)? } else { work(&Control::default())? };
     let bindable = if bindings.has_names() { Bindable::of(&opened.analysis) } else { Bindable::default() };
-    let reports = Reports::of(&opened, arguments.format);
+    let mut reports = Reports::of(&opened, arguments.format);
+    reports.unchecked = gaps(&opened, &reports.all);
     opened.file.verify()?;
     let has_graph = opened.analysis.models().next().is_some();
     if is_alone {
@@ -132,11 +155,19 @@ fn check_file(arguments: &Arguments, bindings: &Bindings, file: &Found, is_alone
     Ok(Outcome { reports, applied, notes, bindable, has_graph })
 }
 
-fn summary(reports: &[Report], files: usize) -> String {
+fn summary(reports: &Reports, files: usize, skips_values: bool) -> String {
+    let (has_gaps, reports) = (!reports.unchecked.is_empty(), &reports.all);
     let count = |severity| reports.iter().filter(|report| report.severity == severity).count();
     let (errors, warnings) = (count(Severity::Error), count(Severity::Warning));
     let mut line = match (files, errors + warnings) {
         (0, 0) => "No graph found.".into(),
+        (_, 0) if skips_values => format!(
+            "No faults in the shapes and types of {}; --no-kernels left the values unchecked.",
+            counted(files, "file")
+        ),
+        (_, 0) if has_gaps => {
+            format!("0 errors and 0 warnings in {}, but some values went unchecked.", counted(files, "file"))
+        }
         (_, 0) => format!("No faults in {}.", counted(files, "file")),
         _ => {
             format!("{} and {} in {}.", counted(errors, "error"), counted(warnings, "warning"), counted(files, "file"))

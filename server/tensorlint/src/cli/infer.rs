@@ -17,6 +17,9 @@ pub struct Arguments {
     /// Drop every declared type but the inputs'
     #[arg(long)]
     ignore_declared: bool,
+    /// Also give the range of each value, for any input. This reads the weights
+    #[arg(long)]
+    ranges: bool,
     /// Also write the model, as text or binary, with the inferred types declared
     #[arg(short, long, value_name = "ANNOTATED")]
     output: Option<PathBuf>,
@@ -41,7 +44,8 @@ pub fn run(arguments: &Arguments) -> Finished {
     if let Some(output) = &arguments.output {
         warn(&edit::write_annotated(&opened, &bindings, output)?);
     }
-    let models = infer::models(&opened.analysis);
+    let ranges = if arguments.ranges { opened.analysis.find_ranges() } else { Vec::new() };
+    let models = infer::models(&opened.analysis, &ranges);
     print(|out| match arguments.format {
         Format::Text => models.iter().try_for_each(|model| write_table(model, out)),
         Format::Json => {
@@ -60,7 +64,9 @@ fn write_table(model: &Inferred<'_>, out: &mut dyn Write) -> io::Result<()> {
     }
     let width = model.values().map(|(name, _)| name.chars().count()).max().unwrap_or(0).min(WIDEST);
     for (name, fact) in model.values() {
-        let value = fact.excerpt(8).map_or(String::new(), |elements| printable(&format!(" = {{{elements}}}")));
+        let elements = fact.excerpt(8).map(|elements| printable(&format!(" = {{{elements}}}")));
+        let range = || Some(format!("  {}", model.range(name)?.in_words(fact.dtype()?)?));
+        let value = elements.or_else(range).unwrap_or_default();
         writeln!(out, "{:width$}  {}{value}", printable(&name), printable(&model.type_name(&fact.ty)))?;
     }
     let requirements = model.inference.solved().described().to_vec();

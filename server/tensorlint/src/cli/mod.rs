@@ -7,6 +7,8 @@ mod explain;
 mod fmt;
 mod graph;
 mod infer;
+mod precision;
+mod progress;
 mod report;
 mod run;
 mod terminal;
@@ -37,6 +39,8 @@ enum Command {
     Infer(infer::Arguments),
     /// Run a graph on given or seeded inputs
     Run(run::Arguments),
+    /// Say whether a model survives float16, and write a mixed-precision one that does
+    Precision(precision::Arguments),
     /// Lay ONNX text out in the standard way
     Fmt(fmt::Arguments),
     /// Write a binary model as text, or a text as a binary model
@@ -86,6 +90,7 @@ pub fn main() -> ExitCode {
         Command::Check(arguments) => check::run(&arguments),
         Command::Infer(arguments) => infer::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
+        Command::Precision(arguments) => precision::run(&arguments),
         Command::Fmt(arguments) => fmt::run(&arguments),
         Command::Convert(arguments) => convert::run(&arguments),
         Command::View(arguments) => view::view(&arguments),

@@ -1,16 +1,13 @@
 //! `tensorlint run`.
 
 use std::path::PathBuf;
-use std::sync::atomic::Ordering;
-use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
-use tensorlint_analysis::{Control, RunError};
+use tensorlint_analysis::RunError;
 use tensorlint_jobs::run::RunSummary;
 use tensorlint_jobs::{JobError, Opened, run_files};
 
 use super::bindings::BindingFlags;
+use super::progress::{Steps, with_progress};
 use super::{Finished, Status, print, printable, report, warn};
 
 #[derive(clap::Args)]
@@ -33,38 +30,15 @@ pub fn run(arguments: &Arguments) -> Finished {
     let opened = Opened::open(&arguments.file, &arguments.bindings.to_bindings(), false)?;
     let nodes = opened.analysis.models().next().map_or(0, |(source, _)| source.model().graph.nodes.len());
     let (inputs, outputs) = (arguments.inputs.as_deref(), arguments.outputs.as_deref());
-    let (result, notes) =
-        match with_progress(nodes, |control| run_files::run(&opened, inputs, outputs, arguments.seed, control)) {
-            Err(JobError::Run(RunError::Faulty(diagnostics))) => return Ok(report::show(&opened, &diagnostics)),
-            result => result?,
-        };
+    let (result, notes) = match with_progress(Steps::Of(nodes), |control| {
+        run_files::run(&opened, inputs, outputs, arguments.seed, control)
+    }) {
+        Err(JobError::Run(RunError::Faulty(diagnostics))) => return Ok(report::show(&opened, &diagnostics)),
+        result => result?,
+    };
     warn(&notes);
     let lines = RunSummary::of(&opened.analysis, 0, &result).lines(&format!("{}:", opened.path.display()));
     print(|out| lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line))))?;
     opened.leak();
     Ok(Status::Clean)
-}
-
-/// Shows a bar, on a terminal, once the work has taken long enough to want one.
-fn with_progress<T>(steps: usize, work: impl FnOnce(&Control) -> T) -> T {
-    let control = Control::default();
-    let (working, ended) = channel::<()>();
-    let progress = control.progress.clone();
-    let painter = std::thread::spawn(move || {
-        let goes_on_after =
-            |millis| ended.recv_timeout(Duration::from_millis(millis)) == Err(RecvTimeoutError::Timeout);
-        if goes_on_after(500) {
-            let style = ProgressStyle::with_template("running {wide_bar} {percent}% {elapsed}");
-            let bar = ProgressBar::new(steps as u64).with_style(style.unwrap_or(ProgressStyle::default_bar()));
-            while goes_on_after(100) {
-                bar.set_position(progress.load(Ordering::Relaxed) as u64);
-            }
-            bar.finish_and_clear();
-        }
-    });
-    let result = work(&control);
-    drop(working);
-    // A bar that could not be drawn is no reason to lose the result.
-    let _ = painter.join();
-    result
 }

@@ -27,6 +27,7 @@ pub(super) struct Abilities {
     pub(super) has_versioned_edits: bool,
     pub(super) creates_files: bool,
     pub(super) shows_files: bool,
+    pub(super) shows_progress: bool,
 }
 
 impl Abilities {
@@ -53,6 +54,7 @@ impl Abilities {
             has_versioned_edits: is_set("/workspace/workspaceEdit/documentChanges"),
             creates_files: lists("/workspace/workspaceEdit/resourceOperations", "create") == Some(true),
             shows_files: is_set("/window/showDocument/support"),
+            shows_progress: is_set("/window/workDoneProgress"),
         }
     }
 

@@ -1,5 +1,6 @@
 //! The commands of `workspace/executeCommand`. Their names and arguments are public.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -7,7 +8,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tensorlint_analysis::surgery::Operation;
 use tensorlint_analysis::{Analysis, Control, RunError, RunRequest};
+use tensorlint_graph::DType;
 use tensorlint_ide::excerpt;
+use tensorlint_jobs::inputs::read_inputs;
+use tensorlint_jobs::precision::{self, Summary, Task};
 use tensorlint_jobs::run::RunSummary;
 use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::{Position, ShowDocumentParams, Url, WorkspaceEdit};
@@ -18,9 +22,10 @@ use super::session::Session;
 
 const RUN_GRAPH: &str = "tensorlint.runGraph";
 const MAKE_DIM_STATIC: &str = "tensorlint.makeDimStatic";
+const CONVERT_PRECISION: &str = "tensorlint.convertPrecision";
 pub(super) const APPLY_ACTION: &str = "tensorlint.applyAction";
 pub(super) const SHOW_FILE: &str = "tensorlint.showFile";
-pub(super) const ALL: [&str; 4] = [RUN_GRAPH, MAKE_DIM_STATIC, APPLY_ACTION, SHOW_FILE];
+pub(super) const ALL: [&str; 5] = [RUN_GRAPH, MAKE_DIM_STATIC, CONVERT_PRECISION, APPLY_ACTION, SHOW_FILE];
 
 /// The most characters of a line about a run.
 const LONGEST_LINE: usize = 800;
@@ -33,6 +38,7 @@ struct Argument {
     seed: Option<u64>,
     dim: Option<String>,
     size: Option<u32>,
+    to: Option<String>,
 }
 
 /// Stops the work of a request when that is cancelled, which drops it.
@@ -61,6 +67,10 @@ pub(super) async fn execute(session: &Arc<Session>, command: &str, argument: Val
     let offset = argument.position.map(|position| query.lines().offset(position));
     if command == RUN_GRAPH {
         return run(query, offset, argument.seed.unwrap_or(0)).await.map(Some);
+    } else if command == CONVERT_PRECISION {
+        let to = argument.to.map_or(Some(DType::Float16), |name| DType::from_name(&name).filter(|to| to.is_half()));
+        let to = to.ok_or_else(|| Error::invalid_params("expected `to` to be float16 or bfloat16"))?;
+        return convert_precision(query, to).await.map(Some);
     }
     let (dim, size) =
         argument.dim.zip(argument.size).ok_or_else(|| Error::invalid_params("expected `dim` and `size`"))?;
@@ -75,9 +85,44 @@ pub(super) async fn execute(session: &Arc<Session>, command: &str, argument: Val
 async fn run(query: Query, offset: Option<usize>, seed: u64) -> Result<Value> {
     let control = Control::default();
     let _guard = CancelOnDrop(control.cancel.clone());
-    let answer = query.of_analysis(move |_, facts| {
-        let request = RunRequest { source: facts.snapshot.model_at(offset)?, seed, ..RunRequest::default() };
-        Some(answer_to_run(facts.snapshot.analysis, &request, &control))
+    let answer = query.of_analysis(move |query, facts| {
+        let (analysis, source) = (facts.snapshot.analysis, facts.snapshot.model_at(offset)?);
+        let graph = &analysis.models().nth(source)?.0.model().graph;
+        let given = real_inputs(query).filter(|_| source == 0).map(|from| read_inputs(&from, graph)).transpose();
+        Some(given.map_err(|error| failed(error.to_string())).and_then(|given| {
+            let request =
+                RunRequest { source, seed, inputs: given.unwrap_or_default().inputs, ..RunRequest::default() };
+            answer_to_run(analysis, &request, &control)
+        }))
+    });
+    answer.await?.ok_or_else(|| failed(NO_MODEL))?
+}
+
+fn real_inputs(query: &Query) -> Option<PathBuf> {
+    Some(query.session.settings().plan(query.file.context.path.as_deref()).real_inputs?.path)
+}
+
+/// Writes the mixed model beside the open one, under a name that is free.
+async fn convert_precision(query: Query, to: DType) -> Result<Value> {
+    let control = Control::default();
+    let _guard = CancelOnDrop(control.cancel.clone());
+    let path = query.file.context.path.clone().ok_or_else(|| failed("save the model first"))?;
+    let answer = query.of_analysis(move |query, facts| {
+        let (stem, extension) = (path.file_stem()?.to_string_lossy(), path.extension()?.to_string_lossy());
+        let suffixes = [String::new()].into_iter().chain((2..1000).map(|count| format!("-{count}")));
+        let output =
+            suffixes.map(|it| path.with_file_name(format!("{stem}.{to}{it}.{extension}"))).find(|it| !it.exists())?;
+        let (analysis, inputs) = (facts.snapshot.analysis, real_inputs(query));
+        let task = Task { to, tolerance: None, inputs: inputs.as_deref(), output: Some(&output) };
+        let done = precision::of_unsaved(analysis, &path, &task, &control).map_err(|error| failed(error.to_string()));
+        Some(done.map(|done| {
+            let line = |offset| analysis.document().text().byte_to_line(offset) + 1;
+            let found =
+                done.precision.diagnostics.iter().map(|it| format!("line {}: {}", line(it.range.start), it.message));
+            let lines = precision::lines(&done.precision, Some(&output)).into_iter().chain(done.notes).chain(found);
+            let text: String = lines.map(|line| excerpt(&line, LONGEST_LINE) + "\n").collect();
+            json!({"text": text, "verdict": Summary::of(&done.precision).verdict, "path": output})
+        }))
     });
     answer.await?.ok_or_else(|| failed(NO_MODEL))?
 }

@@ -35,7 +35,7 @@ pub(super) struct Session {
     /// tower-lsp panics if a request to the client is dropped before its answer, so each gets a task of its own.
     pub(super) client: Client,
     pub(super) output: Arc<Output>,
-    runtime: Handle,
+    pub(super) runtime: Handle,
     abilities: OnceLock<Abilities>,
     configured: Mutex<Configured>,
     files: Mutex<HashMap<Url, Arc<OpenFile>>>,

@@ -1,12 +1,16 @@
 //! The editor's settings, and what they come to for one file on top of its `tensorlint.toml`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 use tensorlint_analysis::Options;
 use tensorlint_formats::parse_type;
 use tensorlint_ide::HintOptions;
 use tensorlint_jobs::settings::{self, Bindings, Config};
+use tower_lsp::lsp_types::Url;
+
+use super::open_file::path_of;
+use super::real_inputs::InputsFile;
 
 /// The name of our section in the editor's settings.
 pub(super) const SECTION: &str = "tensorlint";
@@ -16,6 +20,8 @@ pub(super) const SECTION: &str = "tensorlint";
 pub(super) struct Settings {
     bindings: Bindings,
     kernels: Option<bool>,
+    /// The end of a model's path, and the file with its real inputs. An empty end suits every model.
+    real_inputs: Vec<(PathBuf, PathBuf)>,
     pub(super) hints: HintOptions,
 }
 
@@ -25,6 +31,7 @@ pub(super) struct Plan {
     pub(super) options: Options,
     /// Whether to spot-check it when edits pause.
     pub(super) probes: bool,
+    pub(super) real_inputs: Option<InputsFile>,
     /// Whether it gets no diagnostics.
     pub(super) is_excluded: bool,
     /// What is wrong with the configuration file, which is then left aside.
@@ -73,6 +80,11 @@ impl Settings {
                     .push((name.into(), parse_type(value.as_str().ok_or("expected a type in a string")?)?));
             }
             ("dims" | "inputs", None) => return Err("expected a map from names".into()),
+            ("realInputs", model) => {
+                let model = model.unwrap_or_default();
+                let model = Url::parse(model).ok().and_then(|uri| path_of(&uri)).unwrap_or_else(|| model.into());
+                self.real_inputs.push((model, value.as_str().ok_or("expected the name of a file")?.into()));
+            }
             ("kernels", _) => self.kernels = Some(flag()?),
             ("hints", None) => (self.hints.types, self.hints.values) = (flag()?, flag()?),
             ("hints", Some("types")) => self.hints.types = flag()?,
@@ -89,10 +101,17 @@ impl Settings {
         let mut plan = Plan { probes: self.kernels != Some(false), ..Plan::default() };
         match path.map(|path| (path, Config::discover(path))) {
             Some((path, Ok(config))) => {
-                (plan.options, plan.is_excluded) = (config.options_for(path), config.is_excluded(path))
+                (plan.options, plan.is_excluded) = (config.options_for(path), config.is_excluded(path));
+                plan.real_inputs = config.real_inputs_for(path).map(InputsFile::at);
             }
             Some((_, Err(error))) => plan.complaint = Some(error.to_string()),
             None => {}
+        }
+        let model = path.unwrap_or(Path::new(""));
+        let suited = self.real_inputs.iter().filter(|(end, _)| model.ends_with(end));
+        if let Some((_, file)) = suited.max_by_key(|(end, _)| end.components().count()) {
+            let beside_the_model = model.parent().unwrap_or(model).join(file);
+            plan.real_inputs = (!file.as_os_str().is_empty()).then(|| InputsFile::at(beside_the_model));
         }
         plan.options = self.bindings.on_top_of(plan.options);
         plan

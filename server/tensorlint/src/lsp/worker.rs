@@ -9,6 +9,8 @@ use tower_lsp::lsp_types::PublishDiagnosticsParams;
 
 use super::open_file::{OpenFile, Outcome, Revision, Wake};
 use super::position::Lines;
+use super::progress::Progress;
+use super::real_inputs::RealInputs;
 use super::session::{Refresh, Session};
 use super::settings::{Plan, Settings};
 use super::{diagnostics, panics};
@@ -24,6 +26,7 @@ struct Worker {
     file: Arc<OpenFile>,
     settings: Arc<Settings>,
     plan: Plan,
+    real_inputs: RealInputs,
     /// Perhaps half-way through an update, which the next one carries on.
     analysis: Option<Analysis>,
     /// Whether the plan or the weights have changed since the last outcome.
@@ -37,7 +40,17 @@ pub(super) fn start(session: Arc<Session>, file: Arc<OpenFile>) -> std::io::Resu
     let run = move || {
         let settings = session.settings();
         let plan = settings.plan(file.context.path.as_deref());
-        Worker { session, file, settings, plan, analysis: None, is_replanned: false, finished: None }.run();
+        Worker {
+            session,
+            file,
+            settings,
+            plan,
+            real_inputs: RealInputs::default(),
+            analysis: None,
+            is_replanned: false,
+            finished: None,
+        }
+        .run();
     };
     std::thread::Builder::new().name("analysis".into()).stack_size(STACK_BYTES).spawn(run).map(drop)
 }
@@ -121,13 +134,19 @@ impl Worker {
         let Some(outcome) = self.step(unprobed.revision.clone(), false, |worker, _| {
             let (control, probes) = (worker.control(), worker.plan.probes);
             let Some(analysis) = &mut worker.analysis else { return Ok(Err(Cancelled)) };
+            let file = worker.plan.real_inputs.as_ref().filter(|_| probes);
+            let given = worker.real_inputs.for_model(file, analysis, &worker.session);
+            let nodes = analysis.models().next().map_or(0, |(source, _)| source.model().graph.nodes.len());
+            let title = "tensorlint: running the model on your inputs";
+            let _progress =
+                given.map(|_| Progress::start(&worker.session, title.into(), control.progress.clone(), nodes));
             if !analysis.is_provisional() {
-                return Ok(analysis.probe(&control).map(|()| analysis.clone()));
+                return Ok(analysis.probe_on(given, &control).map(|()| analysis.clone()));
             }
             // The next keystroke starts from the held facts again, since it may well be the one that mends the fault.
             let mut exact = analysis.clone();
             let updated = exact.update(analysis.document().clone(), analysis.options(), &control);
-            let finished = updated.and_then(|()| if probes { exact.probe(&control) } else { Ok(()) });
+            let finished = updated.and_then(|()| if probes { exact.probe_on(given, &control) } else { Ok(()) });
             let result = finished.map(|()| exact.clone());
             rayon::spawn(move || drop(exact));
             Ok(result)
@@ -135,7 +154,11 @@ impl Worker {
             return;
         };
         let is_news = outcome.report != unprobed.report;
+        let has_real_samples = outcome.analysis.as_ref().is_ok_and(|analysis| analysis.has_real_samples(0));
         self.publish(outcome, is_news);
+        if has_real_samples {
+            self.session.refresh(Refresh::Hints);
+        }
         if is_news {
             self.session.refresh(Refresh::Diagnostics);
         }

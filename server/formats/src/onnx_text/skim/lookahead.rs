@@ -125,6 +125,21 @@ fn subgraph_closer(lexer: &mut Lexer<'_>, mut token: Token) -> Option<usize> {
     }
 }
 
+/// Whether each brace from `token` up to the offset `end` has its partner there.
+pub(crate) fn has_paired_braces(lexer: &mut Lexer<'_>, mut token: Token, end: usize) -> bool {
+    let mut depth = 0_usize;
+    while (token.start as usize) < end && token.kind != Kind::End {
+        match token.kind {
+            Kind::OpenBrace => depth += 1,
+            Kind::CloseBrace if depth == 0 => return false,
+            Kind::CloseBrace => depth -= 1,
+            _ => {}
+        }
+        advance(lexer, &mut token);
+    }
+    depth == 0
+}
+
 /// Whether a run ends before `token`. `closer` remembers, within one run, how far a search for its `}` has looked.
 pub(crate) fn ends_run(lexer: &mut Lexer<'_>, scope: Scope, token: Token, closer: &mut usize) -> bool {
     match (scope.holds, token.kind) {

@@ -9,7 +9,7 @@ mod lookahead;
 mod node;
 mod value;
 
-pub(crate) use lookahead::{ends_run, starts_statement};
+pub(crate) use lookahead::{ends_run, has_paired_braces, starts_statement};
 
 use super::fault::{self, excerpt};
 use super::lexer::{Kind, Token};

@@ -6,7 +6,7 @@ mod lists;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use tensorlint_graph::{Attribute, Edit, ItemId, Literal, Name, Part, Place, Role, Type};
+use tensorlint_graph::{Attribute, Edit, ItemId, Name, Part, Place, Role, Type};
 
 use self::layout::Layout;
 pub(crate) use self::layout::newline_of;
@@ -84,9 +84,9 @@ impl<'a> Speller<'a> {
             Edit::SetAttribute(node, attribute) => self.set_attribute(*node, attribute)?,
             Edit::RemoveAttribute(node, name) => self.nodes.entry(*node).or_default().removed.push(*name),
             Edit::SetType(id, ty) => self.set_type(*id, ty)?,
-            Edit::SetData(id, tensor) => {
-                self.set_type(*id, &tensor.ty())?;
-                let data = print::data(&Literal::of(tensor.clone()));
+            Edit::SetData(id, literal) => {
+                self.set_type(*id, &literal.ty())?;
+                let data = print::data(literal);
                 match self.range(id.at(Part::Data)) {
                     Some(range) => self.layout.replace(range, data),
                     None => self.layout.replace(

@@ -150,3 +150,12 @@ fn random_edits_give_what_a_fresh_read_gives() {
         }
     }
 }
+
+#[test]
+fn a_broken_unit_that_swallows_a_brace_reads_the_same_after_an_edit() {
+    let text = include_str!("swallowed-brace.txt");
+    let (start, end) = (text.find(" i, bool go").unwrap(), text.find("y hand").unwrap());
+    let mut retyped = open(&[&text[..start], &text[end..]].concat());
+    retyped.edit(start..start, &text[start..end]);
+    assert_eq!(snapshot(&retyped), snapshot(&open(text)));
+}

@@ -143,7 +143,10 @@ fn types_data_and_names_are_replaced_in_place() {
                 Edit::Rename(input(0).at(Part::Name), "a".into()),
                 Edit::Rename(input(1).at(Part::Dim(0)), "batch size".into()),
                 Edit::SetType(decl(&model.graph, Role::Output, 0), Type::Unknown),
-                Edit::SetData(decl(&model.graph, Role::Local, 0), Tensor::int64s(&[2, 3])),
+                Edit::SetData(
+                    decl(&model.graph, Role::Local, 0),
+                    tensorlint_graph::Literal::of(Tensor::int64s(&[2, 3])),
+                ),
             ]
         },
         "g (bool[] a, float[\"batch size\",3] y) => (z) <int64[2] w = {2, 3}> {}",

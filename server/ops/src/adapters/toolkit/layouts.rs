@@ -22,9 +22,8 @@ pub(crate) fn viewed(cx: &Cx, fact: &Fact, shape: Shape) -> Fact {
     let tensor = if cx.settings().executing { fact.load() } else { fact.constant() };
     view.value = match (&fact.value, tensor, sizes) {
         (_, Some(tensor), Some(sizes)) => Value::Const(tensor.reshaped(&sizes)),
-        (Value::Sizes(_) | Value::Ratios(_) | Value::Quotients(_), _, Some(_)) | (Value::Span { .. }, ..) => {
-            fact.value.clone()
-        }
+        (Value::Sizes(_) | Value::Ratios(_) | Value::Quotients(_), _, Some(_))
+        | (Value::Span { .. } | Value::Within(_), ..) => fact.value.clone(),
         _ => Value::Unknown,
     };
     view

@@ -68,8 +68,10 @@ impl<'a> Normalizing<'a> {
     pub fn finish(mut self, cx: &mut Cx, scale: Option<usize>, shift: Option<usize>) -> Inferred {
         scale.into_iter().for_each(|scale| self.combine(cx, "Mul", scale));
         shift.into_iter().for_each(|shift| self.combine(cx, "Add", shift));
-        self.value.constant()?;
         let result = converted(cx, &self.value, self.dtype).into_owned();
-        cx.set(0, result)
+        match result.value {
+            Value::Const(_) | Value::Within(_) => cx.set_value(0, result.value),
+            _ => None,
+        }
     }
 }

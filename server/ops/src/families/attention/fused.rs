@@ -14,12 +14,12 @@ use crate::{Call, Computed, Cx, Inferred, Op, Refusal, Run, code};
 
 pub(crate) const OPS: &[Op] = &[
     Op::new("Attention", projected)
-        .with(&[MultipliesMatrices, AbsorbsInfinity])
+        .with(&[IgnoresMasked, MultipliesMatrices, AbsorbsInfinity])
         .kernel(projected_kernel)
         .domain("com.microsoft"),
     Op::new("QAttention", projected).with(&[MultipliesMatrices]).kernel(projected_kernel).domain("com.microsoft"),
     Op::new("MultiHeadAttention", multi_head)
-        .with(&[MultipliesMatrices])
+        .with(&[IgnoresMasked, MultipliesMatrices])
         .kernel(multi_head_kernel)
         .domain("com.microsoft"),
 ];

@@ -7,10 +7,14 @@ use super::heads::{
     Heads, attended_shapes, cached_shape, head_shape, keep_between, merged_shape, scores, soft_cap, softmax, weigh,
 };
 use crate::Trait::*;
-use crate::{At, Computed, Cx, Inferred, Op, Reach, Run, code};
+use crate::families::lanes::note_masked_row;
+use crate::{At, Computed, Cx, Inferred, Op, Reach, Run, code, ranges};
 
 pub(crate) const OPS: &[Op] = &[
-    Op::new("Attention", attention).with(&[MultipliesMatrices, AbsorbsInfinity]).kernel(attention_kernel),
+    Op::new("Attention", attention)
+        .range(ranges::layers::attention)
+        .with(&[IgnoresMasked, MultipliesMatrices, AbsorbsInfinity])
+        .kernel(attention_kernel),
     Op::new("FlexAttention", flex_attention).domain("ai.onnx.preview").computed_by_rule(),
 ];
 
@@ -87,6 +91,10 @@ fn attention_kernel(run: &mut Run) -> Computed {
         keep_between(row, position.saturating_sub(back), last);
     });
     show(2, &weights);
+    let rows = weights.values.chunks(k.length().max(1));
+    note_masked_row(run, rows.map(|row| row.iter().copied().fold(f64::NEG_INFINITY, f64::max)), || {
+        weights.values.iter().any(|it| it.is_nan())
+    });
     weights.change_rows(|_, row| softmax(row, None));
     show(3, &weights);
     let result = weigh(run, &weights, &v)?.shaped(dtype, &run.shape(0)?);

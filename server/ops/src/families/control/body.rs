@@ -169,7 +169,7 @@ impl Outside {
                 Value::Items(items.iter().map(|item| self.fact(item.clone())).collect::<Arc<[_]>>())
             }
             Value::Length(length) if !self.dim(&length).is_unknown() => Value::Length(length),
-            known @ (Value::Const(_) | Value::Stored(_) | Value::Items(_)) => known,
+            known @ (Value::Const(_) | Value::Stored(_) | Value::Items(_) | Value::Within(_)) => known,
             _ => Value::Unknown,
         };
         fact

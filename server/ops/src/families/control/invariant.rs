@@ -38,11 +38,13 @@ pub(super) struct Carried {
     invariant: Fact,
     seed: Dim,
     counter: Option<Counter>,
+    /// Whether the range of its elements has been widened.
+    has_grown: bool,
 }
 
 impl Carried {
     pub(super) fn new(initial: Fact, seed: Dim) -> Carried {
-        Carried { invariant: initial.clone(), initial, seed, counter: None }
+        Carried { invariant: initial.clone(), initial, seed, counter: None, has_grown: false }
     }
 
     /// Takes it for a counter if the first trip's `output` suggests so, until [`Carried::confirm_counter`] says otherwise.
@@ -88,6 +90,13 @@ impl Carried {
         // The kind and the dtype cannot change, even where the body's are unknown.
         if widened.ty.innermost().is_none_or(|tensor| tensor.dtype.is_none()) {
             widened = self.initial.ty.without_shape().into();
+        }
+        // A range that goes on growing would never settle.
+        if matches!(widened.value, Value::Within(_)) && widened.value != self.invariant.value {
+            if self.has_grown {
+                widened.value = Value::Unknown;
+            }
+            self.has_grown = true;
         }
         let changed = widened != self.invariant;
         self.invariant = widened;

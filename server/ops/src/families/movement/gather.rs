@@ -39,6 +39,7 @@ fn require_span(cx: &mut Cx, (least, greatest): (&Dim, &Dim), axis: usize, size:
 
 /// Requires that whatever is known of the indices fits `axis` of the first operand.
 fn require_indices(cx: &mut Cx, axis: usize, size: &Dim) {
+    crate::ranges::movement::check_indices(cx, axis, size);
     if let Value::Sizes(indices) = &cx.fact(INDICES).value {
         indices.iter().for_each(|index| require_span(cx, (index, index), axis, size));
     } else if let Some((least, greatest)) = sizes::span(cx, INDICES).filter(|_| cx.fact(INDICES).count() != Some(0)) {

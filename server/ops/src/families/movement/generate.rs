@@ -6,20 +6,25 @@ use tensorlint_graph::{DType, Tensor, Value, limits, with_data};
 use super::strided::count;
 use super::{from_front, require_single};
 use crate::Trait::*;
-use crate::{At, Computed, Cx, Inferred, Op, Refusal, Run, code};
+use crate::{At, Computed, Cx, Inferred, Op, Refusal, Run, code, ranges};
 
-const RANGE: Op = Op::new("Range", range).with(&[Counts]).kernel(range_kernel).flow(range_elements);
+const RANGE: Op = Op::new("Range", range)
+    .range(ranges::movement::counted)
+    .with(&[Counts, Enumerates])
+    .kernel(range_kernel)
+    .flow(range_elements);
 
 pub(crate) const OPS: &[Op] = &[
     RANGE,
     RANGE.domain("com.microsoft"),
     Op::new("ConstantOfShape", constant_of_shape)
+        .range(ranges::movement::filled)
         .shaped_by(0)
         .with(&[Literal])
         .kernel(constant_of_shape_kernel)
         .flow(constant_span),
-    Op::new("EyeLike", eye_like).kernel(eye_like_kernel),
-    Op::new("OneHot", one_hot).kernel(one_hot_kernel),
+    Op::new("EyeLike", eye_like).range(ranges::movement::zero_or_one).kernel(eye_like_kernel),
+    Op::new("OneHot", one_hot).range(ranges::movement::one_hot).kernel(one_hot_kernel),
 ];
 
 fn range(cx: &mut Cx) -> Inferred {
@@ -42,7 +47,7 @@ fn range(cx: &mut Cx) -> Inferred {
             Dim::from(steps.max(0.0) as i64)
                 .with_origin((0..3).fold(0, |origin, operand| origin | cx.origin_of(operand, 0)))
         }
-        _ if (0..3).any(|operand| cx.has(operand) && cx.fact(operand).value == Value::Unknown) => {
+        _ if (0..3).any(|operand| cx.has(operand) && cx.fact(operand).is_open()) => {
             cx.data_size(0, 0, Bounds::NON_NEGATIVE)
         }
         _ => {

@@ -6,7 +6,7 @@ use tensorlint_graph::show_shape;
 use super::require_single;
 use super::strided::{filled, permuted, remapped, strides};
 use crate::Trait::*;
-use crate::{Aspect, At, Computed, Cx, Fault, Inferred, Level, Moved, Op, Refusal, Run, code, sizes};
+use crate::{Aspect, At, Computed, Cx, Fault, Inferred, Level, Moved, Op, Refusal, Run, code, ranges, sizes};
 
 pub(crate) const OPS: &[Op] = &[
     Op::new("Transpose", transpose)
@@ -25,11 +25,11 @@ pub(crate) const OPS: &[Op] = &[
         .kernel(repeat_kernel)
         .moves(Moved::FIRST)
         .flow(sizes::same_span),
-    Op::new("DepthToSpace", depth_to_space).kernel(depth_to_space_kernel),
-    Op::new("SpaceToDepth", space_to_depth).kernel(space_to_depth_kernel),
+    Op::new("DepthToSpace", depth_to_space).range(ranges::movement::rearranged).kernel(depth_to_space_kernel),
+    Op::new("SpaceToDepth", space_to_depth).range(ranges::movement::rearranged).kernel(space_to_depth_kernel),
     Op::new("ReverseSequence", reverse_sequence).kernel(reverse_sequence_kernel).moves(Moved::FIRST),
-    Op::new("Trilu", trilu).kernel(trilu_kernel),
-    Op::new("Trilu", trilu).domain("com.microsoft").kernel(trilu_kernel),
+    Op::new("Trilu", trilu).range(ranges::movement::with_zeros).kernel(trilu_kernel),
+    Op::new("Trilu", trilu).range(ranges::movement::with_zeros).domain("com.microsoft").kernel(trilu_kernel),
 ];
 
 fn transpose(cx: &mut Cx) -> Inferred {

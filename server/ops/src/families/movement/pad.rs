@@ -6,12 +6,19 @@ use tensorlint_graph::Tensor;
 use super::strided::remapped;
 use super::{from_front, require_short_lists, require_single, size_list, written_at};
 use crate::Trait::*;
-use crate::{At, Call, Computed, Cx, Inferred, Moved, Op, Refusal, Run, code};
+use crate::{At, Call, Computed, Cx, Inferred, Moved, Op, Refusal, Run, code, ranges};
 
-const PAD: Op = Op::new("Pad", pad).with(&[Arranges, AbsorbsInfinity]).kernel(pad_kernel).moves(Moved::Only(&[0, 2]));
+const PAD: Op = Op::new("Pad", pad)
+    .range(ranges::movement::padded)
+    .with(&[Arranges, AbsorbsInfinity])
+    .kernel(pad_kernel)
+    .moves(Moved::Only(&[0, 2]));
 
-pub(crate) const OPS: &[Op] =
-    &[PAD, PAD.domain("com.microsoft"), Op::new("CenterCropPad", center_crop_pad).kernel(center_crop_pad_kernel)];
+pub(crate) const OPS: &[Op] = &[
+    PAD,
+    PAD.domain("com.microsoft"),
+    Op::new("CenterCropPad", center_crop_pad).range(ranges::movement::with_zeros).kernel(center_crop_pad_kernel),
+];
 
 fn pads_attribute(call: &Call) -> &'static str {
     if call.ints("paddings").is_some() { "paddings" } else { "pads" }

@@ -6,11 +6,13 @@ use super::from_front;
 use super::gather::{element_positions, index_tuples, require_element_indices, tuple_blocks};
 use super::strided::count;
 use crate::Trait::*;
-use crate::{At, Computed, Cx, Inferred, Moved, Op, Refusal, Run, code};
+use crate::{At, Computed, Cx, Inferred, Moved, Op, Refusal, Run, code, ranges};
 
-const ELEMENTS: Op =
-    Op::new("ScatterElements", scatter_elements).with(&[NeedsEqualRanks]).kernel(scatter_elements_kernel);
-const TUPLES: Op = Op::new("ScatterND", scatter_nd).kernel(scatter_nd_kernel);
+const ELEMENTS: Op = Op::new("ScatterElements", scatter_elements)
+    .range(ranges::movement::scattered)
+    .with(&[NeedsEqualRanks])
+    .kernel(scatter_elements_kernel);
+const TUPLES: Op = Op::new("ScatterND", scatter_nd).range(ranges::movement::scattered).kernel(scatter_nd_kernel);
 const DATA_AND_UPDATES: Moved = Moved::Only(&[0, 2]);
 
 pub(crate) const OPS: &[Op] = &[

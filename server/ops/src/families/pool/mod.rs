@@ -7,20 +7,29 @@ use self::kernels::{global_pool_kernel, max_unpool_kernel, onnx_pool_kernel};
 use super::window::{Padding, Sliding, Step, require_window_fits};
 use crate::Trait::*;
 pub(crate) use crate::semantics::ShortAxis;
-use crate::{Aspect, At, Call, Cx, Fault, Inferred, Level, Op, Resolved, code};
+use crate::{Aspect, At, Call, Cx, Fault, Inferred, Level, Op, Resolved, code, ranges};
 
 pub(crate) mod kernels;
 #[cfg(test)]
 mod tests;
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("MaxPool", onnx_pool).with(&[Counts]).kernel(onnx_pool_kernel),
-    Op::new("AveragePool", onnx_pool).kernel(onnx_pool_kernel),
-    Op::new("LpPool", onnx_pool).kernel(onnx_pool_kernel),
-    Op::new("GlobalMaxPool", global_pool).with(&[Reduces]).kernel(global_pool_kernel),
-    Op::new("GlobalAveragePool", global_pool).with(&[Reduces]).kernel(global_pool_kernel),
-    Op::new("GlobalLpPool", global_pool).with(&[Reduces]).kernel(global_pool_kernel),
-    Op::new("MaxUnpool", max_unpool).kernel(max_unpool_kernel),
+    Op::new("MaxPool", onnx_pool).range(ranges::reductions::max_pool).with(&[Counts]).kernel(onnx_pool_kernel),
+    Op::new("AveragePool", onnx_pool).range(ranges::reductions::average_pool).kernel(onnx_pool_kernel),
+    Op::new("LpPool", onnx_pool).range(ranges::reductions::norm_pool).kernel(onnx_pool_kernel),
+    Op::new("GlobalMaxPool", global_pool)
+        .range(ranges::reductions::max_pool)
+        .with(&[Reduces])
+        .kernel(global_pool_kernel),
+    Op::new("GlobalAveragePool", global_pool)
+        .range(ranges::reductions::average_pool)
+        .with(&[Reduces])
+        .kernel(global_pool_kernel),
+    Op::new("GlobalLpPool", global_pool)
+        .range(ranges::reductions::norm_pool)
+        .with(&[Reduces])
+        .kernel(global_pool_kernel),
+    Op::new("MaxUnpool", max_unpool).range(ranges::movement::with_zeros).kernel(max_unpool_kernel),
 ];
 
 /// What becomes of a last window that the padded input does not fill.

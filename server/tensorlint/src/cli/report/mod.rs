@@ -12,7 +12,7 @@ use serde::Serialize;
 use tensorlint_analysis::Diagnostic;
 use tensorlint_formats::{LoadError, Severity};
 use tensorlint_jobs::Opened;
-use tensorlint_jobs::report::{Report, with_fixes};
+use tensorlint_jobs::report::{Gap, Report, with_fixes};
 
 use super::Status;
 use super::terminal::{note_rendered, printable};
@@ -35,30 +35,34 @@ pub enum Format {
 #[derive(Default)]
 pub struct Reports {
     pub all: Vec<Report>,
+    pub unchecked: Vec<Gap>,
     rendered: String,
 }
 
 impl Reports {
     /// Those of one file, ready to be written in `format`.
     pub fn of(opened: &Opened, format: Format) -> Reports {
-        let diagnostics = opened.analysis.diagnostics();
-        let all = with_fixes(opened, &diagnostics);
+        Reports::of_these(opened, &opened.analysis.diagnostics(), format)
+    }
+
+    pub fn of_these(opened: &Opened, diagnostics: &[Diagnostic], format: Format) -> Reports {
+        let all = with_fixes(opened, diagnostics);
         let mut rendered = String::new();
         if format == Format::Text {
             let color = wants_color(&io::stdout());
-            for (report, diagnostic) in all.iter().zip(&diagnostics) {
+            for (report, diagnostic) in all.iter().zip(diagnostics) {
                 rendered +=
                     &text::render(&report.file, opened.analysis.document().text(), diagnostic, &report.fixes, color);
                 rendered.push('\n');
             }
         }
-        Reports { all, rendered }
+        Reports { all, rendered, unchecked: Vec::new() }
     }
 
     pub fn of_panic(path: &Path) -> Reports {
         let report = Report::of_panic(path);
         let rendered = format!("error[{}]: {}\n --> {}\n\n", report.code, report.message, printable(&report.file));
-        Reports { all: vec![report], rendered }
+        Reports { all: vec![report], rendered, unchecked: Vec::new() }
     }
 
     /// For programs, which read no standard error. People have been told there.
@@ -68,6 +72,7 @@ impl Reports {
 
     pub fn add(&mut self, other: Reports) {
         self.all.extend(other.all);
+        self.unchecked.extend(other.unchecked);
         self.rendered += &other.rendered;
     }
 
@@ -75,12 +80,16 @@ impl Reports {
         #[derive(Serialize)]
         struct All<'a> {
             diagnostics: &'a [Report],
+            #[serde(skip_serializing_if = "<[Gap]>::is_empty")]
+            unchecked: &'a [Gap],
         }
         match format {
             Format::Text => return out.write_all(self.rendered.as_bytes()),
             Format::Concise => return self.all.iter().try_for_each(|it| writeln!(out, "{}", one_line(it))),
             Format::Github => return self.all.iter().try_for_each(|it| writeln!(out, "{}", github::annotation(it))),
-            Format::Json => serde_json::to_writer(&mut *out, &All { diagnostics: &self.all })?,
+            Format::Json => {
+                serde_json::to_writer(&mut *out, &All { diagnostics: &self.all, unchecked: &self.unchecked })?
+            }
             Format::Sarif => serde_json::to_writer_pretty(&mut *out, &sarif::log(&self.all))?,
         }
         writeln!(out)

@@ -1,5 +1,7 @@
 //! Spot-checks, which follow the keystroke's diagnostics when edits pause.
 
+use serde_json::json;
+
 use super::client::{Client, assert_has};
 use super::model;
 
@@ -25,4 +27,28 @@ fn a_hover_marks_its_samples_as_samples() {
     let mut client = Client::with(&root_of_negative());
     while client.faults().is_empty() {}
     assert_has(&client.hover("|y = "), &["float[N] y", "Sample: `{NaN, NaN}`", "`float[2]` from made-up inputs"]);
+}
+
+#[test]
+fn a_hover_gives_the_range() {
+    let mut client = Client::with(&root_of_negative());
+    while client.faults().is_empty() {}
+    assert_has(&client.hover("|share = ").replace('\\', ""), &["Range: from 0 to 1."]);
+}
+
+#[test]
+fn a_long_run_on_real_inputs_reports_its_progress_and_an_edit_is_answered_meanwhile() {
+    let folder = tempfile::tempdir().unwrap();
+    // A model with no inputs needs no files in the folder, and only real inputs lift the budget.
+    let options = json!({"realInputs": folder.path()});
+    let params = json!({"capabilities": {"window": {"workDoneProgress": true}}, "initializationOptions": options});
+    let chain: String = (0..5000).map(|at| format!("  v{} = Tanh(v{at})\n", at + 1)).collect();
+    let text =
+        format!("g () => (float[2000,2000] v5000) {{\n  v0 = RandomUniform<shape = [2000, 2000]>()\n{chain}}}\n");
+    let mut client = Client::start(params).opened(&model(&text));
+    assert_eq!(client.faults(), [""; 0]);
+    assert_eq!(client.expect("$/progress")["value"]["kind"], "begin");
+    client.replace("Tanh(v0)", "Tanh()");
+    assert_eq!(client.faults(), ["operand-count"]);
+    client.wait(|message| message["params"]["value"]["kind"] == "end");
 }
