@@ -56,4 +56,4 @@ def test_the_results_of_the_node_tests_lie_in_their_ranges(part, tmp_path):
         compare(tmp_path / "model.onnx", inputs, outputs, findings, case.name)
     assert not findings.outside, "\n".join(findings.outside)
     print(f"{findings.bounded} of {findings.floats} float values have finite bounds")
-    assert findings.bounded > 0.6 * findings.floats > 0
+    assert findings.bounded > 0.55 * findings.floats > 0

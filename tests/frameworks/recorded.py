@@ -7,6 +7,8 @@ from pathlib import Path
 from tool import BINARY
 
 SAMPLES = Path(__file__).parent / "samples"
+# Seeded calls really have these, when they draw an odd window or an axis of size 1.
+DRAWN_FAULTS = ("pooling-window", "constant-softmax")
 
 
 def tensorlint(*words):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from recorded import SAMPLES, by_symbols, compare, diagnostics, faults, tensorlint
+from recorded import DRAWN_FAULTS, SAMPLES, by_symbols, compare, diagnostics, faults, tensorlint
 
 PYTHON = os.environ.get("MXNET_PYTHON")
 pytestmark = pytest.mark.skipif(not PYTHON, reason="MXNET_PYTHON is not set")
@@ -61,7 +61,7 @@ def test_sound_models_have_no_fault_with_or_without_an_input_shape(models):
 def test_layers_are_refused_or_typed_as_in_mxnet(layers):
     misses = []
     for path, truth in layers:
-        errors = [message for code, message in faults(path, *truth["args"]) if code != "pooling-window"]
+        errors = [message for code, message in faults(path, *truth["args"]) if code not in DRAWN_FAULTS]
         if truth["faulty"] != bool(errors) and not any(map(UNCHECKED.match, errors)):
             misses.append(f"{path.name}: {errors or 'accepted'}")
         elif not errors:

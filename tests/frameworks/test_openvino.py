@@ -20,7 +20,7 @@ import torch
 from openvino_dumps import JOBS, dump, types_of
 from openvino_layers import RECIPES, ops, v1, v8
 from openvino_programs import CORE, execute, layers
-from recorded import by_symbols, compare, diagnostics, faults, tensorlint
+from recorded import DRAWN_FAULTS, by_symbols, compare, diagnostics, faults, tensorlint
 
 ELEMENTWISE = re.compile(r'<layer [^>]*type="(?:Add|Multiply|ReLU|Sigmoid|Tanh)".*?<output>(.*?)</output>', re.DOTALL)
 # OpenVINO reads these at sizes that break their specification, and then fails to run them or reads past a tensor's end.
@@ -69,7 +69,7 @@ def test_a_layer_has_the_types_that_openvino_gives(recipe, tmp_path):
     for path, feeds in layers(recipe, tmp_path):
         values = types_of(CORE.read_model(path))
         assert compare(path, values) == ([], []), path
-        assert [fault for fault in faults(path) if fault[0] != "pooling-window"] == [], path
+        assert [fault for fault in faults(path) if fault[0] not in DRAWN_FAULTS] == [], path
         # Squeeze takes a dynamic axis to be 1.
         if recipe != "squeeze":
             flags, symbols = by_symbols({f"{name}:0": values[f"{name}:0"] for name in feeds})

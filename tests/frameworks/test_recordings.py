@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import ranges
-from recorded import SAMPLES, faults, misses, tensorlint
+from recorded import DRAWN_FAULTS, SAMPLES, faults, misses, tensorlint
 
 FOLDER = Path(__file__).with_name("recordings")
 FRAMEWORKS = ["mil", "mxnet", "openvino", "relax", "torch"]
@@ -42,7 +42,7 @@ def test_types_are_those_of_the_framework(framework, tmp_path):
     partly_unknown = []
     for case, path in cases(framework, tmp_path):
         flags = case.get("flags", [])
-        assert [it for it in faults(path, "--no-kernels", *flags) if it[0] != "pooling-window"] == [], case["name"]
+        assert [it for it in faults(path, "--no-kernels", *flags) if it[0] not in DRAWN_FAULTS] == [], case["name"]
         wrong, unknown = misses(path, case["types"], "--ignore-declared", *flags)
         assert wrong == [], case["name"]
         if unknown:

@@ -30,6 +30,7 @@ def case(check: str = "", run: str = "") -> Callable[[Callable[[], str | bytes]]
 
 
 CLEAN = "No faults"
+UNCHECKED = "some values went unchecked"
 
 
 def model(nodes: Iterable[str], inputs: str = "float[N] x", data: str = "", outputs: str = "float[?] y") -> str:
@@ -148,12 +149,12 @@ def types_that_deepen_at_every_node() -> str:
 # Sizes.
 
 
-@case(check=CLEAN, run="limit")
+@case(check=UNCHECKED, run="limit")
 def constant_of_shape() -> str:
     return model(["y = ConstantOfShape(s)"], "", "int64[2] s = {1000000000, 1000000000}", "float[?,?] y")
 
 
-@case(check=CLEAN, run="limit")
+@case(check=UNCHECKED, run="limit")
 def huge_expand() -> str:
     return model(["y = Expand(x, s)"], "float[1] x", "int64[1] s = {1000000000000000000}")
 
@@ -163,12 +164,12 @@ def huge_range() -> str:
     return model(["y = Range(a, b, c)"], "", f"int64 a = {{0}}, int64 b = {{{LARGEST}}}, int64 c = {{1}}", "int64[?] y")
 
 
-@case(check=CLEAN, run="limit")
+@case(check=UNCHECKED, run="limit")
 def huge_input() -> str:
     return model(["y = Neg(x)"], "float[1000000000000000000] x")
 
 
-@case(check=CLEAN)
+@case(check=UNCHECKED)
 def many_large_tensors() -> str:
     made = [f"c{index} = ConstantOfShape <value = int64[1] {{{index}}}> (s)" for index in range(40)]
     total = f"y = Max({', '.join(f'c{index}' for index in range(40))})"
@@ -221,12 +222,12 @@ def split_into_too_many() -> str:
 # Growth.
 
 
-@case(check=CLEAN, run="limit")
+@case(check=UNCHECKED, run="limit")
 def size_that_doubles() -> str:
     return model(chain(300, "Concat <axis = 0> ($, $)"))
 
 
-@case(check=CLEAN, run="limit")
+@case(check=UNCHECKED, run="limit")
 def constant_that_doubles() -> str:
     return model(chain(300, "Concat <axis = 0> ($, $)"), "", "int64[1] x = {1}", "int64[?] y")
 

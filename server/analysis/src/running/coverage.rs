@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use tensorlint_graph::{AttrValue, Code, Dialect, code};
+use tensorlint_graph::{AttrValue, Code, Dialect, code, limits};
 
 use super::log::RunLog;
 use crate::engine::{Inference, ScopeView};
@@ -51,7 +51,12 @@ impl fmt::Display for Unchecked {
     }
 }
 
-pub(super) fn unchecked(inference: &Inference, run: &RunLog, shortfall: Option<Shortfall>) -> Option<Unchecked> {
+pub(super) fn unchecked(
+    inference: &Inference,
+    run: &RunLog,
+    shortfall: Option<Shortfall>,
+    most_elements: usize,
+) -> Option<Unchecked> {
     const GIVE_INPUTS: &str = "give real inputs with --inputs, which has no budget";
     let of = inference.model().graph.nodes.len();
     let has_run = !matches!(shortfall, Some(Shortfall::NoSizes | Shortfall::WeightsAreInputs));
@@ -63,12 +68,21 @@ pub(super) fn unchecked(inference: &Inference, run: &RunLog, shortfall: Option<S
         return None;
     } else if let Some(absent) = first_absent_weight(inference) {
         (absent, Some("put the weights beside the model"))
+    } else if is_too_large(inference, run, most_elements) {
+        ("a tensor is too large for their budget".to_owned(), Some(GIVE_INPUTS))
     } else if let Some(failure) = failure {
         (format!("on made-up inputs, {}", failure.message), Some("give real ones with --inputs"))
     } else {
         (why_not_computed(inference, run), None)
     };
     Some(Unchecked { nodes, of, reason, advice })
+}
+
+/// Whether the first node that gave no value has a result that only the budget rules out.
+fn is_too_large(inference: &Inference, run: &RunLog, most_elements: usize) -> bool {
+    let results = run.first_silent.as_ref().and_then(|node| inference.item(node.id)).map(|item| item.outputs());
+    let mut counts = results.iter().flatten().filter_map(|result| run.fact(result).count());
+    counts.any(|count| count > most_elements && count <= limits::ELEMENTS)
 }
 
 /// Why some node of `run` gave no value, though none failed.

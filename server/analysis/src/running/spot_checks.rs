@@ -182,7 +182,8 @@ impl SpotChecks {
         if failed.next().is_some_and(|first| self.faults.iter().any(|fault| fault.item == first.node)) {
             return None;
         }
-        unchecked(inference, &self.first, self.shortfall)
+        let most_elements = self.inputs.as_ref().map_or(0, |inputs| inputs.request.limits.elements);
+        unchecked(inference, &self.first, self.shortfall, most_elements)
     }
 }
 
