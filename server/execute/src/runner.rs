@@ -11,7 +11,7 @@ use tensorlint_graph::{Dialect, Fact, Function, Graph, Header, ItemId, Model, Na
 use tensorlint_ops::{CallArguments, Fault, Functions, Host, Level, Outcome, Reach, Resolved, Settings, Site, code};
 
 use crate::observer::{NodeRun, Observer, ScopeKey};
-use crate::schedule::{Step, schedule};
+use crate::schedule::{Schedule, reads};
 use crate::{Cancelled, Finished, Request, precision};
 
 /// What entering a body costs beside its nodes, counted in nodes.
@@ -26,7 +26,7 @@ pub(crate) struct Runner<'a> {
     observer: &'a mut dyn Observer,
     functions: Functions,
     /// By the id of each graph that has run.
-    schedules: FxHashMap<ItemId, Rc<[Step]>>,
+    schedules: FxHashMap<ItemId, Rc<Schedule>>,
     /// The size of each dim that another framework's file names in its inputs' types.
     sizes: FxHashMap<Symbol, Dim>,
     work_left: u64,
@@ -131,15 +131,15 @@ impl<'a> Runner<'a> {
             self.observer.value(scope.key, name, fact);
         }
 
-        let steps = self.schedules.entry(graph.id).or_insert_with(|| schedule(graph).into()).clone();
+        let schedule = self.schedules.entry(graph.id).or_insert_with(|| Rc::new(Schedule::new(graph))).clone();
         let mut has_failed = false;
-        for (node, step) in graph.nodes.iter().zip(steps.iter()) {
+        for (position, node) in graph.nodes.iter().enumerate() {
             if self.is_cancelled() {
                 break;
             }
             // A body may run many times, so its own weights are decoded only once, and kept.
             if scope.depth == 0 && !self.request.keeps_weights && !self.request.only_ranges {
-                decode_weights(&mut scope.values, &step.reads);
+                decode_weights(&mut scope.values, node);
             }
             let results = self.run_node(node, &scope);
             has_failed |= results.has_failed;
@@ -147,7 +147,7 @@ impl<'a> Runner<'a> {
                 self.observer.value(scope.key, name, &fact);
                 scope.values.insert(name, fact);
             }
-            for name in &step.releases {
+            for name in schedule.releases_after(position) {
                 scope.values.remove(name);
             }
         }
@@ -197,10 +197,10 @@ impl<'a> Runner<'a> {
     }
 }
 
-/// Gives the weights among `names` their elements, which then go when the value is released.
-fn decode_weights(values: &mut FxHashMap<Name, Fact>, names: &[Name]) {
-    for name in names {
-        if let Some(fact) = values.get_mut(name)
+/// Gives the weights that `node` reads their elements, which then go when the value is released.
+fn decode_weights(values: &mut FxHashMap<Name, Fact>, node: &Node) {
+    for name in reads(node) {
+        if let Some(fact) = values.get_mut(&name)
             && let Value::Stored(literal) = &fact.value
             && let Ok(tensor) = literal.decode()
         {

@@ -1,31 +1,42 @@
 //! When each value of a graph is no longer needed.
 
-use rustc_hash::FxHashSet;
-use tensorlint_graph::{Graph, Name};
+use std::ops::Range;
 
-/// What to do around one node.
-#[derive(Default)]
-pub(crate) struct Step {
-    /// Its operands, and what its subgraphs read from outside.
-    pub reads: Vec<Name>,
-    /// The values that no later node and no output reads.
-    pub releases: Vec<Name>,
+use rustc_hash::FxHashSet;
+use tensorlint_graph::{Graph, Name, Node};
+
+/// All the names are in one list, so that a cancelled run of a huge graph has little to free.
+pub(crate) struct Schedule {
+    releases: Vec<Name>,
+    /// For each node, its part of `releases`.
+    parts: Vec<Range<usize>>,
 }
 
-/// One step for each node of `graph`.
-pub(crate) fn schedule(graph: &Graph) -> Vec<Step> {
-    let mut needed_later: FxHashSet<Name> = graph.outputs.iter().map(|decl| decl.name).collect();
-    let mut steps = Vec::with_capacity(graph.nodes.len());
-    for node in graph.nodes.iter().rev() {
-        let mut step = Step { reads: node.inputs.to_vec(), releases: Vec::new() };
-        step.reads.extend(node.subgraphs().flat_map(|subgraph| subgraph.captures()));
-        for &name in node.outputs.iter().chain(&step.reads) {
-            if needed_later.insert(name) {
-                step.releases.push(name);
+impl Schedule {
+    pub fn new(graph: &Graph) -> Schedule {
+        let mut needed_later: FxHashSet<Name> = graph.outputs.iter().map(|decl| decl.name).collect();
+        let mut releases = Vec::new();
+        let mut parts = Vec::with_capacity(graph.nodes.len());
+        for node in graph.nodes.iter().rev() {
+            let start = releases.len();
+            for name in node.outputs.iter().copied().chain(reads(node)) {
+                if needed_later.insert(name) {
+                    releases.push(name);
+                }
             }
+            parts.push(start..releases.len());
         }
-        steps.push(step);
+        parts.reverse();
+        Schedule { releases, parts }
     }
-    steps.reverse();
-    steps
+
+    /// The values that nothing reads once the node at `position` has run.
+    pub fn releases_after(&self, position: usize) -> &[Name] {
+        &self.releases[self.parts[position].clone()]
+    }
+}
+
+/// The operands of `node`, and what its subgraphs read from outside.
+pub(crate) fn reads(node: &Node) -> impl Iterator<Item = Name> {
+    node.inputs.iter().copied().chain(node.subgraphs().flat_map(|subgraph| subgraph.captures()))
 }

@@ -91,8 +91,14 @@ impl RunLog {
         let log = RunLog { header: model.header.clone(), ..RunLog::default() };
         let room = if detail == Detail::All { MOST_KEPT } else { 0 };
         let mut recorder = Recorder { log, earlier, control, room, notes_values: detail == Detail::All };
-        let Finished { outputs, work_left } = tensorlint_execute::run(model, request, &mut recorder)?;
-        Ok(RunLog { outputs, work_left, ..recorder.log })
+        let result = tensorlint_execute::run(model, request, &mut recorder);
+        let log = recorder.log;
+        let Ok(Finished { outputs, work_left }) = result else {
+            // The keystroke that cancelled the run should not wait while a long log is freed.
+            rayon::spawn(move || drop(log));
+            return Err(Cancelled);
+        };
+        Ok(RunLog { outputs, work_left, ..log })
     }
 
     fn main_value(&self, name: Name) -> Option<&Fact> {

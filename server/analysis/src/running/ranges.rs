@@ -36,7 +36,11 @@ impl Ranges {
         };
         let request = Request { inputs, limits, only_ranges: true, ..Request::default() };
         let mut log = Ranges::default();
-        tensorlint_execute::run(inference.model(), &request, &mut log)?;
+        if tensorlint_execute::run(inference.model(), &request, &mut log).is_err() {
+            // The keystroke that cancelled the run should not wait while the ranges are freed.
+            rayon::spawn(move || drop(log));
+            return Err(Cancelled);
+        }
         Ok(log)
     }
 
