@@ -77,6 +77,9 @@ impl Walk<'_> {
                 if self.leaves_zeros(&user, &value, bad) {
                     zeros.get_or_insert(Harm::ZerosAt(user.id()));
                 }
+                if self.run.is_none() && matches!(bad, Bad::Infinity { .. }) && is_only_the_divisor(&user, &value) {
+                    continue;
+                }
                 for result in user.outputs() {
                     if result.dtype().is_none_or(|dtype| dtype.is_float()) {
                         waiting
@@ -136,6 +139,12 @@ impl Walk<'_> {
         }
         passed
     }
+}
+
+/// Then an infinity in `value` gives 0, and goes no further.
+fn is_only_the_divisor(user: &ItemView<'_>, value: &ValueView<'_>) -> bool {
+    let is_dividend = user.acts_as("Div") && user.has_operand(0, value);
+    user.divides_by(value) && !is_dividend
 }
 
 /// Another framework's op of several steps may take NaN or infinity in with any of them.
