@@ -43,7 +43,13 @@ pub(crate) fn fix<'a>(checked: Checked<'a>, division: &ItemView<'a>) -> Option<F
         if conversion.floats.len() > MOST_CHANGED {
             return None;
         }
-        waiting.extend(result.users().into_iter().filter(|it| it.node().is_some()).map(|it| (it.order(), it)));
+        for user in result.users().into_iter().filter(|user| user.node().is_some()) {
+            // A value that is read before it is made may be in a cycle, which would never end.
+            if user.order() <= item.order() {
+                return None;
+            }
+            waiting.insert(user.order(), user);
+        }
     }
     Some(Fix::new_unsafe("Cast to float32 with R.astype before dividing", conversion.edits))
 }

@@ -90,6 +90,16 @@ fn an_integer_division_warns_and_its_fix_carries_floats_to_the_result() {
 }
 
 #[test]
+fn a_division_in_a_cycle_has_no_fix() {
+    let analysis = analyse_text(&script(
+        r#"q: R.Tensor((6,), "int32") = R.divide(y, R.const(2)); y: R.Tensor((6,), "int32") = R.add(q, i)"#,
+    ));
+    let found = analysis.diagnostics();
+    let division = found.iter().find(|it| it.code == tensorlint_graph::code::TRUNCATING_DIVISION).unwrap();
+    assert!(analysis.fixes(division).is_empty());
+}
+
+#[test]
 fn a_division_that_is_meant_to_truncate_is_left_alone() {
     for statements in [
         "y = R.divide(m, m)",
