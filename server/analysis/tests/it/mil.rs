@@ -96,3 +96,13 @@ fn slices_and_ranges_follow_core_ml_and_not_onnx_runtime() {
         assert_eq!(analyse_sample(name).diagnostics(), [], "{name}");
     }
 }
+
+/// On an axis of 2, an end of -3 stops at 0 and leaves one element, whether or not the size is known.
+#[test]
+fn a_backward_slice_of_an_open_axis_stops_before_the_first_element() {
+    let call = "fp16 slice_by_index(x=%x, begin=[-1, 0, 0, 0], end=[-3, 4, 7, 9], stride=[-1, 1, 1, 1])";
+    let analysis = analyse_text(&untold(call));
+    let result = analysis.models().next().unwrap().1.main().value("y".into()).unwrap();
+    let length = &result.fact().shape().unwrap()[0];
+    assert_eq!(length.evaluate(&|_| Some(2)), Some(1));
+}

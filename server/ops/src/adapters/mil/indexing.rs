@@ -65,6 +65,9 @@ fn slice_by_index(cx: &mut Cx) -> Inferred {
         } else if let Some((end @ ..0, size)) = ends[axis].as_i64().zip(dims[axis].as_i64()) {
             // Counted from the end, it stops at 0, which a backward slice then leaves out.
             ends[axis] = Dim::from(end.saturating_add(size).max(0)).with_origin(ends[axis].origin());
+        } else if steps[axis] < 0 && ends[axis].as_i64().is_some_and(|end| end < 0) {
+            // The same rule on an axis of open size.
+            ends[axis] = Dim::max(&(&dims[axis] + &ends[axis]), &Dim::from(0)).with_origin(ends[axis].origin());
         }
         let is_one = match begins[axis].as_i64().zip(ends[axis].as_i64()).filter(|_| steps[axis] > 0) {
             Some((begin, end)) => (begin >= 0 && end.checked_sub(1) == Some(begin)) || (begin, end) == (-1, FAR),
