@@ -124,8 +124,7 @@ def test_vscode_saves_after_the_window_is_reloaded(vscode, folder):
     path = export(folder / "model.onnx", 10)
     vscode.open(path)
     change_two_to_three(vscode)
-    vscode.reload_window()
-    until(vscode.is_dirty)
+    vscode.reload_window(path)
     vscode.focus()
     vscode.save()
     assert result_of(path) == 13
@@ -135,7 +134,7 @@ def test_vscode_does_not_overwrite_a_new_export_after_a_reload_and_a_comparison(
     path = export(folder / "model.onnx", 10)
     vscode.open(path)
     change_two_to_three(vscode)
-    vscode.reload_window()
+    vscode.reload_window(path)
     export(path, 50, "Mul")
     vscode.command("File: Compare Active File with Saved")
     until(lambda: "Mul" in vscode.shown(".monaco-diff-editor"))

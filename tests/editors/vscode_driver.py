@@ -128,12 +128,17 @@ class VSCode(Editor):
         self.page.wait_for_timeout(500)
         self.press("Enter")
 
-    def reload_window(self) -> None:
+    def reload_window(self, unsaved: Path) -> None:
+        """Reloads, and comes back to the file that has unsaved edits."""
         # VS Code backs unsaved text up a second after the last change.
         self.page.wait_for_timeout(3000)
         self.page.once("dialog", lambda dialog: dialog.accept())
         self.page.reload()
-        self.find(".editor-instance .view-line").first.wait_for()
+        # The list of tabs is stored less often than the text, so an earlier test's may come back, and in front.
+        self.find(".tab.dirty .label-name").click()
+        self.find(f'.monaco-editor[data-uri*="{unsaved}"] .view-line').first.wait_for()
+        self.command("View: Close Other Editors in Group")
+        until(lambda: self.find(".tabs-container .tab").count() == 1)
 
     def is_dirty(self) -> bool:
         return self.find(".tab.dirty").count() > 0
