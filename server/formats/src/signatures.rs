@@ -12,7 +12,7 @@ const SIGNATURES: &[(usize, &[u8], &str)] = &[
         0,
         b"pk\x03\x04",
         "a zip archive, such as TorchScript or a PyTorch checkpoint, not an ONNX model; export the model with \
-         `torch.onnx.export`, or save what `print(torch.export.export(model, inputs))` prints",
+         `torch.onnx.export`, or with `torch.export.save` to a name that ends in .pt2",
     ),
     (0, b"\x80\x02", PICKLE),
     (0, b"\x80\x03", PICKLE),

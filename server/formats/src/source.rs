@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use tensorlint_dims::Condition;
 use tensorlint_graph::Code;
 use tensorlint_graph::{Edit, ItemId, Model, Place};
 
@@ -94,6 +95,11 @@ pub trait Source: Send + Sync {
 
     /// The faults, in the order of the file.
     fn faults(&self) -> Vec<TextFault>;
+
+    /// What the exporter assumed of the inputs' sizes. At others the graph may run, but does not stand for its model.
+    fn guards(&self) -> &[Condition] {
+        &[]
+    }
 
     /// Where `place` is. For a part that the item lacks, a larger piece; `None` only for an unknown item.
     fn locate(&self, place: Place) -> Option<Range<usize>>;

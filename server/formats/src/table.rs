@@ -64,6 +64,10 @@ const FORMATS: &[Format] = &[
         extensions: &["mlmodelc"],
         reader: Reader::Viewed { view: core_ml::refuse_compiled, is_readable: |_| false },
     },
+    Format {
+        extensions: &["pt2"],
+        reader: Reader::Viewed { view: torch::archive::view, is_readable: torch::archive::holds_a_program },
+    },
     framework(&["json"], mxnet::recognises, mxnet::read),
     framework(&["xml"], openvino::recognises, openvino::read),
     framework(&["py", "txt"], relax::recognises, relax::read),

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use tensorlint_dims::Dim;
+use tensorlint_dims::{Condition, Dim};
 use tensorlint_graph::Code;
 use tensorlint_graph::code;
 use tensorlint_graph::{
@@ -108,6 +108,7 @@ pub(super) struct Builder<'t> {
     locals: Vec<Decl>,
     nodes: Vec<Node>,
     faults: Vec<TextFault>,
+    guards: Vec<Condition>,
     ranges: FxHashMap<Place, Range<usize>>,
     mentions: Vec<(Place, Range<usize>)>,
     written: Vec<ItemId>,
@@ -140,6 +141,7 @@ impl<'t> Builder<'t> {
             locals,
             nodes,
             faults,
+            guards: Vec::new(),
             ranges,
             mentions: Vec::new(),
             written,
@@ -156,6 +158,11 @@ impl<'t> Builder<'t> {
     /// Sets the version of the framework's ops, which adapters can ask for.
     pub fn version(&mut self, version: i64) {
         self.version = version;
+    }
+
+    /// See [`Source::guards`].
+    pub fn guards(&mut self, guards: Vec<Condition>) {
+        self.guards = guards;
     }
 
     pub fn name_graph(&mut self, name: Spanned<Name>) {
@@ -396,7 +403,7 @@ impl<'t> Builder<'t> {
         let graph = self.take_graph(GRAPH, self.name);
         let header = Header { opsets: vec![Opset { domain: self.domain, version: self.version }], ..Header::default() };
         let model = Model { dialect: self.dialect, header: header.into(), graph: graph.into(), ..Model::default() };
-        let Builder { extent, faults, ranges, mentions, written, .. } = self;
-        Arc::new(SpannedModel { model, extent, faults, ranges, mentions, written })
+        let Builder { extent, faults, guards, ranges, mentions, written, .. } = self;
+        Arc::new(SpannedModel { model, extent, faults, guards, ranges, mentions, written })
     }
 }

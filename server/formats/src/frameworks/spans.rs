@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
+use tensorlint_dims::Condition;
 use tensorlint_graph::{Edit, ItemId, Model, Part, Place};
 
 use crate::{Source, TextEdit, TextFault};
@@ -11,6 +12,7 @@ pub(super) struct SpannedModel {
     pub model: Model,
     pub extent: Range<usize>,
     pub faults: Vec<TextFault>,
+    pub guards: Vec<Condition>,
     pub ranges: FxHashMap<Place, Range<usize>>,
     /// Further ranges that stand for a piece.
     pub mentions: Vec<(Place, Range<usize>)>,
@@ -40,6 +42,10 @@ impl Source for SpannedModel {
 
     fn faults(&self) -> Vec<TextFault> {
         self.faults.clone()
+    }
+
+    fn guards(&self) -> &[Condition] {
+        &self.guards
     }
 
     fn locate(&self, place: Place) -> Option<Range<usize>> {

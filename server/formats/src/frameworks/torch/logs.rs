@@ -101,7 +101,7 @@ pub(super) fn programs(text: &str) -> Excerpt {
                     (within, open_brackets) = (Within::Log, 0);
                 }
             }
-        } else if code.starts_with(super::RANGES_TITLE) {
+        } else if code.starts_with(super::RANGES_TITLE) || code.starts_with(super::guards::TITLE) {
             found.insert("\n# ");
             found.copy(&plain, range);
         }

@@ -11,6 +11,7 @@ use tensorlint_graph::{Attribute, DType, Data, Name, Node, Tensor, Type, code};
 
 use super::super::builder::{Builder, Operand, Printed, Spanned, Statement};
 use super::super::expression::{Argument, Expression, Form, Parsed, StatementParser};
+use super::archive::Weights;
 use super::graph_form::PLACEHOLDER;
 use super::storage::Storage;
 use super::types::{Ranges, is_number};
@@ -32,6 +33,7 @@ pub(super) struct Lowering<'t> {
     /// The values that are Python numbers.
     numbers: FxHashSet<Name>,
     storage: Storage,
+    pub weights: Weights,
     /// Dynamo prints the user's own Python, of which only plain assignments are read.
     pub is_from_dynamo: bool,
     /// The parameters that have no type. `module()` declares those in its first statement.
@@ -51,6 +53,7 @@ impl<'t> Lowering<'t> {
             is_unchecked,
             numbers,
             storage,
+            weights: Weights::default(),
             is_from_dynamo,
             untyped,
             has_types,
@@ -230,6 +233,10 @@ impl<'t> Lowering<'t> {
         let printed = annotation.and_then(|annotation| self.annotation(result.value, annotation));
         if value.name() == Some(PLACEHOLDER) {
             self.builder.input(result, Printed::default());
+            return;
+        }
+        if let Some(literal) = printed.as_ref().and_then(|printed| self.weights.literal(value, &printed.ty)) {
+            self.builder.constant(result, literal);
             return;
         }
         if value.name().is_some() && !is_variable(value) {

@@ -3,7 +3,9 @@
 //! The file as a whole is no Python, but each statement is. They are parsed one at a time, so a damaged line spoils no
 //! other. Each `def forward`, the main one and those of `cond` branches and the like, is a graph of its own.
 
+pub(crate) mod archive;
 mod graph_form;
+mod guards;
 mod logs;
 mod lower;
 mod storage;
@@ -26,7 +28,7 @@ pub(crate) fn recognises(head: &str) -> bool {
     logs::holds_a_program(head)
 }
 
-pub(crate) fn read(file: &str, _: &Context) -> Vec<Arc<dyn Source>> {
+pub(crate) fn read(file: &str, context: &Context) -> Vec<Arc<dyn Source>> {
     let programs = logs::programs(file);
     let text = programs.text.as_str();
     let statements = statements(&text[..text.find("Graph signature:").unwrap_or(text.len())]);
@@ -46,7 +48,11 @@ pub(crate) fn read(file: &str, _: &Context) -> Vec<Arc<dyn Source>> {
     let read_graph = |graph: usize| {
         let mut builder = Builder::new(Dialect::Torch, text);
         builder.extent(if graph == 0 { 0 } else { offset(graph) }..offset(graph + 1));
+        if graph == 0 {
+            builder.guards(guards::read(text, &|dim| ranges.dim(dim)));
+        }
         let mut lowering = Lowering::new(builder, text, &ranges, autocasts && graph > 0);
+        lowering.weights = archive::Weights::beside(context.folder());
         lowering.is_from_dynamo = !text[offset(graph)..offset(graph + 1)].contains("torch.ops.aten.");
         let own = &statements[starts[graph]..starts.get(graph + 1).copied().unwrap_or(statements.len())];
         own.iter().for_each(|range| lowering.statement(&mut parser, range.clone()));

@@ -29,7 +29,7 @@ impl<'t> Ranges<'t> {
     }
 
     /// An expression as SymPy prints it; unknown if it holds more than a dim can.
-    fn dim(&self, text: &str) -> Dim {
+    pub fn dim(&self, text: &str) -> Dim {
         let dim = match text.parse::<i64>() {
             Ok(size) => return size.into(),
             Err(_) => Dim::parse(&text.replace("Max(", "max(").replace("Min(", "min(")).unwrap_or_default(),
