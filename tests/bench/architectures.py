@@ -112,7 +112,7 @@ ARCHITECTURES: dict[str, Callable[[], Network]] = {
     "vit": lambda: from_timm("vit_tiny_patch16_224", img_size=64, depth=2),
     "lraspp": lambda: vision(torchvision.models.segmentation.lraspp_mobilenet_v3_large(weights_backbone=None)),
     "shufflenet": lambda: vision(torchvision.models.shufflenet_v2_x0_5(num_classes=10)),
-    "t5": lambda: text("t5", d_kv=8, d_ff=48),
+    "t5": lambda: text("t5", d_kv=8, d_ff=48, attn_implementation="eager"),
     "roberta": lambda: text("roberta"),
     "qwen2": lambda: text("qwen2", num_key_value_heads=2),
     "gpt_neox": lambda: text("gpt_neox"),

@@ -9,6 +9,7 @@ use tensorlint_formats::external;
 use tensorlint_formats::{Document, Source, TextEdit};
 use tensorlint_graph::{Dialect, Fact, ItemId, Model, Name, Part, ValueRange};
 
+use crate::comparing::Comparison;
 use crate::diagnostics::{self, internal_error, too_many_diagnostics};
 use crate::drafting::{Checked, Draft};
 use crate::editing;
@@ -28,6 +29,8 @@ pub struct Analysis {
     spot_checks: Vec<SpotChecks>,
     /// Whether `spot_checks` are of this version.
     is_probed: bool,
+    /// Of the first model with its reference, if that was made of this version.
+    pub(crate) comparison: Option<Arc<Comparison>>,
     pub(crate) variants: Arc<Variants>,
     /// What was last seen of each source's weights files. It is only a cache, so every version shares it.
     external: Arc<Mutex<BTreeMap<usize, external::Checker>>>,
@@ -87,6 +90,7 @@ impl Analysis {
             inferences: Vec::new(),
             spot_checks: Vec::new(),
             is_probed: false,
+            comparison: None,
             variants: Arc::default(),
             external: Arc::default(),
         }
@@ -98,6 +102,7 @@ impl Analysis {
         self.document = document;
         self.options = options.clone();
         self.is_probed = false;
+        self.comparison = None;
         self.variants = Arc::default();
         let fresh = || Inferences { written: Inference::watched_by(diagnostics::WATCHERS), sorted: None };
         self.inferences.resize_with(self.document.sources().count(), fresh);
@@ -254,6 +259,9 @@ impl Analysis {
         let mut drafts = publishing::drafts(checked, &text_faults);
         if let Some(spot_checks) = self.spot_checks_of(checked.index) {
             publishing::add_spot_checks(checked, spot_checks, &mut drafts);
+        }
+        if let Some(comparison) = self.comparison.as_ref().filter(|_| checked.index == 0) {
+            drafts.extend(publishing::first_difference(checked, comparison));
         }
         let mut checkers = self.external.lock().unwrap_or_else(PoisonError::into_inner);
         for (place, code, severity, message) in checkers.entry(checked.index).or_default().faults(checked.model()) {

@@ -14,8 +14,9 @@
 //! | `diagnostics` | One file for each diagnostic: its code, page, check and fixes |
 //! | `publishing` | Merges drafts, and makes a [`Diagnostic`] of each that is shown |
 //! | `analysis` | Holds all that for one version of a document |
-//! | `fixing`, `run`, `surgery`, `precision` | Try and apply fixes, run a model for its outputs, change it, and narrow its floats |
+//! | `fixing`, `run`, `surgery`, `precision`, `comparing` | Try and apply fixes, run a model for its outputs, change it, narrow its floats, and compare it with another |
 
+pub mod comparing;
 pub mod diagnostics;
 pub mod precision;
 pub mod surgery;
@@ -32,6 +33,7 @@ mod run;
 mod running;
 
 pub use analysis::Analysis;
+pub use drafting::Elsewhere;
 pub use engine::{Cancelled, Control, Inference, ItemFault, ItemView, Options, ScopeView, Solved, ValueView};
 pub use publishing::{Diagnostic, Related};
 pub use run::{NonFinite, RunError, RunRequest, RunResult};

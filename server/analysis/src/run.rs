@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use tensorlint_execute::{Limits, Request};
 use tensorlint_formats::Severity;
-use tensorlint_graph::{DType, Fact, ItemId, Name, Node, Part, Tensor, code, limits};
+use tensorlint_graph::{DType, Decl, Fact, ItemId, Name, Node, Part, Tensor, code, limits};
 use tensorlint_ops::{Fault, Reach};
 
 use crate::analysis::Analysis;
@@ -15,7 +15,7 @@ use crate::drafting::{Checked, Draft, on_trip};
 use crate::engine::{Control, Options};
 use crate::publishing::{Diagnostic, Floods, publish};
 use crate::running::inputs::{Fill, InputMaker, choose_sizes};
-use crate::running::{Detail, Harm, Mishap, RunLog, UnfitInput, fit_inputs, harm_of, why_not_computed};
+use crate::running::{Detail, Mishap, RunLog, UnfitInput, fit_inputs, harm_of, why_not_computed};
 
 /// What to run a graph on.
 #[derive(Clone, Debug, Default)]
@@ -24,6 +24,8 @@ pub struct RunRequest {
     pub source: usize,
     /// Values by input name. The other inputs get their defaults, or seeded values.
     pub inputs: Vec<(Name, Fact)>,
+    /// Values of the main graph to give beside the outputs.
+    pub values: Vec<Name>,
     pub seed: u64,
     pub limits: Limits,
 }
@@ -31,6 +33,10 @@ pub struct RunRequest {
 #[derive(Clone, Debug)]
 pub struct RunResult {
     pub outputs: Vec<(Name, Fact)>,
+    /// Those of [`RunRequest::values`] that were computed.
+    pub values: Vec<(Name, Fact)>,
+    /// Why there are no outputs, though some of those values were reached.
+    pub stopped: Option<RunError>,
     /// The inputs that were made up.
     pub seeded: Vec<(Name, Fact)>,
     pub non_finite: Option<NonFinite>,
@@ -78,27 +84,20 @@ impl Analysis {
         let (mut sizes, open) = (fitted.sizes, fitted.open);
         choose_sizes(checked.inference, &open, 2, &mut sizes).ok_or(RunError::NoSizes)?;
         let run_with = |fill| {
-            let mut maker = InputMaker {
-                inference: checked.inference,
-                sizes: &sizes,
-                fill,
-                seed: request.seed,
-                allowance: limits::ELEMENTS,
-            };
-            let mut seeded = Vec::new();
-            for (position, &(name, ty)) in open.iter().enumerate() {
-                seeded.push((name, maker.make(name, position, ty).map_err(|why| RunError::NoInput { name, why })?));
-            }
+            let (inference, seed) = (checked.inference, request.seed);
+            let mut maker = InputMaker { inference, sizes: &sizes, fill, seed, allowance: limits::ELEMENTS };
+            let seeded = maker.make_all(&open).map_err(|(name, why)| RunError::NoInput { name, why })?;
             self.run_once(checked, request, seeded, control)
+        };
+        let has_failed = |result: &Result<RunResult, RunError>| {
+            matches!(result, Err(RunError::Faulty(_)) | Ok(RunResult { stopped: Some(RunError::Faulty(_)), .. }))
         };
         let first = run_with(Fill::Random);
         // Made-up integers may be out of range as indices, or zero as divisors, through no fault of the graph.
-        if matches!(first, Err(RunError::Faulty(_)))
-            && open.iter().any(|(_, ty)| ty.dtype().is_some_and(DType::is_integer))
-        {
+        if has_failed(&first) && open.iter().any(|(_, ty)| ty.dtype().is_some_and(DType::is_integer)) {
             for fill in [Fill::Same(1.0), Fill::Same(0.0)] {
                 let result = run_with(fill);
-                if !matches!(result, Err(RunError::Faulty(_))) {
+                if !has_failed(&result) {
                     return result;
                 }
             }
@@ -120,30 +119,42 @@ impl Analysis {
         seeded: Vec<(Name, Fact)>,
         control: &Control,
     ) -> Result<RunResult, RunError> {
-        let model = checked.inference.model();
+        let mut model = checked.inference.model().clone();
+        let output_count = model.graph.outputs.len();
+        if !request.values.is_empty() {
+            let graph = Arc::make_mut(&mut model.graph);
+            let asked = request.values.iter().map(|&name| Decl { name, ..Decl::default() });
+            graph.outputs = graph.outputs.iter().map(|decl| Decl::clone(decl)).chain(asked).collect::<Vec<_>>().into();
+        }
         let inputs = request.inputs.iter().chain(&seeded).cloned().collect();
         let limits = Limits { cancel: control.cancel.clone(), ..request.limits.clone() };
         let request = Request { inputs, seed: request.seed, limits, ..Request::default() };
-        let run = RunLog::record(model, &request, Detail::Trouble, &RunLog::default(), control);
+        let run = RunLog::record(&model, &request, Detail::Trouble, &RunLog::default(), control);
         let run = run.map_err(|_| RunError::Cancelled)?;
+        let loaded = |fact: &Fact| fact.load().cloned().map_or_else(|| fact.clone(), Fact::from);
+        let mut outputs: Vec<_> =
+            model.graph.outputs.iter().map(|it| it.name).zip(run.outputs.iter().map(loaded)).collect();
+        let stopped = self.failure_of(checked, &run, request.inputs).or_else(|| {
+            let &(output, _) = outputs.iter().find(|(_, fact)| !is_computed(fact))?;
+            Some(RunError::NotComputed { output, why: why_not_computed(checked.inference, &run) })
+        });
+        let mut values = outputs.split_off(output_count);
+        values.retain(|(_, fact)| is_computed(fact));
+        match stopped {
+            Some(error) if values.is_empty() => Err(error),
+            Some(_) => Ok(RunResult { outputs: Vec::new(), values, stopped, seeded, non_finite: None }),
+            None => Ok(RunResult { non_finite: non_finite(checked, &run, &outputs), outputs, values, stopped, seeded }),
+        }
+    }
+
+    fn failure_of(&self, checked: Checked<'_>, run: &RunLog, inputs: FxHashMap<Name, Fact>) -> Option<RunError> {
         for mishap in run.mishaps.iter().filter(|mishap| mishap.reach == Reach::Always) {
             if let Some(mut fault) = mishap.faults.iter().find(|fault| fault.level.is_error()).cloned() {
                 fault.message.extend(mishap.trip.map(on_trip));
-                return Err(self.explain_failure(checked, request.inputs, mishap.node, &fault));
+                return Some(self.explain_failure(checked, inputs, mishap.node, &fault));
             }
         }
-        let mut outputs = Vec::new();
-        for (decl, fact) in model.graph.outputs.iter().zip(&run.outputs) {
-            if !is_computed(fact) {
-                return Err(RunError::NotComputed {
-                    output: decl.name,
-                    why: why_not_computed(checked.inference, &run),
-                });
-            }
-            outputs.push((decl.name, fact.load().cloned().map_or_else(|| fact.clone(), Fact::from)));
-        }
-        let non_finite = non_finite(checked, &run, &outputs);
-        Ok(RunResult { outputs, seeded, non_finite })
+        None
     }
 
     /// Inference on the same inputs mostly sees the failure too, and knows its cause.
@@ -188,17 +199,8 @@ fn non_finite(checked: Checked<'_>, run: &RunLog, outputs: &[(Name, Fact)]) -> O
         let Some(harm) = harm_of(&item, witness, Some(run)) else { continue };
         let what = if witness.result.is_nan() { "NaN" } else { "infinity" };
         let mut message = format!("{what} first appears at {}: {}", described(item.node()?), witness.wording);
-        match harm {
-            Harm::Output => {}
-            Harm::NanAt(node) => {
-                message += &format!("; {} makes NaN of it", described(checked.inference.item(node)?.node()?))
-            }
-            Harm::ZerosAt(node) => {
-                message += &format!(
-                    "; {} divides by it, which leaves zeros",
-                    described(checked.inference.item(node)?.node()?)
-                );
-            }
+        if let Some((node, what)) = harm.consequence() {
+            message += &format!("; {} {what}", described(checked.inference.item(node)?.node()?));
         }
         return Some(NonFinite { message, range: checked.source.locate(mishap.node.at(Part::Op))? });
     }

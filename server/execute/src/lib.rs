@@ -49,6 +49,8 @@ pub struct Request {
     pub keeps_weights: bool,
     /// Computes only what inference would, and finds the range of every other value. The inputs may be ranges too.
     pub only_ranges: bool,
+    /// Shows the observer the steps of each node that is written in terms of other ops.
+    pub keeps_steps: bool,
 }
 
 /// What a run gave.

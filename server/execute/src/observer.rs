@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxBuildHasher;
 use tensorlint_graph::{DType, Fact, ItemId, Name, Node};
-use tensorlint_ops::{Outcome, Reach};
+use tensorlint_ops::{Outcome, Reach, Resolved};
 
 /// Names a graph in one place where it runs: the main graph, a subgraph, or a function's body in one call.
 ///
@@ -37,6 +37,7 @@ pub struct NodeRun<'a> {
     /// The number, from 0, of the trip that the innermost Loop around it is on.
     pub trip: Option<i64>,
     pub node: &'a Arc<Node>,
+    pub resolved: Resolved,
     /// `None` for one that is left out.
     pub operands: &'a [Option<&'a Fact>],
 }
@@ -45,6 +46,9 @@ pub struct NodeRun<'a> {
 pub trait Observer {
     /// A value has been given, read from the model or computed.
     fn value(&mut self, _scope: ScopeKey, _name: Name, _fact: &Fact) {}
+
+    /// May change the results of a node that has run, before anything sees them.
+    fn amend(&mut self, _run: &NodeRun<'_>, _results: &mut [Fact]) {}
 
     /// A node has run. Its bodies have run before it, and its results are shown as values after it.
     fn node(&mut self, _run: &NodeRun<'_>, _outcome: &Outcome) {}

@@ -110,7 +110,8 @@ impl<'a> Runner<'a> {
         if self.request.only_ranges {
             return Settings::RANGES;
         }
-        Settings { most_elements: self.request.limits.elements, seed: self.request.seed, ..Settings::EXECUTE }
+        let Request { seed, keeps_steps, .. } = *self.request;
+        Settings { most_elements: self.request.limits.elements, seed, keeps_steps, ..Settings::EXECUTE }
     }
 
     fn is_cancelled(&self) -> bool {
@@ -160,9 +161,9 @@ impl<'a> Runner<'a> {
         }
         let node = self.bind(written, scope);
         let operands: Vec<_> = (0..node.inputs.len()).map(|index| Some(scope.value(node.input(index)?))).collect();
-        let run =
-            NodeRun { scope: scope.key, reach: scope.reach, trip: scope.trip, node: written, operands: &operands };
         let resolved = Resolved::of(&node, scope.header);
+        let Scope { key, reach, trip, .. } = *scope;
+        let run = NodeRun { scope: key, reach, trip, node: written, resolved, operands: &operands };
         let site = Site { node: &node, resolved, inputs: &operands, scope: &scope.prefix, settings: self.settings() };
         let callee = self.functions.callee(&node, resolved).cloned();
 
@@ -181,6 +182,7 @@ impl<'a> Runner<'a> {
         };
         let has_failed = bodies.has_failed || outcome.faults.iter().any(|fault| fault.level == Level::Fails);
         outcome.faults.extend(bodies.refusal);
+        self.observer.amend(&run, &mut outcome.outputs);
         self.observer.node(&run, &outcome);
         Results { outputs: outcome.outputs.into_vec(), has_failed }
     }

@@ -92,6 +92,11 @@ impl Fact {
         if let Value::Stored(literal) = &self.value { literal.tensor().ok() } else { self.constant() }
     }
 
+    /// Whether it is a constant, small or large.
+    pub fn is_constant(&self) -> bool {
+        matches!(self.value, Value::Const(_) | Value::Stored(_))
+    }
+
     /// Whether no element is known, not even as a symbolic size.
     pub fn is_open(&self) -> bool {
         matches!(self.value, Value::Unknown | Value::Within(_))

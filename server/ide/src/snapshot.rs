@@ -6,7 +6,7 @@ use std::ops::Range;
 use ropey::Rope;
 use tensorlint_analysis::{Analysis, Inference, ItemView, Sample, ScopeView, ValueView};
 use tensorlint_formats::{Document, Source};
-use tensorlint_graph::{Dialect, ItemId, Part, Place, Type, Value, ValueRange};
+use tensorlint_graph::{Dialect, ItemId, Part, Place, Type, ValueRange};
 
 /// What features are asked of.
 ///
@@ -107,7 +107,7 @@ impl<'a> View<'a> {
 
     /// What the last spot-checks computed for a value whose elements are not known.
     pub fn sample(&self, value: &ValueView<'_>) -> Option<Sample> {
-        let is_open = !matches!(value.fact().value, Value::Const(_) | Value::Stored(_));
+        let is_open = !value.fact().is_constant();
         self.snapshot.analysis.sample(self.index, value).filter(|_| is_open && self.snapshot.is_current)
     }
 

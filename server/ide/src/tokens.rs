@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use tensorlint_formats::TokenKind::{self, Punctuation};
 use tensorlint_formats::print;
-use tensorlint_graph::{Name, Role, Value};
+use tensorlint_graph::{Name, Role};
 
 use crate::Snapshot;
 use crate::snapshot::{View, word};
@@ -118,7 +118,7 @@ fn classify(view: &View<'_>, range: Range<usize>) -> Vec<SemanticToken> {
                 if class == Some(TokenClass::Value)
                     && let Some(value) = view.inference.main().value(Name::new(&tensorlint_formats::unquote(&spelled)))
                 {
-                    is_constant = matches!(value.fact().value, Value::Const(_) | Value::Stored(_));
+                    is_constant = value.fact().is_constant();
                     let is_input =
                         value.definer().and_then(|it| it.decl()).is_some_and(|(role, _)| role == Role::Input);
                     class = if is_input { Some(TokenClass::Input) } else { class };

@@ -57,9 +57,11 @@ pub enum JobError {
     ExtraInput { path: PathBuf, takes: usize },
     #[error("{} is a second value for the input {}", path.display(), name.quoted_whole())]
     RepeatedInput { path: PathBuf, name: Name },
-    #[error("cannot write {}: that would overwrite {}, which this run reads; give --outputs another name", output.display(), read.display())]
-    Overwrite { output: PathBuf, read: PathBuf },
-    #[error("the output {} is {ty}, which an .npz file cannot hold; write to a folder", name.quoted_whole())]
+    #[error("cannot write {}: that would overwrite {}, which this run reads; give {flag} another name", output.display(), read.display())]
+    Overwrite { output: PathBuf, read: PathBuf, flag: &'static str },
+    #[error("no value of the main graph matches {}{}", pattern.quoted_whole(), meant.map_or(String::new(), |it| format!("; did you mean {}?", it.quoted_whole())))]
+    NoSuchValue { pattern: Name, meant: Option<Name> },
+    #[error("{} is {ty}, which an .npz file cannot hold; write to a folder", name.quoted_whole())]
     NotAnArray { name: Name, ty: String },
     #[error("cannot make the folder {}: {cause}", folder.display())]
     NoFolder { folder: PathBuf, cause: std::io::Error },

@@ -42,11 +42,15 @@ pub fn read_real_inputs(from: &Path, analysis: &Analysis) -> Result<Given, JobEr
     Ok(given)
 }
 
+/// The inputs that have no default.
+pub(crate) fn required_inputs(graph: &Graph) -> Vec<&Decl> {
+    let has_default = |name: Name| graph.locals.iter().any(|local| local.name == name && local.data.is_some());
+    graph.inputs.iter().filter(|decl| decl.data.is_none() && !has_default(decl.name)).map(|decl| &**decl).collect()
+}
+
 /// What goes by position goes to the inputs that have no default, as in ONNX's test data.
 pub fn read_inputs(from: &Path, graph: &Graph) -> Result<Given, JobError> {
-    let has_default = |name: Name| graph.locals.iter().any(|local| local.name == name && local.data.is_some());
-    let required: Vec<&Decl> =
-        graph.inputs.iter().filter(|decl| decl.data.is_none() && !has_default(decl.name)).map(|decl| &**decl).collect();
+    let required = required_inputs(graph);
     let mut given = if is_npz(from) {
         from_archive(from, graph, &required)?
     } else if has_extension(from, "npy") {

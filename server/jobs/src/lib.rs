@@ -4,6 +4,7 @@
 //! disagree. The JSON forms of the results are public.
 
 pub mod check;
+pub mod diff;
 pub mod edit;
 pub mod files;
 pub mod format;

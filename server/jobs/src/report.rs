@@ -5,7 +5,7 @@ use std::path::Path;
 
 use ropey::Rope;
 use serde::Serialize;
-use tensorlint_analysis::{Diagnostic, Unchecked};
+use tensorlint_analysis::{Diagnostic, Related, Unchecked};
 use tensorlint_formats::{LoadError, Severity, TextEdit, TextFix};
 use tensorlint_graph::{Code, code};
 
@@ -54,6 +54,9 @@ pub struct Report {
 /// A related location.
 #[derive(Serialize)]
 pub struct Step {
+    /// Only if it is not the report's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
     #[serde(flatten)]
     pub span: Span,
     pub message: String,
@@ -88,8 +91,13 @@ impl Report {
     /// The report of `diagnostic`, with no fixes.
     pub fn of(opened: &Opened, diagnostic: &Diagnostic) -> Report {
         let text = opened.analysis.document().text();
-        let related =
-            diagnostic.related.iter().map(|it| Step { span: Span::of(text, &it.range), message: it.message.clone() });
+        let step = |it: &Related| Step { file: None, span: Span::of(text, &it.range), message: it.message.clone() };
+        let elsewhere = diagnostic.elsewhere.iter().map(|it| Step {
+            file: Some(it.path.display().to_string()),
+            span: Span::of(&it.text, &it.range),
+            message: it.message.clone(),
+        });
+        let related = diagnostic.related.iter().map(step).chain(elsewhere);
         Report {
             file: opened.path.display().to_string(),
             code: diagnostic.code,

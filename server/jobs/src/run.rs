@@ -12,6 +12,8 @@ pub struct RunSummary {
     /// The inputs that were made up, without their elements.
     pub seeded: Vec<ValueSummary>,
     pub outputs: Vec<ValueSummary>,
+    /// The inner values that were asked for.
+    pub values: Vec<ValueSummary>,
     /// The line on which NaN or infinity first appears, and a sentence that says so.
     pub non_finite: Option<(usize, String)>,
 }
@@ -40,6 +42,7 @@ impl RunSummary {
         RunSummary {
             seeded: result.seeded.iter().map(|(name, fact)| value(name, fact, String::new())).collect(),
             outputs: result.outputs.iter().map(|(name, fact)| value(name, fact, elements(fact))).collect(),
+            values: result.values.iter().map(|(name, fact)| value(name, fact, elements(fact))).collect(),
             non_finite: result.non_finite.as_ref().map(|found| (line(found.range.start), found.message.clone())),
         }
     }
@@ -50,7 +53,7 @@ impl RunSummary {
         for ValueSummary { name, ty, .. } in &self.seeded {
             lines.push(format!("seeded {name}: {ty}"));
         }
-        for ValueSummary { name, ty, summary } in &self.outputs {
+        for ValueSummary { name, ty, summary } in self.values.iter().chain(&self.outputs) {
             lines.push(format!("{name}: {ty} {summary}"));
         }
         if let Some((line, message)) = &self.non_finite {
@@ -60,7 +63,7 @@ impl RunSummary {
     }
 }
 
-fn elements(fact: &Fact) -> String {
+pub(crate) fn elements(fact: &Fact) -> String {
     match (fact.load(), fact.items()) {
         (Some(tensor), _) if tensor.len() <= SHOWN || tensor.strings().is_some() || tensor.dtype().is_complex() => {
             format!("{{{}}}", tensor.excerpt(SHOWN))

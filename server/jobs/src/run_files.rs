@@ -1,65 +1,104 @@
 //! Running a model on inputs from files, and writing its outputs: `.npz` archives, or folders laid out as ONNX's test data.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use globset::Glob;
 use tensorlint_analysis::{Control, RunError, RunRequest, RunResult};
 use tensorlint_formats::atomic;
 use tensorlint_formats::tensor_files::{stage_npz, stage_pb};
-use tensorlint_graph::{Fact, Name};
+use tensorlint_graph::{Fact, Graph, Name, closest};
 
 use crate::inputs::{Given, input_files, is_npz, read_inputs};
 use crate::{JobError, Opened};
 
-/// Runs the first model of a file. The inputs that `from` lacks are seeded. Beside the result come notes on how `from` was read.
-pub fn run(
-    opened: &Opened,
-    from: Option<&Path>,
-    to: Option<&Path>,
-    seed: u64,
-    control: &Control,
-) -> Result<(RunResult, Vec<String>), JobError> {
+pub struct Task<'a> {
+    /// The inputs that it lacks are seeded.
+    pub from: Option<&'a Path>,
+    pub to: Option<&'a Path>,
+    /// Names of inner values, or globs over them.
+    pub values: &'a [String],
+    pub seed: u64,
+}
+
+/// Runs the first model of a file. Beside the result come notes on how its inputs were read.
+pub fn run(opened: &Opened, task: &Task<'_>, control: &Control) -> Result<(RunResult, Vec<String>), JobError> {
     let (source, _) = opened.analysis.models().next().ok_or(RunError::NoGraph)?;
     let graph = &source.model().graph;
+    let values = matching_values(graph, task.values)?;
     let mut sources = opened.file.with_weights_files();
     let mut given = Given::default();
-    if let Some(from) = from {
+    if let Some(from) = task.from {
         given = read_inputs(from, graph)?;
         sources.extend(input_files(from));
     }
-    if let Some(to) = to {
-        refuse_overwriting(&output_files(to, graph.outputs.len()), &sources)?;
+    if let Some(to) = task.to {
+        refuse_overwriting(&files_for(to, "output", graph.outputs.len() + values.len()), &sources, "--outputs")?;
     }
-    let result = opened.analysis.run(&RunRequest { inputs: given.inputs, seed, ..RunRequest::default() }, control);
+    let request = RunRequest { inputs: given.inputs, values, seed: task.seed, ..RunRequest::default() };
+    let result = opened.analysis.run(&request, control);
     opened.file.verify()?;
     let result = result?;
-    if let Some(to) = to {
-        write_outputs(to, &result.outputs, &sources)?;
+    if let Some(to) = task.to {
+        write_values(to, "output", &[&result.outputs[..], &result.values].concat(), &sources)?;
     }
     Ok((result, given.notes))
 }
 
-fn output_files(to: &Path, count: usize) -> Vec<PathBuf> {
+/// The values of `graph` that any of `patterns` names, in its order and without its outputs.
+fn matching_values(graph: &Graph, patterns: &[String]) -> Result<Vec<Name>, JobError> {
+    let weights = graph.locals.iter().filter(|decl| decl.data.is_some());
+    let declared = graph.inputs.iter().chain(weights).map(|decl| decl.name);
+    let names: Vec<Name> = declared.chain(graph.nodes.iter().flat_map(|node| node.outputs.iter().copied())).collect();
+    let mut chosen = HashSet::new();
+    for pattern in patterns {
+        // A name may hold what a glob gives a meaning to.
+        let is_a_name = names.iter().any(|name| name.as_str() == pattern);
+        let glob = Glob::new(pattern).ok().filter(|_| !is_a_name).map(|glob| glob.compile_matcher());
+        let is_match =
+            |name: &Name| glob.as_ref().map_or(name.as_str() == pattern, |glob| glob.is_match(name.as_str()));
+        let found: Vec<Name> =
+            names.iter().copied().filter(|it| !it.is_empty() && !it.is_inline() && is_match(it)).collect();
+        if found.is_empty() {
+            let meant = closest(pattern, names.iter().map(|name| name.as_str())).map(Name::new);
+            return Err(JobError::NoSuchValue { pattern: Name::new(pattern), meant });
+        }
+        chosen.extend(found);
+    }
+    for output in graph.outputs.iter() {
+        chosen.remove(&output.name);
+    }
+    Ok(names.into_iter().filter(|name| chosen.remove(name)).collect())
+}
+
+/// The files that `count` values go to. In a folder, their names start with `stem`.
+pub(crate) fn files_for(to: &Path, stem: &str, count: usize) -> Vec<PathBuf> {
     if is_npz(to) {
         return vec![to.to_owned()];
     }
-    (0..count).map(|index| to.join(format!("output_{index}.pb"))).collect()
+    (0..count).map(|index| to.join(format!("{stem}_{index}.pb"))).collect()
 }
 
-fn refuse_overwriting(outputs: &[PathBuf], sources: &[PathBuf]) -> Result<(), JobError> {
+pub(crate) fn refuse_overwriting(outputs: &[PathBuf], sources: &[PathBuf], flag: &'static str) -> Result<(), JobError> {
     for output in outputs {
         if let Some(source) = sources.iter().find(|source| atomic::is_same_file(source, output)) {
-            return Err(JobError::Overwrite { output: output.clone(), read: source.clone() });
+            return Err(JobError::Overwrite { output: output.clone(), read: source.clone(), flag });
         }
     }
     Ok(())
 }
 
-/// Writes all the outputs or none. Nobody may read them who may not read all of `sources`.
-fn write_outputs(to: &Path, outputs: &[(Name, Fact)], sources: &[PathBuf]) -> Result<(), JobError> {
+/// Writes all the values or none. Nobody may read them who may not read all of `sources`.
+pub(crate) fn write_values(
+    to: &Path,
+    stem: &str,
+    values: &[(Name, Fact)],
+    sources: &[PathBuf],
+) -> Result<(), JobError> {
     let mut staged = Vec::new();
     if is_npz(to) {
         let mut arrays = Vec::new();
-        for (name, fact) in outputs {
+        for (name, fact) in values {
             let Some(tensor) = fact.constant() else {
                 return Err(JobError::NotAnArray { name: *name, ty: fact.ty.to_string() });
             };
@@ -68,7 +107,7 @@ fn write_outputs(to: &Path, outputs: &[(Name, Fact)], sources: &[PathBuf]) -> Re
         staged.push(stage_npz(to, &arrays, sources)?);
     } else {
         std::fs::create_dir_all(to).map_err(|cause| JobError::NoFolder { folder: to.to_owned(), cause })?;
-        for (path, (name, fact)) in output_files(to, outputs.len()).iter().zip(outputs) {
+        for (path, (name, fact)) in files_for(to, stem, values.len()).iter().zip(values) {
             staged.push(stage_pb(path, name, fact, sources)?);
         }
     }

@@ -49,7 +49,7 @@ mod target;
 mod traits;
 
 pub use adapters::{adapters, valid_pool_is_pytorchs};
-pub use evaluate::{Applied, Host, NoBodies, Outcome, Reach, Settings, Site, Trace, evaluate, trace};
+pub use evaluate::{Applied, Host, NoBodies, Outcome, Reach, Settings, Site, Step, Trace, evaluate, trace};
 pub use families::pool::agreeing_pool;
 pub use families::resize::agreeing_resize_sizes;
 pub use fault::{Aspect, At, Blame, Fault, Level, Requirement, Witness};

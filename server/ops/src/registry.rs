@@ -26,7 +26,7 @@ pub fn find_op(domain: Name, name: Name) -> Option<&'static Op> {
 }
 
 /// What an operator's name means under given imports. It depends on nothing else, so callers may cache it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Resolved {
     pub op: Option<&'static Op>,
     /// The version in force. If the op is newer than the opset, its first version.

@@ -18,6 +18,7 @@ pub(crate) mod constant_softmax;
 pub(crate) mod cycle;
 pub(crate) mod dead_node;
 pub(crate) mod declaration_mismatch;
+pub(crate) mod differs_from_reference;
 pub(crate) mod differs_on_target;
 pub(crate) mod division_by_zero;
 pub(crate) mod division_overflow;
@@ -130,6 +131,7 @@ pub static ALL: &[Definition] = &[
     unused_initializer::DEFINITION,
     unsupported_on_target::DEFINITION,
     differs_on_target::DEFINITION,
+    differs_from_reference::DEFINITION,
     syntax_error::DEFINITION,
     nonstandard_syntax::DEFINITION,
     invalid_literal::DEFINITION,

@@ -1,5 +1,9 @@
 //! What a check says, in places rather than offsets.
 
+use std::ops::Range;
+use std::path::PathBuf;
+
+use ropey::Rope;
 use tensorlint_formats::Severity;
 use tensorlint_graph::{Code, Name, Place};
 use tensorlint_ops::{Blame, Fault, Level, Reach};
@@ -23,6 +27,16 @@ pub(crate) enum Merging {
     Cause,
 }
 
+/// A related location in another file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Elsewhere {
+    pub path: PathBuf,
+    /// That file's text or view, in which `range` counts bytes.
+    pub text: Rope,
+    pub range: Range<usize>,
+    pub message: String,
+}
+
 type Completion<'a> = Box<dyn FnOnce(&mut Draft<'a>) + 'a>;
 
 /// A diagnostic in the making.
@@ -36,6 +50,7 @@ pub(crate) struct Draft<'a> {
     pub merging: Merging,
     /// Shown before the trails.
     pub related: Vec<Note>,
+    pub elsewhere: Option<Elsewhere>,
     /// Where its trails start.
     pub leads: Vec<Lead<'a>>,
     /// The preferred one first.
@@ -61,6 +76,7 @@ impl<'a> Draft<'a> {
             item: None,
             merging: Merging::Never,
             related: Vec::new(),
+            elsewhere: None,
             leads: Vec::new(),
             fixes: Vec::new(),
             is_unnecessary: false,

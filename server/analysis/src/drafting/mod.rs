@@ -6,6 +6,7 @@ mod draft;
 
 pub(crate) use checked::Checked;
 pub use definition::{Definition, Group};
+pub use draft::Elsewhere;
 pub(crate) use draft::{Draft, Merging, on_trip};
 
 /// The most drafts gathered for one model.

@@ -70,7 +70,7 @@ fn is_cast_to_integers(item: &ItemView<'_>) -> bool {
 
 /// Whether a value that is computed at run time has more axes than `rank`.
 pub(crate) fn is_past_rank(value: &ValueView<'_>, rank: usize) -> bool {
-    !matches!(value.fact().value, Value::Const(_) | Value::Stored(_)) && value.shape().is_some_and(|it| it.len() > rank)
+    !value.fact().is_constant() && value.shape().is_some_and(|it| it.len() > rank)
 }
 
 /// The portable form of a node. It may hold sizes, so it is offered only if it is the same for every input.

@@ -96,9 +96,7 @@ impl<'a> Keeping<'a> {
         let mut groups: Vec<(Vec<ItemId>, bool)> = Vec::new();
         for item in nodes {
             let reads = item.reads();
-            let mut varying = reads
-                .iter()
-                .filter(|it| is_float(it) && !matches!(it.fact().value, Value::Const(_) | Value::Stored(_)));
+            let mut varying = reads.iter().filter(|it| is_float(it) && !it.fact().is_constant());
             let source =
                 reads.first().filter(|it| it.dtype().is_some_and(DType::is_integer) && it.constant().is_none());
             let group = if let Some(source) = source.filter(|_| item.has(Trait::Converts)) {

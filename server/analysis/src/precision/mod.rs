@@ -2,7 +2,6 @@
 //!
 //! Every verdict comes from running the converted model beside the original, with each narrow result really rounded.
 
-mod distance;
 mod explain;
 mod keeping;
 mod search;
@@ -19,6 +18,7 @@ use crate::editing::Rewidening;
 use crate::engine::{Control, Inference};
 use crate::publishing::{Diagnostic, Floods, publish};
 use crate::run::{RunError, RunRequest};
+use crate::running::distance::is_all_nan;
 use crate::running::fit_inputs;
 use crate::running::inputs::{Fill, InputMaker, choose_sizes};
 use crate::running::magnitudes::Magnitudes;
@@ -107,7 +107,7 @@ impl Analysis {
         let run = Request { inputs: inputs.iter().cloned().collect(), limits, ..Request::default() };
         let quiet = Control { cancel: control.cancel.clone(), ..Control::default() };
         let exact = self.run(&RunRequest { inputs, ..RunRequest::default() }, &quiet)?;
-        if let Some(found) = exact.non_finite.filter(|_| exact.outputs.iter().any(|(_, it)| distance::is_all_nan(it))) {
+        if let Some(found) = exact.non_finite.filter(|_| exact.outputs.iter().any(|(_, it)| is_all_nan(it))) {
             return Err(PrecisionError::Spoilt(found.message));
         }
         let magnitudes = Magnitudes::measure(inference.model(), &run, request.to).map_err(|_| RunError::Cancelled)?;
@@ -173,9 +173,5 @@ fn seeded_inputs(inference: &Inference, given: &[(Name, Fact)]) -> Result<Vec<(N
     choose_sizes(inference, &open, SEEDED_LENGTH, &mut sizes).ok_or(RunError::NoSizes)?;
     let mut maker =
         InputMaker { inference, sizes: &sizes, fill: Fill::Normal(1.0), seed: 0, allowance: limits::ELEMENTS };
-    let mut seeded = Vec::new();
-    for (position, &(name, ty)) in open.iter().enumerate() {
-        seeded.push((name, maker.make(name, position, ty).map_err(|why| RunError::NoInput { name, why })?));
-    }
-    Ok(seeded)
+    maker.make_all(&open).map_err(|(name, why)| RunError::NoInput { name, why })
 }

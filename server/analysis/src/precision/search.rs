@@ -6,11 +6,11 @@ use rustc_hash::FxHashSet;
 use tensorlint_execute::{NoObserver, Request};
 use tensorlint_graph::{Fact, ItemId, Model};
 
-use super::distance::distance;
 use super::keeping::Keeping;
 use crate::editing::Rewidening;
 use crate::engine::Control;
 use crate::run::RunError;
+use crate::running::distance::distance;
 
 /// After this many runs, the nodes that have not been tried stay in float32.
 const MOST_RUNS: usize = 100;

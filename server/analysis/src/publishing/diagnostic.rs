@@ -5,6 +5,7 @@ use std::ops::Range;
 use tensorlint_formats::{Severity, TextFault};
 use tensorlint_graph::{Code, Name};
 
+use crate::drafting::Elsewhere;
 use crate::editing::{Fix, InvolvedCalls};
 
 /// What the user is told of one fault. Ranges are bytes in the document's text.
@@ -19,6 +20,8 @@ pub struct Diagnostic {
     pub node: Option<Name>,
     /// The trail, the likeliest cause first.
     pub related: Vec<Related>,
+    /// A place in another file that it is about too.
+    pub elsewhere: Option<Elsewhere>,
     /// Editors fade what it covers.
     pub is_unnecessary: bool,
     /// Which of the document's models it is about.
@@ -44,6 +47,7 @@ impl Diagnostic {
             range: fault.range,
             node: None,
             related: Vec::new(),
+            elsewhere: None,
             is_unnecessary: false,
             source,
             fixes: fault.fixes.into_iter().map(Fix::Text).collect(),

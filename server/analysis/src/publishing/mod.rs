@@ -1,6 +1,7 @@
 //! From checks to diagnostics: gathering drafts, merging those of one fault, and publishing the rest.
 
 mod branches;
+mod comparison;
 mod diagnostic;
 mod directives;
 mod gather;
@@ -12,6 +13,7 @@ mod syntax;
 mod tally;
 mod wrong_opset;
 
+pub(crate) use comparison::first_difference;
 pub use diagnostic::{Diagnostic, Related};
 pub(crate) use gather::{drafts, text_faults};
 pub(crate) use merge::Floods;

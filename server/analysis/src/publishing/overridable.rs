@@ -1,7 +1,7 @@
 //! Failures that the caller can avoid, or that a runtime only warns of, prove nothing against the model.
 
 use tensorlint_formats::Severity;
-use tensorlint_graph::{Role, Value};
+use tensorlint_graph::Role;
 use tensorlint_ops::Aspect;
 
 use crate::diagnostics::declaration_mismatch;
@@ -49,7 +49,7 @@ fn is_default(checked: Checked<'_>, value: &ValueView<'_>) -> bool {
     checked.model().header.ir_version.is_none_or(|version| version > 3)
         && value.scope().is_main()
         && value.definer().is_some_and(|definer| definer.has_role(Role::Input))
-        && matches!(value.fact().value, Value::Const(_) | Value::Stored(_))
+        && value.fact().is_constant()
         && !checked.inference.options().inputs.contains_key(&value.name())
 }
 

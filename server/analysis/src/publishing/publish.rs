@@ -118,6 +118,7 @@ fn diagnostic_of(checked: Checked<'_>, mut draft: Draft<'_>) -> Diagnostic {
         message: draft.message,
         range: 0..0,
         related: notes.into_iter().filter_map(locate).collect(),
+        elsewhere: draft.elsewhere,
         is_unnecessary: draft.is_unnecessary,
         source: checked.index,
         fixes: draft.fixes,

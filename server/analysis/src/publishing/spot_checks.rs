@@ -61,12 +61,7 @@ fn of_run_fault<'a>(checked: Checked<'a>, fault: &RunFault, drafts: &[Draft<'a>]
 
 /// Says what comes of an infinity, and offers to avoid one that is an overflow.
 fn with_harm<'a>(checked: Checked<'a>, mut draft: Draft<'a>, fault: &RunFault, spot_checks: &SpotChecks) -> Draft<'a> {
-    let consequence = match fault.harm {
-        Some(Harm::NanAt(node)) => Some((node, "makes NaN of it")),
-        Some(Harm::ZerosAt(node)) => Some((node, "divides by it, which leaves zeros")),
-        Some(Harm::Output) | None => None,
-    };
-    if let Some((node, what)) = consequence
+    if let Some((node, what)) = fault.harm.and_then(Harm::consequence)
         && let Some(item) = checked.inference.item(node)
     {
         draft.message += &format!("; {} {what}", item.op_name());

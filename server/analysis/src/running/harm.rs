@@ -21,6 +21,17 @@ pub(crate) enum Harm {
     ZerosAt(ItemId),
 }
 
+impl Harm {
+    /// The node at which it is done, and what that does with the infinity.
+    pub fn consequence(self) -> Option<(ItemId, &'static str)> {
+        match self {
+            Harm::NanAt(node) => Some((node, "makes NaN of it")),
+            Harm::ZerosAt(node) => Some((node, "divides by it, which leaves zeros")),
+            Harm::Output => None,
+        }
+    }
+}
+
 /// What is being followed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Bad {

@@ -85,6 +85,15 @@ pub(crate) struct InputMaker<'a> {
 }
 
 impl InputMaker<'_> {
+    /// A value for each of `inputs`. The error names one for which there is none, and says why.
+    pub(crate) fn make_all(&mut self, inputs: &[(Name, &Type)]) -> Result<Vec<(Name, Fact)>, (Name, &'static str)> {
+        let mut made = Vec::new();
+        for (position, &(name, ty)) in inputs.iter().enumerate() {
+            made.push((name, self.make(name, position, ty).map_err(|why| (name, why))?));
+        }
+        Ok(made)
+    }
+
     /// A value of type `ty` for the input `name`, the `position`th one. The error says why there is none.
     pub(crate) fn make(&mut self, name: Name, position: usize, ty: &Type) -> Result<Fact, &'static str> {
         let items = |ty: &Type, items: Vec<Fact>| Fact { ty: ty.clone(), value: Value::Items(items.into()) };
@@ -145,9 +154,7 @@ impl InputMaker<'_> {
             (Fill::Normal(_), _) if dtype.is_integer() => 1.0,
             (Fill::Random | Fill::Tame | Fill::Normal(_), _) if is_whole => f64::from(random.bool()),
             (Fill::Random | Fill::Tame, _) => 0.05 + 0.9 * random.f64(),
-            (Fill::Normal(deviation), _) => {
-                deviation * (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (TAU * random.f64()).cos()
-            }
+            (Fill::Normal(deviation), _) => deviation * standard_normal(&mut random),
             (Fill::Same(value), _) => value,
             (Fill::Stepped(step), _) => 4.0 + step * (position % 4) as f64,
             (Fill::Counting, _) => 1.0 + index as f64,
@@ -157,8 +164,12 @@ impl InputMaker<'_> {
     }
 }
 
+pub(crate) fn standard_normal(random: &mut fastrand::Rng) -> f64 {
+    (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (TAU * random.f64()).cos()
+}
+
 /// The rows of the shortest table that `ids` are looked up in, as they are or rearranged.
-fn table_rows(ids: &ValueView<'_>) -> Option<i64> {
+pub(crate) fn table_rows(ids: &ValueView<'_>) -> Option<i64> {
     const MOST_STEPS: usize = 32;
     let (mut waiting, mut fewest) = (vec![ids.clone()], None::<i64>);
     for _ in 0..MOST_STEPS {

@@ -1,5 +1,6 @@
 //! Running a model, and finding the ranges of its values, to spot-check it.
 
+pub(crate) mod distance;
 pub(crate) mod inputs;
 pub(crate) mod magnitudes;
 

@@ -59,7 +59,7 @@ fn is_made_up_count(value: &ValueView<'_>) -> bool {
 
 /// Whether `value` is a constant, or one that is only dequantized or rearranged.
 fn is_weight(value: &ValueView<'_>) -> bool {
-    let is_constant = |value: &ValueView<'_>| matches!(value.fact().value, Value::Const(_) | Value::Stored(_));
+    let is_constant = |value: &ValueView<'_>| value.fact().is_constant();
     is_constant(value) || value.definer().is_some_and(|it| it.node().is_some() && it.reads().iter().all(is_constant))
 }
 
@@ -104,7 +104,7 @@ fn origin_of_mask(item: &ItemView<'_>, run: &RunLog) -> Origin {
     let mut origin = if waiting.is_empty() { Origin::RightInput } else { Origin::Constant };
     let mut seen = FxHashSet::default();
     while let Some((value, counts_whole)) = waiting.pop() {
-        if matches!(value.fact().value, Value::Const(_) | Value::Stored(_)) {
+        if value.fact().is_constant() {
             continue;
         }
         let Some(definer) = value.definer().filter(|it| it.node().is_some() && seen.len() < MOST_VISITED) else {

@@ -18,6 +18,11 @@ impl Requirements {
     ///
     /// Conditions on sizes that depend on data are left aside. `None` if a bounded search finds no such sizes.
     pub fn sample(&self, symbols: &[Symbol], near: i64) -> Option<Vec<(Symbol, i64)>> {
+        self.sample_each(symbols, &|_| near)
+    }
+
+    /// The same with a size to be close to for each symbol.
+    pub fn sample_each(&self, symbols: &[Symbol], near: &dyn Fn(&Symbol) -> i64) -> Option<Vec<(Symbol, i64)>> {
         let wanted: Vec<Dim> = symbols.iter().map(|symbol| self.resolve(&symbol.clone().into())).collect();
         let of_inputs = |symbol: &Symbol| matches!(symbol.kind(), SymbolKind::Named | SymbolKind::Unnamed);
         let conditions: Vec<Condition> =
@@ -38,17 +43,19 @@ impl Requirements {
                 None => {}
             }
         }
-        let sizes = self.search(&free, &due, near.clamp(0, LARGE))?;
+        let sizes = self.search(&free, &due, near)?;
         let size =
             |(symbol, dim): (&Symbol, &Dim)| Some((symbol.clone(), dim.evaluate(&|free| sizes.get(free).copied())?));
         symbols.iter().zip(&wanted).map(size).collect()
     }
 
-    fn search(&self, free: &[Symbol], due: &[Vec<&Condition>], near: i64) -> Option<Sizes> {
+    fn search(&self, free: &[Symbol], due: &[Vec<&Condition>], near: &dyn Fn(&Symbol) -> i64) -> Option<Sizes> {
         let mut sizes = Sizes::default();
         let mut untried: Vec<Vec<i64>> = Vec::new();
         let mut retreats = 0;
         while let Some(symbol) = free.get(untried.len()) {
+            let bounds = symbol.bounds();
+            let near = near(symbol).max(bounds.lo.unwrap_or(0)).min(bounds.hi.unwrap_or(LARGE)).clamp(0, LARGE);
             untried.push(self.candidates(symbol, &due[untried.len()], &sizes, near));
             while untried.last()?.is_empty() {
                 untried.pop();

@@ -24,6 +24,8 @@ pub struct Settings {
     pub counts_multiply_adds: bool,
     /// Whether a result that is not computed gets a range. That reads the weights, as far as the budget allows.
     pub finds_ranges: bool,
+    /// Whether [`Outcome::steps`] is filled in.
+    pub keeps_steps: bool,
     /// The framework whose behaviour to follow where it differs from ONNX's.
     pub target: Option<Target>,
 }
@@ -36,6 +38,7 @@ impl Settings {
         seed: 0,
         counts_multiply_adds: false,
         finds_ranges: false,
+        keeps_steps: false,
         target: None,
     };
     /// The same, with a range for each value.
@@ -112,6 +115,18 @@ pub struct Outcome {
     pub multiply_adds: Option<Dim>,
     /// The ONNX ops that the node's rule is written in terms of, in the order in which it applied them.
     pub applied: Vec<Applied>,
+    /// The same with their values, if [`Settings::keeps_steps`].
+    pub steps: Vec<Step>,
+}
+
+/// One of the ONNX ops that a node's rule applied, with what it read and gave.
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// Only its op and its attributes mean anything.
+    pub node: Node,
+    pub resolved: Resolved,
+    pub operands: Vec<Fact>,
+    pub results: Vec<Fact>,
 }
 
 /// An ONNX op as a step of another op.

@@ -277,7 +277,12 @@ impl Cx<'_> {
             let operands = inputs.iter().enumerate().map(|(at, input)| self.own_operand(at, (*input)?)).collect();
             self.outcome.applied.push(Applied { op, operands, is_loss_meant: false });
         }
-        self.frame.step(&node, resolved, inputs, self.call.settings, self.outcome, self.host).into_vec()
+        let results = self.frame.step(&node, resolved, inputs, self.call.settings, self.outcome, self.host).into_vec();
+        if self.call.settings.keeps_steps && !self.frame.is_nested() {
+            let operands = inputs.iter().flatten().map(|&fact| fact.clone()).collect();
+            self.outcome.steps.push(crate::Step { node, resolved, operands, results: results.clone() });
+        }
+        results
     }
 
     /// Which of the node's operands `fact` is, which is given at `position` to one of its steps. A copy of an operand

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Deref;
 
 use tensorlint_dims::Dim;
-use tensorlint_graph::{DType, Fact, Tensor, Value};
+use tensorlint_graph::{DType, Fact, Tensor};
 
 use super::TargetFault;
 use crate::schema::Schema;
@@ -82,7 +82,7 @@ impl<'a> Subject<'a> {
 
     /// Whether every operand is a constant, so that an importer computes the node with other code than at run time.
     pub fn is_folded(&self) -> bool {
-        self.site.inputs.iter().flatten().all(|fact| matches!(fact.value, Value::Const(_) | Value::Stored(_)))
+        self.site.inputs.iter().flatten().all(|fact| fact.is_constant())
     }
 
     /// The `axis` attribute, and the first operand's size along it.

@@ -1,17 +1,23 @@
-//! `--dim`, `--input` and `--target`, which `check`, `infer` and `run` share.
+//! `--dim`, `--input` and `--target`, which several commands share.
 
 use tensorlint_graph::{Name, Type};
 use tensorlint_jobs::settings::{self, Bindings};
 use tensorlint_ops::Target;
 
 #[derive(clap::Args)]
-pub struct BindingFlags {
+pub struct SizeFlags {
     /// Give a named dim a size, such as N=4
     #[arg(long = "dim", value_name = "NAME=SIZE", value_parser = dim)]
     dims: Vec<(String, i64)>,
     /// Give an input a type, such as X=float[1,3,224,224]
     #[arg(id = "input", long = "input", value_name = "NAME=TYPE", value_parser = input)]
     inputs: Vec<(Name, Type)>,
+}
+
+#[derive(clap::Args)]
+pub struct BindingFlags {
+    #[command(flatten)]
+    sizes: SizeFlags,
     #[arg(long = "target", value_name = "NAME", value_delimiter = ',', value_parser = settings::target, help = target_help())]
     targets: Vec<Target>,
 }
@@ -32,8 +38,14 @@ fn input(text: &str) -> Result<(Name, Type), String> {
     Ok((name.trim().into(), tensorlint_formats::parse_type(ty)?))
 }
 
+impl SizeFlags {
+    pub fn to_bindings(&self) -> Bindings {
+        Bindings { dims: self.dims.clone(), inputs: self.inputs.clone(), targets: Vec::new() }
+    }
+}
+
 impl BindingFlags {
     pub fn to_bindings(&self) -> Bindings {
-        Bindings { dims: self.dims.clone(), inputs: self.inputs.clone(), targets: self.targets.clone() }
+        Bindings { targets: self.targets.clone(), ..self.sizes.to_bindings() }
     }
 }

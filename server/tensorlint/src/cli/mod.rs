@@ -3,6 +3,7 @@
 mod bindings;
 mod check;
 mod convert;
+mod diff;
 mod explain;
 mod fmt;
 mod graph;
@@ -39,6 +40,8 @@ enum Command {
     Infer(infer::Arguments),
     /// Run a graph on given or seeded inputs
     Run(run::Arguments),
+    /// Say whether a converted model computes what its source does, and where it first does not
+    Diff(diff::Arguments),
     /// Say whether a model survives float16, and write a mixed-precision one that does
     Precision(precision::Arguments),
     /// Lay ONNX text out in the standard way
@@ -90,6 +93,7 @@ pub fn main() -> ExitCode {
         Command::Check(arguments) => check::run(&arguments),
         Command::Infer(arguments) => infer::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
+        Command::Diff(arguments) => diff::run(&arguments),
         Command::Precision(arguments) => precision::run(&arguments),
         Command::Fmt(arguments) => fmt::run(&arguments),
         Command::Convert(arguments) => convert::run(&arguments),

@@ -14,7 +14,7 @@ use tensorlint_jobs::{JobError, Opened};
 use super::bindings::BindingFlags;
 use super::progress::{Steps, with_progress};
 use super::report::{self, Format, Reports};
-use super::{Finished, Status, note, print, printable, warn};
+use super::{Finished, Status, print, warn};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -44,7 +44,7 @@ enum Narrow {
     Bfloat16,
 }
 
-fn share(text: &str) -> Result<f64, &'static str> {
+pub fn share(text: &str) -> Result<f64, &'static str> {
     text.parse()
         .ok()
         .filter(|share: &f64| share.is_finite() && *share > 0.0)
@@ -80,23 +80,8 @@ pub fn run(arguments: &Arguments) -> Finished {
     warn(&done.notes);
     let reports = Reports::of_these(&opened, &done.precision.diagnostics, arguments.format);
     let lines = precision::lines(&done.precision, task.output);
-    print(|out| match arguments.format {
-        Format::Json => {
-            serde_json::to_writer(
-                &mut *out,
-                &Answer { summary: Summary::of(&done.precision), diagnostics: &reports.all },
-            )?;
-            writeln!(out)
-        }
-        Format::Text | Format::Concise => {
-            reports.write(out, arguments.format)?;
-            lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))
-        }
-        Format::Sarif | Format::Github => {
-            lines.iter().for_each(|line| note(line));
-            reports.write(out, arguments.format)
-        }
-    })?;
+    let answer = Answer { summary: Summary::of(&done.precision), diagnostics: &reports.all };
+    print(|out| reports.write_with_verdict(out, arguments.format, &answer, &lines))?;
     opened.leak();
     Ok(Status::Clean)
 }

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use tensorlint_analysis::RunError;
 use tensorlint_jobs::run::RunSummary;
-use tensorlint_jobs::{JobError, Opened, run_files};
+use tensorlint_jobs::run_files::{self, Task};
+use tensorlint_jobs::{JobError, Opened};
 
 use super::bindings::BindingFlags;
 use super::progress::{Steps, with_progress};
@@ -19,6 +20,9 @@ pub struct Arguments {
     /// Where to write the outputs: a folder, for output_0.pb and so on, or an .npz file
     #[arg(long, value_name = "DIR|FILE.npz")]
     outputs: Option<PathBuf>,
+    /// Also print the inner values with this name or glob, such as '*Softmax*', and write them with the outputs
+    #[arg(long, value_name = "PATTERN")]
+    values: Vec<String>,
     /// The seed for made-up inputs and random ops
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -29,16 +33,23 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Finished {
     let opened = Opened::open(&arguments.file, &arguments.bindings.to_bindings(), false)?;
     let nodes = opened.analysis.models().next().map_or(0, |(source, _)| source.model().graph.nodes.len());
-    let (inputs, outputs) = (arguments.inputs.as_deref(), arguments.outputs.as_deref());
-    let (result, notes) = match with_progress(Steps::Of(nodes), |control| {
-        run_files::run(&opened, inputs, outputs, arguments.seed, control)
-    }) {
-        Err(JobError::Run(RunError::Faulty(diagnostics))) => return Ok(report::show(&opened, &diagnostics)),
-        result => result?,
+    let (from, to) = (arguments.inputs.as_deref(), arguments.outputs.as_deref());
+    let task = Task { from, to, values: &arguments.values, seed: arguments.seed };
+    let stopped = match with_progress(Steps::Of(nodes), |control| run_files::run(&opened, &task, control)) {
+        Ok((result, notes)) => {
+            warn(&notes);
+            let lines = RunSummary::of(&opened.analysis, 0, &result).lines(&format!("{}:", opened.path.display()));
+            print(|out| lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line))))?;
+            result.stopped.map(JobError::Run)
+        }
+        Err(error) => Some(error),
     };
-    warn(&notes);
-    let lines = RunSummary::of(&opened.analysis, 0, &result).lines(&format!("{}:", opened.path.display()));
-    print(|out| lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line))))?;
-    opened.leak();
-    Ok(Status::Clean)
+    match stopped {
+        Some(JobError::Run(RunError::Faulty(diagnostics))) => Ok(report::show(&opened, &diagnostics)),
+        Some(error) => Err(error.into()),
+        None => {
+            opened.leak();
+            Ok(Status::Clean)
+        }
+    }
 }

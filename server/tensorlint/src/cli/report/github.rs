@@ -27,7 +27,10 @@ pub fn annotation(report: &Report) -> String {
     } else {
         String::new()
     };
-    let steps = report.related.iter().map(|step| format!("\nline {}: {}", step.span.line, printable(&step.message)));
+    let steps = report.related.iter().map(|step| {
+        let file = step.file.as_ref().map_or(String::new(), |file| format!(" of {}", printable(file)));
+        format!("\nline {}{file}: {}", step.span.line, printable(&step.message))
+    });
     let message = escape_data(&[printable(&report.message)].into_iter().chain(steps).collect::<String>());
     let file = escape_property(&printable(&report.file));
     format!(

@@ -15,7 +15,7 @@ use tensorlint_jobs::Opened;
 use tensorlint_jobs::report::{Gap, Report, with_fixes};
 
 use super::Status;
-use super::terminal::{note_rendered, printable};
+use super::terminal::{note, note_rendered, printable};
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -93,6 +93,30 @@ impl Reports {
             Format::Sarif => serde_json::to_writer_pretty(&mut *out, &sarif::log(&self.all))?,
         }
         writeln!(out)
+    }
+
+    /// For a command whose result is a verdict: `answer` in JSON, and else the reports with `lines` for people.
+    pub fn write_with_verdict(
+        &self,
+        out: &mut dyn Write,
+        format: Format,
+        answer: &impl Serialize,
+        lines: &[String],
+    ) -> io::Result<()> {
+        match format {
+            Format::Json => {
+                serde_json::to_writer(&mut *out, answer)?;
+                writeln!(out)
+            }
+            Format::Text | Format::Concise => {
+                self.write(out, format)?;
+                lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))
+            }
+            Format::Sarif | Format::Github => {
+                lines.iter().for_each(|line| note(line));
+                self.write(out, format)
+            }
+        }
     }
 }
 

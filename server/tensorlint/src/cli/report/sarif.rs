@@ -62,7 +62,7 @@ fn rule(name: &str) -> Json {
 
 fn result(report: &Report) -> Json {
     let related = report.related.iter().enumerate().map(|(id, step)| {
-        json!({"id": id, "physicalLocation": location(&report.file, step.span), "message": message(&step.message)})
+        json!({"id": id, "physicalLocation": location(step.file.as_ref().unwrap_or(&report.file), step.span), "message": message(&step.message)})
     });
     json!({
         "ruleId": report.code,

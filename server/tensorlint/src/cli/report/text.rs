@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use ropey::Rope;
-use tensorlint_analysis::Diagnostic;
+use tensorlint_analysis::{Diagnostic, Elsewhere};
 use tensorlint_formats::Severity;
 use tensorlint_jobs::report::{Offer, Span};
 
@@ -80,6 +80,12 @@ fn render_steps(
     let mut groups = vec![Group::with_title(title).element(origin)];
     for near in marks.chunk_by(|a, b| a.line == b.line && b.range.start - a.range.start <= MARGIN) {
         groups.push(Group::with_level(level.clone()).element(excerpt(text, near)));
+    }
+    if let Some(Elsewhere { path, text, range, message }) = &diagnostic.elsewhere {
+        let span = Span::of(text, range);
+        let origin = Origin::path(printable(&path.to_string_lossy())).line(span.line).char_column(span.column);
+        groups.push(Group::with_title(Level::NOTE.secondary_title("in the reference")).element(origin));
+        groups.push(Group::with_level(level.clone()).element(excerpt(text, &[Mark::new(text, range, Some(message))])));
     }
     let mut remarks = Vec::new();
     if steps < diagnostic.related.len() {

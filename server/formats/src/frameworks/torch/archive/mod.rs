@@ -41,8 +41,11 @@ pub(crate) fn view(path: &Path) -> Result<String, String> {
     for name in names {
         let member = format!("models/{name}.json");
         let json = reader.bytes(&member)?;
-        let stored =
-            Stored { file: &file, weights: reader.listing("weights", &name)?, constants: reader.listing("constants", &name)? };
+        let stored = Stored {
+            file: &file,
+            weights: reader.listing("weights", &name)?,
+            constants: reader.listing("constants", &name)?,
+        };
         let program: schema::Program<'_> = parse(&member, &json)?;
         if program.schema_version.major != schema::MAJOR_VERSION {
             let (found, known) = (program.schema_version.major, schema::MAJOR_VERSION);

@@ -128,7 +128,11 @@ impl<'a> Printer<'a, '_> {
 
     /// A short graph can name one long type or name again and again.
     fn require_room(&self, more: usize) -> Result<(), String> {
-        if self.text.len() + more > TEXT_LIMIT { Err("takes more than 1 GiB as text, the limit".into()) } else { Ok(()) }
+        if self.text.len() + more > TEXT_LIMIT {
+            Err("takes more than 1 GiB as text, the limit".into())
+        } else {
+            Ok(())
+        }
     }
 
     fn nodes(&mut self, scope: &mut Scope<'a, '_>) -> Result<(), String> {
@@ -198,7 +202,13 @@ impl<'a> Printer<'a, '_> {
     }
 
     /// Prints the nodes of `body` in the place of the `node` that runs it on its operands from `first` on.
-    fn inline(&mut self, scope: &mut Scope<'a, '_>, node: &Node<'a>, body: &'a RawValue, first: usize) -> Result<(), String> {
+    fn inline(
+        &mut self,
+        scope: &mut Scope<'a, '_>,
+        node: &Node<'a>,
+        body: &'a RawValue,
+        first: usize,
+    ) -> Result<(), String> {
         let graph = parse_graph(body, scope.depth + 1)?;
         let mut renamed = FxHashMap::default();
         for (input, operand) in graph.inputs.iter().zip(&node.inputs[first..]) {

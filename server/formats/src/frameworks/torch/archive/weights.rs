@@ -58,7 +58,9 @@ impl Weights {
         let (file, member) = (text(value.argument(0, "file")?)?, text(value.argument(1, "member")?)?);
         let offset = value.argument(2, "offset").map_or(Some(0), count)?;
         let strides = match value.argument(3, "strides").map(|strides| &strides.form) {
-            Some(Form::Items(items)) if items.len() == shape.len() => Some(items.iter().map(count).collect::<Option<_>>()?),
+            Some(Form::Items(items)) if items.len() == shape.len() => {
+                Some(items.iter().map(count).collect::<Option<_>>()?)
+            }
             Some(_) => return None,
             None => None,
         };

@@ -2,13 +2,13 @@
 
 use tensorlint_graph::{Fact, Tensor};
 
-pub(super) fn is_all_nan(fact: &Fact) -> bool {
+pub(crate) fn is_all_nan(fact: &Fact) -> bool {
     fact.constant().and(fact.range()).is_some_and(|range| range.must_be_nan())
 }
 
 /// The relative L2 distance for floats, and the share of elements that differ for anything else. It is infinite where
 /// `found` is missing, has another shape, or is not finite where `exact` is.
-pub(super) fn distance(found: &Fact, exact: &Fact) -> f64 {
+pub(crate) fn distance(found: &Fact, exact: &Fact) -> f64 {
     match (found.load().zip(exact.load()), found.items().zip(exact.items())) {
         (Some((found, exact)), _) if found.shape() == exact.shape() => between_tensors(found, exact),
         (_, Some((found, exact))) if found.len() == exact.len() => {
@@ -18,7 +18,7 @@ pub(super) fn distance(found: &Fact, exact: &Fact) -> f64 {
     }
 }
 
-fn between_tensors(found: &Tensor, exact: &Tensor) -> f64 {
+pub(crate) fn between_tensors(found: &Tensor, exact: &Tensor) -> f64 {
     if !exact.dtype().is_float() {
         let differing = (0..exact.len()).filter(|&at| found.get(at) != exact.get(at)).count();
         return differing as f64 / exact.len().max(1) as f64;
