@@ -38,7 +38,7 @@ def convert(name: str, folder: Path) -> None:
     program = torch.export.export(network.module, arguments, dynamic_shapes=free)
     folder.mkdir(parents=True, exist_ok=True)
     torch.export.save(program, folder / "program.pt2")
-    torch.onnx.export(program, f=folder / "dynamo.onnx", input_names=names, verbose=False)
+    torch.onnx.export(program, f=folder / "dynamo.onnx", input_names=names, external_data=False, verbose=False)
     axes = {name: {axis: f"axis{axis}" for axis in network.free_axes} for name in names}
     traced = folder / "traced.onnx"
     torch.onnx.export(network.module, arguments, traced, input_names=names, dynamic_axes=axes, dynamo=False)

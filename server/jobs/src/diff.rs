@@ -198,6 +198,12 @@ impl Summary {
         }
         let mut outputs: Vec<&Output> = self.outputs.iter().collect();
         outputs.sort_by(|a, b| b.error.total_cmp(&a.error));
+        // Rounding is of interest only where the arithmetic is narrow.
+        if self.added_errors.is_empty() {
+            let differing = outputs.iter().filter(|output| output.error > output.tolerance).count();
+            outputs.retain(|output| differing == 0 || output.error > output.tolerance);
+            outputs.truncate(differing.max(1));
+        }
         for Output { name, error, tolerance, .. } in outputs.iter().take(MOST_LISTED) {
             let name = Name::new(name).quoted();
             lines.push(match error.is_finite() {

@@ -22,6 +22,7 @@ use crate::engine::Cancelled;
 /// Two values are equal within this many times what losing a few bits does to the reference's.
 const LOST_BITS: u32 = 3;
 const NOISE_FACTOR: f64 = 3.0;
+const MOST_NOISE: f64 = 0.01;
 const MOST_RANKED: usize = 10;
 const MOST_NAMED: usize = 10;
 /// How many elements of each of two partners are kept for a hover.
@@ -39,24 +40,16 @@ impl<'a> Inspection<'a> {
     pub fn of(judge: &'a Judge<'a>, feed: &Feed) -> Result<Inspection<'a>, Cancelled> {
         let (pair, runner, is_approximate) = (judge.pair, &judge.runner, judge.pair.arithmetic.is_approximate());
         let wanted = Trace::record(runner, pair.reference.inference.model(), &feed.reference, 0)?;
-        let least = if is_approximate { RELATED } else { pair.arithmetic.tolerance() / 10.0 };
-        let mut tolerances = vec![least; wanted.entries.len()];
-        if !is_approximate {
-            let coarse = Trace::record(runner, pair.reference.inference.model(), &feed.reference, LOST_BITS)?;
-            for (tolerance, (plain, coarse)) in tolerances.iter_mut().zip(wanted.entries.iter().zip(&coarse.entries)) {
-                if plain.basis > Basis::Constants
-                    && let Some((plain, coarse)) = plain.tensor().zip(coarse.tensor())
-                    && plain.len() == coarse.len()
-                {
-                    *tolerance += NOISE_FACTOR * Measure::Worst.error(coarse, plain).min(0.01);
-                }
+        let noise = if is_approximate { Noise::default() } else { noise_of(judge, feed, &wanted)? };
+        let tolerance = |entry: &Entry| match entry.tensor() {
+            Some(tensor) if !tensor.dtype().is_float() && entry.basis > Basis::Constants => 0.0,
+            _ if is_approximate => RELATED,
+            _ => {
+                pair.arithmetic.tolerance() / 10.0
+                    + NOISE_FACTOR * noise.get(&(entry.scope, entry.name)).unwrap_or(&0.0)
             }
-        }
-        for (tolerance, entry) in tolerances.iter_mut().zip(&wanted.entries) {
-            if entry.basis > Basis::Constants && entry.tensor().is_some_and(|tensor| !tensor.dtype().is_float()) {
-                *tolerance = 0.0;
-            }
-        }
+        };
+        let tolerances: Vec<f64> = wanted.entries.iter().map(tolerance).collect();
         let found = Trace::record(runner, pair.candidate.inference.model(), &feed.candidate, 0)?;
         let [reference, candidate] = pair_up(wanted, found, judge.measure(), &tolerances);
         let ranking = if is_approximate { rank(judge, feed, &reference, &candidate)? } else { Vec::new() };
@@ -197,6 +190,22 @@ impl<'a> Inspection<'a> {
         }
         pairings
     }
+}
+
+/// How much losing a few bits changes each value of the reference. In a loop, that is on the last trip.
+type Noise = FxHashMap<(ScopeKey, Name), f64>;
+
+fn noise_of(judge: &Judge<'_>, feed: &Feed, plain: &Trace) -> Result<Noise, Cancelled> {
+    let coarse = Trace::record(&judge.runner, judge.pair.reference.inference.model(), &feed.reference, LOST_BITS)?;
+    let mut noise = Noise::default();
+    for (&key, &position) in plain.by_name.iter().filter(|(_, it)| plain.entries[**it].basis > Basis::Constants) {
+        let coarse = coarse.by_name.get(&key).and_then(|&other| coarse.entries[other].tensor());
+        if let Some((coarse, plain)) = coarse.zip(plain.entries[position].tensor()).filter(|(a, b)| a.len() == b.len())
+        {
+            noise.insert(key, Measure::Worst.error(coarse, plain).min(MOST_NOISE));
+        }
+    }
+    Ok(noise)
 }
 
 fn place_of(side: Checked<'_>, entry: &Entry) -> Place {

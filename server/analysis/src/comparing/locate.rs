@@ -19,6 +19,7 @@ use super::trace::{Basis, Entry, MOST_SETTINGS};
 const MOST_COMPARED: usize = 200;
 /// How many of the unexplained values before the one that shows the difference are named before it.
 const MOST_BEFORE: usize = 3;
+const MOST_LAYOUTS: usize = 4;
 const MOST_SUSPECTS: usize = 24;
 
 /// Positions in the traces.
@@ -92,7 +93,9 @@ fn unexplained(side: &Side, ends: &[usize]) -> Vec<usize> {
         let clears = (is_cleared[position] || (is_paired && is_telling(entry))) && !entry.has(Trait::Measures);
         let passes = leads_there[position] && (!is_paired || entry.is_moved() || !is_telling(entry));
         for &operand in &entry.operands {
-            is_cleared[operand] |= clears;
+            // A part that is right says nothing of a whole that is evidently off.
+            let is_whole = entry.is_moved() && side.likeness(operand) == Some(Likeness::Close);
+            is_cleared[operand] |= clears && !is_whole;
             leads_there[operand] |= passes;
         }
         let is_computed = entry.basis > Basis::Constants && entry.node.is_some() && entry.tensor().is_some();
@@ -166,7 +169,8 @@ fn suspects_of(side: &Side, anchor: usize, wrong: &[usize]) -> Vec<usize> {
     while let Some(position) = waiting.pop_front().filter(|_| seen.len() < MOST_COMPARED) {
         for &operand in &side.entry(position).operands {
             let entry = side.entry(operand);
-            let is_sure = side.is_paired(operand) && is_telling(entry) && !entry.is_moved();
+            let is_equal = side.likeness(operand) == Some(Likeness::Equal);
+            let is_sure = is_equal && is_telling(entry) && !entry.is_moved() && !changes_nothing(side, operand);
             if is_sure || (entry.node.is_none() && entry.basis > Basis::Constants) || !seen.insert(operand) {
                 continue;
             }
@@ -182,9 +186,21 @@ fn suspects_of(side: &Side, anchor: usize, wrong: &[usize]) -> Vec<usize> {
     }
     earlier.sort_unstable();
     others.sort_by_key(|(rank, _)| *rank);
+    // Of the nearest changes of layout, the earliest is the likeliest.
+    let layouts = others.iter().take_while(|(rank, _)| *rank == 0).take(MOST_LAYOUTS).count();
+    others[..layouts].sort_unstable();
     let later = earlier.split_off(earlier.len().min(MOST_BEFORE));
     let rest = later.into_iter().rev().chain(others.into_iter().map(|(_, position)| position));
     earlier.into_iter().chain([anchor]).chain(rest).take(MOST_SUSPECTS).collect()
+}
+
+/// Whether a value is no more than its operand, as a mean over an axis of size 1 is. Its partner then proves nothing.
+fn changes_nothing(side: &Side, position: usize) -> bool {
+    let partner = |position: usize| side.partners[position].map(|partner| partner.entry);
+    side.entry(position)
+        .operands
+        .iter()
+        .any(|&operand| side.is_paired(operand) && partner(operand) == partner(position))
 }
 
 /// How unlikely it is that a value is at fault though it is not among the unexplained.

@@ -171,7 +171,7 @@ impl<'a> Search<'a> {
         let Some(recipe) = witness.attempt.recipe.clone() else { return Ok(witness) };
         let (runner, needed) = (&self.judge.runner, witness.difference.margin.min(CLEAR_MARGIN));
         let (limit, mut seen) = (runner.work.get().saturating_add(BUDGET), Vec::new());
-        for symbol in &self.space.symbols {
+        for symbol in self.space.free() {
             let present = witness.attempt.sizes.clone();
             for size in SMALL_SIZES.into_iter().take_while(|&size| Some(&size) < present.get(symbol)) {
                 let wanted =

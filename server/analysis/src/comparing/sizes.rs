@@ -31,7 +31,9 @@ pub(super) struct SizeSpace {
     /// The type of each shared input, in the reference's dims.
     pub types: Vec<Type>,
     /// In the order in which the inputs name them.
-    pub symbols: Vec<Symbol>,
+    symbols: Vec<Symbol>,
+    /// For each that must equal an earlier one, the earliest.
+    leaders: FxHashMap<Symbol, Symbol>,
     /// What the candidate fixes, though the reference leaves it free.
     pub remarks: Vec<String>,
     requirements: Requirements,
@@ -49,7 +51,14 @@ impl SizeSpace {
             }
         }
         let requirements = pair.reference.inference.solved().requirements.clone();
-        let mut space = SizeSpace { types, symbols, remarks: Vec::new(), requirements, least: Sizes::default() };
+        let mut space = SizeSpace {
+            types,
+            symbols,
+            leaders: FxHashMap::default(),
+            remarks: Vec::new(),
+            requirements,
+            least: Sizes::default(),
+        };
         for ((input, ty), value) in pair.inputs.iter().zip(&space.types).zip(given) {
             let sizes = value.as_ref().and_then(Fact::shape).unwrap_or_default();
             for (dim, size) in ty.shape().unwrap_or_default().iter().zip(sizes) {
@@ -63,17 +72,18 @@ impl SizeSpace {
             }
         }
         for guard in guards(pair.reference) {
-            space.requirements.add(&guard);
+            space.require(&guard);
         }
         space.meet_the_candidate(pair)?;
-        space.avoid_broadcasts(pair.reference);
+        space.tie_sizes(pair.reference);
         space.least = space.nearest(&|_| 1).ok_or(Unknown::NoSizes)?;
         Ok(space)
     }
 
     fn meet_the_candidate(&mut self, pair: &Pair<'_>) -> Result<(), Unknown> {
         let mut axes = Vec::new();
-        for (input, ty) in pair.inputs.iter().zip(&self.types) {
+        let types = self.types.clone();
+        for (input, ty) in pair.inputs.iter().zip(&types) {
             let dims = ty.shape().unwrap_or_default().iter().zip(input.candidate_type.shape().unwrap_or_default());
             axes.extend(dims.enumerate().map(|(axis, (shared, own))| (input, axis, shared, own)));
         }
@@ -89,7 +99,7 @@ impl SizeSpace {
             let mut conditions = vec![Condition::Equal(shared.clone(), translated(own))];
             conditions.extend(bounds.and_then(|it| it.lo).map(|least| Condition::AtMost(least.into(), shared.clone())));
             conditions.extend(bounds.and_then(|it| it.hi).map(|most| Condition::AtMost(shared.clone(), most.into())));
-            if conditions.iter().any(|condition| matches!(self.requirements.add(condition), Verdict::Conflicts(_))) {
+            if conditions.iter().any(|condition| matches!(self.require(condition), Verdict::Conflicts(_))) {
                 return Err(unlike(input));
             }
             let is_bound = pair.candidate.inference.options().has_bindings();
@@ -100,13 +110,13 @@ impl SizeSpace {
             }
         }
         for guard in guards(pair.candidate) {
-            self.requirements.add(&guard.map(&translated));
+            self.require(&guard.map(&translated));
         }
         Ok(())
     }
 
-    /// Two free sizes that meet in a broadcast are meant to be equal, though a 1 would do too.
-    fn avoid_broadcasts(&mut self, reference: Checked<'_>) {
+    /// Notes which sizes are equal. Two free ones that meet in a broadcast are meant to be, though a 1 would do too.
+    fn tie_sizes(&mut self, reference: Checked<'_>) {
         for (condition, _) in reference.inference.conditions() {
             let (left, right) = condition.sides();
             let is_free_of = |own: &Dim, other: &Dim| {
@@ -115,19 +125,47 @@ impl SizeSpace {
             if matches!(condition, Condition::Broadcasts(..) | Condition::BroadcastsTo(..))
                 && (is_free_of(left, right) || is_free_of(right, left))
             {
-                self.requirements.add(&Condition::Equal(left.clone(), right.clone()));
+                self.require(&Condition::Equal(left.clone(), right.clone()));
+            } else if matches!(condition, Condition::Equal(..)) {
+                self.require(condition);
             }
         }
     }
 
+    fn require(&mut self, condition: &Condition) -> Verdict {
+        let verdict = self.requirements.add(condition);
+        if let (Condition::Equal(left, right), Verdict::Accepted) = (condition, &verdict)
+            && let [a, b] = &(left - right).symbols()[..]
+            && (left - right).substitute(&|_| Some(a.clone().into())) == Dim::ZERO
+        {
+            let mut pair = [a, b].map(|symbol| self.leader(symbol).clone());
+            pair.sort_by_key(|symbol| self.symbols.iter().position(|it| it == symbol).unwrap_or(usize::MAX));
+            let [earlier, later] = pair;
+            self.leaders.values_mut().filter(|it| **it == later).for_each(|it| *it = earlier.clone());
+            if earlier != later {
+                self.leaders.insert(later, earlier);
+            }
+        }
+        verdict
+    }
+
+    fn leader<'s>(&'s self, symbol: &'s Symbol) -> &'s Symbol {
+        self.leaders.get(symbol).unwrap_or(symbol)
+    }
+
+    /// The sizes that can be chosen, without those that must equal an earlier one.
+    pub fn free(&self) -> impl Iterator<Item = &Symbol> {
+        self.symbols.iter().filter(|symbol| !self.leaders.contains_key(symbol))
+    }
+
     /// Sizes that will do, each as close as can be to what `wanted` gives.
     pub fn nearest(&self, wanted: &dyn Fn(&Symbol) -> i64) -> Option<Sizes> {
-        Some(self.requirements.sample_each(&self.symbols, wanted)?.into_iter().collect())
+        Some(self.requirements.sample_each(&self.symbols, &|symbol| wanted(self.leader(symbol)))?.into_iter().collect())
     }
 
     pub fn at(&self, extent: Extent) -> Option<Sizes> {
         let (mut wanted, mut length) = (Sizes::default(), extent.length);
-        for symbol in &self.symbols {
+        for symbol in self.free() {
             if self.is_batch(symbol) {
                 wanted.insert(symbol.clone(), extent.batch);
             } else {
@@ -135,7 +173,9 @@ impl SizeSpace {
                 length += extent.spread;
             }
         }
-        self.nearest(&|symbol| wanted.get(symbol).copied().unwrap_or(extent.length))
+        let sizes = self.nearest(&|symbol| wanted.get(symbol).copied().unwrap_or(extent.length));
+        // The search is bounded, and tied sizes are easier to find if all start alike.
+        if sizes.is_none() && extent.spread > 0 { self.at(Extent { spread: 0, ..extent }) } else { sizes }
     }
 
     /// The size for `length` units along an axis whose elements are pixels, or samples of sound. It is odd if that is.

@@ -80,7 +80,8 @@ pub(super) struct Trace {
     pub outputs: Vec<Option<usize>>,
     /// The entry of the node that failed.
     pub failure: Option<usize>,
-    by_name: FxHashMap<(ScopeKey, Name), usize>,
+    /// The last entry of each value.
+    pub by_name: FxHashMap<(ScopeKey, Name), usize>,
     /// The last entry with these very elements. Reshaping shares them, so a shape goes with each address.
     by_address: FxHashMap<(usize, Vec<usize>), usize>,
     /// The entry of each result of the node that has just run.

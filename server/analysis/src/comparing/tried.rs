@@ -60,7 +60,7 @@ impl Tried {
         if self.made.iter().any(|(_, recipe)| recipe.is_none()) {
             phrases.push("the given inputs".to_owned());
         }
-        for symbol in &space.symbols {
+        for symbol in space.free() {
             let sizes = self.made.iter().filter(|it| it.1.is_some()).filter_map(|(sizes, _)| sizes.get(symbol));
             let phrase =
                 span(sizes.map(|&size| size as f64)).map(|span| format!("{} {span}", space.title(pair, symbol)));
