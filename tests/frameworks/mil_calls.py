@@ -71,7 +71,7 @@ gather(x=x, indices=k, axis=1, batch_dims=1)
 gather(x=ones(9, 7), indices=k)
 gather_along_axis(x=mb.reshape(x=m, shape=[2, 10]), indices=k, axis=1)
 gather_nd(x=x, indices=k)
-scatter_along_axis(data=mb.reshape(x=m, shape=[2, 10]), indices=k, updates=ones(2, 2), axis=1)
+scatter_along_axis(data=mb.reshape(x=m, shape=[2, 10]), indices=k, updates=ones(2, 2), axis=1, mode="update")
 one_hot(indices=k, one_hot_vector_size=3, axis=1)
 linear(x=x, weight=ones(2, 4), bias=[1.0, 2.0])
 linear(x=x, weight=ones(20, 4))
@@ -108,4 +108,9 @@ cond(pred=mb.less(x=mb.reduce_max(x=x), y=0.0), _true_fn=lambda: mb.add(x=x, y=y
 """.strip().splitlines(),
 ]
 
-UNEVALUATED = ["cumsum(x=x, axis=1, exclusive=True, reverse=True)", "squeeze(x=y, axes=[0, 1])"]
+# coremltools' own evaluation of these departs from its documentation.
+UNEVALUATED = [
+    "cumsum(x=x, axis=1, exclusive=True, reverse=True)",
+    "squeeze(x=y, axes=[0, 1])",
+    "concat(values=[x, x], axis=1, interleave=True)",
+]

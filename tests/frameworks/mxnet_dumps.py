@@ -165,7 +165,10 @@ def save(symbol, shapes, path):
 
 def run(path, inputs, outputs):
     feeds = {name: mx.nd.array(value) for name, value in np.load(inputs).items()}
-    np.savez(outputs, *(result.asnumpy() for result in S.load(str(path)).eval(**feeds)))
+    symbol = S.load(str(path))
+    statistics = {name: feeds.pop(name) for name in symbol.list_auxiliary_states()}
+    results = symbol.bind(mx.cpu(), feeds, aux_states=statistics).forward()
+    np.savez(outputs, *(result.asnumpy() for result in results))
 
 
 def models(folder):
@@ -180,11 +183,11 @@ def layers(folder, seeds):
         symbol = RECIPES[recipe](draw)
         values = save(symbol, draw.shapes, path)
         # A projected LSTM crashes MXNet on a CPU.
-        if values and not symbol.list_auxiliary_states() and recipe != "recurrent":
+        if values and symbol.attr("projection_size") is None:
             normal = np.random.default_rng(seed).normal
-            np.savez(
-                f"{path}.in.npz", **{name: np.float32(normal(size=values[name][1])) for name in symbol.list_arguments()}
-            )
+            feeds = {name: np.float32(normal(size=values[name][1])) for name in symbol.list_inputs()}
+            feeds.update({name: abs(feeds[name]) for name in symbol.list_auxiliary_states()})
+            np.savez(f"{path}.in.npz", **feeds)
             with contextlib.suppress(mx.MXNetError):
                 run(path, f"{path}.in.npz", f"{path}.out.npz")
         shape = draw.choice(list(draw.shapes.values()))

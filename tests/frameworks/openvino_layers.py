@@ -1,6 +1,7 @@
 """Single OpenVINO layers with seeded attributes. A recipe takes a `Draw` and gives a node."""
 
 import numpy as np
+import openvino as ov
 import openvino.opset1 as v1
 import openvino.opset8 as v8
 import openvino.opset15 as ops
@@ -101,13 +102,42 @@ def recurrent(d, kind):
     lead = [1 + (direction == "bidirectional")] * d.flag()
     options = {"linear_before_reset": d.flag()} if kind == "gru" else {}
     shapes = [[gates * 5, 4], [gates * 5, 5], [(gates + sum(options.values())) * 5]]
-    weights = [ops.constant(np.ones(lead + shape, np.float32)) for shape in shapes]
+    normal = np.random.default_rng(0).normal
+    weights = [ops.constant(np.float32(normal(0, 0.4, lead + shape))) for shape in shapes]
     x, states = d.x(2, *[3] * len(lead), 4), [d.x(2, *lead, 5) for _ in range(1 + (kind == "lstm"))]
     if lead:
         return getattr(ops, f"{kind}_sequence")(x, *states, np.array([3, 3]), *weights, 5, direction, **options)
     if kind == "rnn":
         options = {"activations": ["tanh"], "activations_alpha": [], "activations_beta": []}
     return getattr(ops, f"{kind}_cell")(x, *states, *weights, 5, **options)
+
+
+def iterated(d):
+    """A running sum along an axis, as a TensorIterator in either direction or as a Loop."""
+    step, total = ops.parameter([2, 1, 3], np.float32), ops.parameter([2, 1, 3], np.float32)
+    results, is_loop, is_backwards = [ops.result(ops.tanh(ops.add(step, total)))], d.flag(), d.flag()
+    layer = ops.loop(ops.constant(3), ops.constant(True)) if is_loop else ops.tensor_iterator()
+    layer.set_function(ov.Model(results + [ops.result(ops.constant(True))] * is_loop, [step, total]))
+    if is_loop:
+        layer.set_special_body_ports([-1, 1])
+    slicing = (-1, -1, 1, 0, 1) if is_backwards and not is_loop else (0, 1, 1, -1, 1)
+    layer.set_sliced_input(step, d.x(2, 3, 3).output(0), *slicing)
+    layer.set_merged_input(total, d.x(2, 1, 3).output(0), results[0].output(0))
+    layer.get_concatenated_slices(results[0].output(0), *slicing)
+    layer.get_iter_value(results[0].output(0), -1)
+    layer.validate_and_infer_types()
+    return layer
+
+
+def fake_quantize(d):
+    bounds = [np.float32(bound) for bound in ([[-1], [-2]], [[2], [1.5]], -1, 1)]
+    return ops.fake_quantize(d.x(2, 5), *bounds, d.choice([4, 256]))
+
+
+def grid_sample(d):
+    options = {"mode": d.choice(["bilinear", "nearest"]), "padding_mode": d.choice(["zeros", "border"])}
+    grid = ops.multiply(d.x(1, 3, 2, 2), np.float32(0.4))
+    return ops.grid_sample(d.x(1, 2, 4, 5), grid, options | {"align_corners": d.flag()})
 
 
 def matmul(d):
@@ -139,6 +169,16 @@ RECIPES = {
     **{
         recipe.__name__: recipe for recipe in (interpolate, strided_slice, gather, attention, matmul, truncating_divide)
     },
+    **{recipe.__name__: recipe for recipe in (iterated, fake_quantize, grid_sample)},
+    "normalize_l2": lambda d: ops.normalize_l2(d.any(2), [-1], 0.5, d.choice(["add", "max"])),
+    "lrn": lambda d: ops.lrn(d.x(1, 6, 2, 3), np.array([1]), 0.3, 0.75, 2.0, d.choice([3, 5])),
+    "roll": lambda d: ops.roll(d.x(3, 4), d.ints(2, -5, 5), [0, -1]),
+    "reverse": lambda d: NodeFactory("opset1").create(
+        "Reverse", [d.x(3, 4), ops.constant(d.choice([[0], [0, 1]]))], {"mode": "index"}
+    ),
+    "slice_scatter": lambda d: ops.slice_scatter(d.x(3, 5), d.x(3, 2), [d.randint(0, 1)], [4], [2], [1]),
+    "scatter_elements": lambda d: ops.scatter_elements_update(d.x(2, 4), np.array([[3], [0]]), d.x(2, 1), 1),
+    "broadcast_explicit": lambda d: ops.broadcast(d.x(3), [3, 3, 2], [d.randint(0, 1)], "EXPLICIT"),
     "unary": lambda d: getattr(ops, d.choice(UNARY.split()))(d.any(0)),
     "binary": lambda d: binary(d, d.choice(BINARY.split())),
     "divide": lambda d: binary(d, "divide"),

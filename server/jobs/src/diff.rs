@@ -121,6 +121,7 @@ pub struct Difference {
 pub struct Output {
     pub name: &'static str,
     pub reference: &'static str,
+    pub has_another_shape: bool,
     pub error: f64,
     pub tolerance: f64,
 }
@@ -130,6 +131,19 @@ pub struct AddedError {
     pub value: &'static str,
     pub op: &'static str,
     pub error: f64,
+}
+
+impl Output {
+    fn sentence(&self) -> String {
+        let name = Name::new(self.name).quoted();
+        if self.has_another_shape {
+            format!("{name} has another shape than in the reference.")
+        } else if self.error.is_finite() {
+            format!("The error of {name} is {}, and {} is allowed.", brief(self.error), brief(self.tolerance))
+        } else {
+            format!("{name} does not have its NaNs and infinities where the reference does.")
+        }
+    }
 }
 
 impl Summary {
@@ -157,7 +171,8 @@ impl Summary {
                 ("differs", vec![difference], inputs.collect())
             }
         };
-        let output = |&OutputError { name, reference, error, tolerance }| Output {
+        let output = |&OutputError { name, reference, has_another_shape, error, tolerance }| Output {
+            has_another_shape,
             name: name.as_str(),
             reference: reference.as_str(),
             error,
@@ -204,15 +219,7 @@ impl Summary {
             outputs.retain(|output| differing == 0 || output.error > output.tolerance);
             outputs.truncate(differing.max(1));
         }
-        for Output { name, error, tolerance, .. } in outputs.iter().take(MOST_LISTED) {
-            let name = Name::new(name).quoted();
-            lines.push(match error.is_finite() {
-                true => format!("The error of {name} is {}, and {} is allowed.", brief(*error), brief(*tolerance)),
-                false => {
-                    format!("{name} has another shape than in the reference, or NaN or infinity where that has none.")
-                }
-            });
-        }
+        lines.extend(outputs.iter().take(MOST_LISTED).map(|output| output.sentence()));
         if outputs.len() > MOST_LISTED {
             lines.push(format!("--format json lists the other {} outputs.", outputs.len() - MOST_LISTED));
         }

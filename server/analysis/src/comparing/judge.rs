@@ -129,7 +129,13 @@ impl Judge<'_> {
                 if have_one_shape { self.measure().error(&found.tensor, &wanted.tensor) } else { f64::INFINITY };
             let is_exact = !wanted.tensor.dtype().is_float() && !self.pair.arithmetic.is_approximate();
             let tolerance = if is_exact { self.tolerance.unwrap_or(0.0) } else { self.least_tolerance() };
-            OutputError { name: found.name, reference: wanted.name, error, tolerance }
+            OutputError {
+                name: found.name,
+                reference: wanted.name,
+                has_another_shape: !have_one_shape,
+                error,
+                tolerance,
+            }
         };
         found.iter().zip(wanted).map(error_of).collect()
     }

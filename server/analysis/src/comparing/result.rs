@@ -69,6 +69,7 @@ pub struct OutputError {
     pub name: Name,
     /// The reference's name for it.
     pub reference: Name,
+    pub has_another_shape: bool,
     /// Infinite if it has another shape, or is not finite where the reference's is.
     pub error: f64,
     pub tolerance: f64,

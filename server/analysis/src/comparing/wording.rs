@@ -66,7 +66,10 @@ impl Contrast<'_> {
     }
 
     fn other_op(&self) -> Option<String> {
-        let (found, wanted) = (self.found.op_name()?, self.wanted.op_name()?);
+        // Two frameworks may have different names for one op.
+        let is_onnx = |entry: &&Entry| entry.making.as_ref().is_some_and(|it| it.node.dialect() == Dialect::Onnx);
+        let [found, wanted] = [self.found, self.wanted].map(|entry| Some(entry).filter(is_onnx)?.op_name());
+        let (found, wanted) = (found?, wanted?);
         let [own, theirs] =
             [(self.candidate, self.found), (self.reference, self.wanted)].map(
                 |(side, entry)| match entry.operands[..] {

@@ -2,6 +2,7 @@
 
 mod call;
 mod check;
+mod computed;
 mod cx;
 mod frame;
 mod marks;

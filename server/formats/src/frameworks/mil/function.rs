@@ -160,8 +160,14 @@ impl<'t> Function<'t> {
             statement.print(ty);
             // A constant's dtype is part of it, as an initializer's is.
             if statement.op.value == "const" {
-                let like = self.builder.inline_name(name.range.clone());
-                self.builder.given(like.clone(), ty.without_shape());
+                let like = match ty.dtype() {
+                    Some(dtype) => self.builder.literal(name.range.clone(), Tensor::scalar(dtype, 0.0)),
+                    None => {
+                        let unknown = self.builder.inline_name(name.range.clone());
+                        self.builder.given(unknown.clone(), Type::Unknown);
+                        unknown
+                    }
+                };
                 statement.operands.push(Operand { keyword: Name::new("like"), value: Spanned::new(like.value, 0..0) });
             }
         }

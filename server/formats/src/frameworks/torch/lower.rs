@@ -13,7 +13,7 @@ use super::super::builder::{Builder, Operand, Printed, Spanned, Statement};
 use super::super::expression::{Argument, Expression, Form, Parsed, StatementParser};
 use super::archive::Weights;
 use super::graph_form::PLACEHOLDER;
-use super::storage::Storage;
+use super::storage::{Storage, Taking};
 use super::types::{Ranges, is_number};
 use crate::Source;
 use crate::frameworks::excerpt::Excerpt;
@@ -210,7 +210,7 @@ impl<'t> Lowering<'t> {
         }
     }
 
-    fn outputs(&mut self, value: &Expression<'_>) {
+    fn outputs(&mut self, value: &Expression<'t>) {
         if let Form::Items(members) = &value.form {
             for member in members {
                 self.outputs(member);
@@ -218,7 +218,8 @@ impl<'t> Lowering<'t> {
         } else if let Some(("pytree.tree_unflatten", [flat, ..])) = value.call() {
             self.outputs(&flat.value);
         } else if is_variable(value) {
-            self.builder.output(self.name(value));
+            let present = self.value(value);
+            self.builder.output(present);
         }
     }
 
@@ -252,9 +253,11 @@ impl<'t> Lowering<'t> {
         if op.value.starts_with("aten.sym_") || (is_python && !numbers.is_empty() && numbers.len() == operands.len()) {
             self.numbers.insert(result.value);
         }
-        if let Some(first) = arguments.first().filter(|first| first.keyword.is_none() && is_variable(&first.value)) {
-            self.storage.follow(&op.value, self.name(&first.value).value, result.value);
-        }
+        let first = arguments.first().filter(|first| first.keyword.is_none() && is_variable(&first.value));
+        let first = first.map(|first| self.name(&first.value).value);
+        let wholes = first.map(|first| self.storage.wholes_of(first)).unwrap_or_default();
+        let rest = operands.get(1..).unwrap_or_default();
+        let written = first.filter(|&first| self.storage.follow(&op.value, first, rest, result.value));
         if let Some(printed) = printed {
             self.builder.claim(result.clone(), printed);
         }
@@ -262,11 +265,26 @@ impl<'t> Lowering<'t> {
             whole,
             op,
             operands,
-            results: vec![result],
+            results: vec![result.clone()],
             attributes: Vec::from_iter((!numbers.is_empty()).then(|| Attribute::new(Node::NUMBERS, numbers).into())),
             broken: self.is_unchecked,
             label: None,
         });
+        if let Some(written) = written {
+            self.write_back(written, result, wholes);
+        }
+    }
+
+    /// `result` is what an in-place op has made of `written`. Each of the `wholes` that it is part of gets it too.
+    fn write_back(&mut self, written: Name, result: Spanned<Name>, wholes: Vec<(Taking, Name)>) {
+        let mut part = result.value;
+        self.storage.rewrite(written, part);
+        for (Taking { whole, inverse, arguments }, before) in wholes {
+            let operands = [before, part].map(|name| Operand::from(Spanned::new(name, 0..0)));
+            let operands = operands.into_iter().chain(arguments).collect();
+            part = self.builder.hidden(inverse, &whole, result.range.clone(), operands).value;
+            self.storage.rewrite(whole, part);
+        }
     }
 
     /// The op that an expression applies, and its arguments.
@@ -344,10 +362,10 @@ impl<'t> Lowering<'t> {
         }
         match &value.form {
             Form::None => Spanned::new(Name::EMPTY, range),
-            Form::Name(name) if is_variable(value) && self.storage.is_overwritten((*name).into()) => {
-                self.builder.inline("overwritten", range, vec![self.name(value).into()])
-            }
-            Form::Name(_) if is_variable(value) => self.name(value),
+            Form::Name(name) if is_variable(value) => match self.storage.present((*name).into()) {
+                Some(present) => Spanned::new(present, range),
+                None => self.builder.inline("overwritten", range, vec![self.name(value).into()]),
+            },
             Form::Name(text) | Form::Text(text) => {
                 self.builder.literal(range, Tensor::new(DType::String, &[], Data::Str(vec![(*text).into()])))
             }

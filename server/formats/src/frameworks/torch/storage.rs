@@ -1,7 +1,11 @@
 //! Which values share their elements. An in-place op changes them all, though it gives a new name to only one.
+//!
+//! A write to a slice, as in `x[:, 0] = y`, is followed back to `x`. Any other value that shares is unknown after it.
 
 use rustc_hash::FxHashMap;
 use tensorlint_graph::Name;
+
+use crate::frameworks::builder::{Operand, Spanned};
 
 /// The ops whose result may be a view of the first operand, or that operand itself.
 const VIEWS: &str = "_unsafe_view adjoint alias as_strided broadcast_to chunk contiguous detach diagonal dropout expand \
@@ -9,11 +13,27 @@ const VIEWS: &str = "_unsafe_view adjoint alias as_strided broadcast_to chunk co
     reshape_as select slice split split_with_sizes squeeze swapaxes swapdims t tensor_split to transpose type_as unbind \
     unflatten unfold unsqueeze view view_as";
 
+/// An index takes one part for each axis at most.
+const MOST_WHOLES: usize = 8;
+
 #[derive(Default)]
 pub(super) struct Storage {
     /// For each value that shares: the value that first held its elements, and how many writes it has seen.
     seen: FxHashMap<Name, (Name, usize)>,
     writes: FxHashMap<Name, usize>,
+    /// How each value that is a slice or a row of another was taken.
+    parts: FxHashMap<Name, Taking>,
+    /// For a value that has been written to: the one that holds its present elements.
+    rewritten: FxHashMap<Name, Name>,
+}
+
+/// A call of `slice` or `select`.
+#[derive(Clone)]
+pub(super) struct Taking {
+    pub whole: Name,
+    /// The op that puts such a part back. It takes the whole, the part, and then `arguments`.
+    pub inverse: &'static str,
+    pub arguments: Vec<Operand>,
 }
 
 impl Storage {
@@ -21,21 +41,52 @@ impl Storage {
         self.seen.get(&value).copied().unwrap_or((value, 0))
     }
 
-    /// Notes that `op` makes `result` from `first`.
-    pub fn follow(&mut self, op: &str, first: Name, result: Name) {
+    /// Notes that `op` makes `result` from `first` and the operands in `rest`. True if it writes to `first`.
+    pub fn follow(&mut self, op: &str, first: Name, rest: &[Operand], result: Name) -> bool {
         let name = op.split('.').nth(1).unwrap_or(op);
-        let is_write = name.ends_with('_') && (!name.ends_with("__") || name.starts_with("__i"));
-        if is_write || VIEWS.split(' ').any(|view| view == name) {
+        let is_in_place = name.ends_with('_') && (!name.ends_with("__") || name.starts_with("__i"));
+        let is_write = is_in_place && name != "detach_";
+        if is_in_place || VIEWS.split(' ').any(|view| view == name) {
             let (owner, _) = self.of(first);
             let writes = self.writes.entry(owner).or_default();
-            *writes += usize::from(is_write && name != "detach_");
+            *writes += usize::from(is_write);
             self.seen.insert(result, (owner, *writes));
         }
+        let inverse = match name {
+            "slice" => Some("aten.slice_scatter.default"),
+            "select" => Some("aten.select_scatter.default"),
+            _ => None,
+        };
+        if let Some(inverse) = inverse {
+            let unplaced = |it: &Operand| Operand { keyword: it.keyword, value: Spanned::new(it.value.value, 0..0) };
+            self.parts.insert(result, Taking { whole: first, inverse, arguments: rest.iter().map(unplaced).collect() });
+        }
+        // These change a shape, and no element.
+        is_write && !matches!(name, "squeeze_" | "unsqueeze_" | "transpose_" | "t_" | "as_strided_" | "resize_")
     }
 
-    /// Whether `value` has been written to since it was made.
-    pub fn is_overwritten(&self, value: Name) -> bool {
+    /// The value that holds the present elements of `value`. `None` if a write has left them unknown.
+    pub fn present(&self, value: Name) -> Option<Name> {
         let (owner, seen) = self.of(value);
-        self.writes.get(&owner).is_some_and(|&writes| writes > seen)
+        let is_overwritten = self.writes.get(&owner).is_some_and(|&writes| writes > seen);
+        (!is_overwritten).then(|| self.rewritten.get(&value).copied().unwrap_or(value))
+    }
+
+    /// How `part` was taken from ever larger wholes, each with the value that holds the whole's present elements.
+    pub fn wholes_of(&self, mut part: Name) -> Vec<(Taking, Name)> {
+        let mut wholes = Vec::new();
+        while let Some(taking) = self.parts.get(&part).filter(|_| wholes.len() < MOST_WHOLES) {
+            let Some(present) = self.present(taking.whole) else { break };
+            wholes.push((taking.clone(), present));
+            part = taking.whole;
+        }
+        wholes
+    }
+
+    /// Notes that `present` holds the elements of `value` after the last write.
+    pub fn rewrite(&mut self, value: Name, present: Name) {
+        let (owner, _) = self.of(value);
+        self.seen.insert(value, (owner, self.writes.get(&owner).copied().unwrap_or(0)));
+        self.rewritten.insert(value, present);
     }
 }

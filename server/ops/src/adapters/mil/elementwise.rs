@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use tensorlint_graph::{DType, Fact, Type};
 
-use super::{alike, data, dtype_or, is_strict};
+use super::{alike, data, dtype_or, is_strict, values};
 use crate::adapters::toolkit::facts::{number, type_of};
 use crate::adapters::toolkit::steps::{activation, chained, floor_quotient, leaky_by_channel, rounding, unequal};
 use crate::{Cx, Inferred, Op};
@@ -12,12 +12,12 @@ use crate::{Cx, Inferred, Op};
 pub(super) const OPS: &[Op] = &[
     Op::adapter("const", constant),
     Op::adapter("cast", cast),
-    Op::adapter("quantize", |cx| requantize(cx, "output_dtype")),
-    Op::adapter("dequantize", |cx| requantize(cx, "")),
-    // These unpack weights that the text leaves out.
-    Op::adapter("constexpr_affine_dequantize", |_| None),
+    Op::adapter("quantize", |cx| cx.typed_then_computed(|cx| requantize(cx, "output_dtype"), values::requantized)),
+    Op::adapter("dequantize", |cx| cx.typed_then_computed(|cx| requantize(cx, ""), values::requantized)),
+    // These unpack weights that a printed program leaves out.
+    Op::adapter("constexpr_affine_dequantize", |cx| cx.typed_then_computed(printed_type, values::requantized)),
     Op::adapter("constexpr_blockwise_shift_scale", |_| None),
-    Op::adapter("constexpr_cast", |_| None),
+    Op::adapter("constexpr_cast", |cx| cx.typed_then_computed(printed_type, values::requantized)),
     Op::adapter("constexpr_lut_to_dense", |_| None),
     Op::adapter("constexpr_sparse_to_dense", |_| None),
     Op::adapter("identity", |cx| unary(cx, &["Identity"])),
@@ -51,7 +51,7 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("log", |cx| stabilized(cx, &["Log"], 1e-45)),
     Op::adapter("rsqrt", |cx| stabilized(cx, &["Sqrt", "Reciprocal"], 1e-12)),
     Op::adapter("inverse", |cx| stabilized(cx, &["Reciprocal"], 1e-4)),
-    Op::adapter("gelu", gelu),
+    Op::adapter("gelu", |cx| cx.typed_then_computed(gelu, values::elementwise)),
     Op::adapter("elu", |cx| parametric(cx, "Elu", &[("alpha", 1.0)])),
     Op::adapter("leaky_relu", |cx| parametric(cx, "LeakyRelu", &[("alpha", 0.01)])),
     Op::adapter("thresholded_relu", |cx| parametric(cx, "ThresholdedRelu", &[("alpha", 1.0)])),
@@ -60,10 +60,10 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("relu6", |cx| clip(cx, 0.0, 6.0)),
     Op::adapter("clip", |cx| clip(cx, f64::NEG_INFINITY, f64::INFINITY)),
     Op::adapter("threshold", |cx| clip(cx, f64::NEG_INFINITY, f64::INFINITY)),
-    Op::adapter("exp2", same_type),
-    Op::adapter("clamped_relu", same_type),
-    Op::adapter("linear_activation", same_type),
-    Op::adapter("scaled_tanh", same_type),
+    Op::adapter("exp2", |cx| cx.typed_then_computed(same_type, values::elementwise)),
+    Op::adapter("clamped_relu", |cx| cx.typed_then_computed(same_type, values::elementwise)),
+    Op::adapter("linear_activation", |cx| cx.typed_then_computed(same_type, values::elementwise)),
+    Op::adapter("scaled_tanh", |cx| cx.typed_then_computed(same_type, values::elementwise)),
     Op::adapter("softplus_parametric", same_type),
     Op::adapter("add", |cx| arithmetic(cx, "Add")),
     Op::adapter("sub", |cx| arithmetic(cx, "Sub")),
@@ -111,6 +111,12 @@ fn cast(cx: &mut Cx) -> Inferred {
 fn requantize(cx: &mut Cx, dtype: &str) -> Inferred {
     let [x, dtype] = cx.parameters(1, ["input", dtype])?;
     cx.set(0, Type::tensor(dtype_or(cx, dtype, ""), cx.shape(x).map(<[_]>::to_vec)))
+}
+
+/// Only in a run, which has no other way to know it. Inference takes it from the declaration.
+fn printed_type(cx: &mut Cx) -> Inferred {
+    let ty = cx.printed().filter(|_| cx.settings().executing)?;
+    cx.set(0, ty.clone())
 }
 
 fn input<'a>(cx: &mut Cx<'a>) -> Option<Cow<'a, Fact>> {

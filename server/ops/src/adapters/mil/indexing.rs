@@ -4,7 +4,7 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact, Type};
 
 use super::elementwise::same_type;
-use super::{alike, data, dtype_or};
+use super::{alike, data, dtype_or, values};
 use crate::adapters::toolkit::facts::{ints, type_of};
 use crate::adapters::toolkit::layouts::size_vector;
 use crate::adapters::toolkit::steps::{results, squeezed, swapped};
@@ -15,13 +15,13 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("slice_by_size", slice_by_size),
     Op::adapter("slice_update", same_type),
     Op::adapter("crop", crop),
-    Op::adapter("gather", gather),
+    Op::adapter("gather", |cx| cx.typed_then_computed(gather, values::gathered)),
     Op::adapter("gather_along_axis", gather_along_axis),
     Op::adapter("gather_nd", gather_nd),
-    Op::adapter("scatter", scatter),
-    Op::adapter("scatter_along_axis", scatter),
-    Op::adapter("scatter_nd", scatter),
-    Op::adapter("one_hot", one_hot),
+    Op::adapter("scatter", |cx| cx.typed_then_computed(scatter, values::scattered)),
+    Op::adapter("scatter_along_axis", |cx| cx.typed_then_computed(scatter, values::scattered)),
+    Op::adapter("scatter_nd", |cx| cx.typed_then_computed(scatter, values::scattered)),
+    Op::adapter("one_hot", |cx| cx.typed_then_computed(one_hot, values::one_hot)),
     Op::adapter("non_zero", non_zero),
     Op::adapter("topk", top),
     Op::adapter("argsort", |cx| cx.set(0, Type::tensor(DType::Int32, cx.shape(0).map(<[Dim]>::to_vec)))),

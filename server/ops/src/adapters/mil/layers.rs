@@ -6,7 +6,7 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact, Type};
 
 use super::elementwise::same_type;
-use super::{alike, data, dtype_or};
+use super::{alike, data, dtype_or, values};
 use crate::adapters::toolkit::attention::{Weighting, attention_weights, usual_scale};
 use crate::adapters::toolkit::facts::{scalar, type_of};
 use crate::adapters::toolkit::layouts::turned_product;
@@ -36,7 +36,7 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("batch_norm", batch_norm),
     Op::adapter("layer_norm", layer_norm),
     Op::adapter("instance_norm", instance_norm),
-    Op::adapter("l2_norm", same_type),
+    Op::adapter("l2_norm", |cx| cx.typed_then_computed(same_type, values::normalized)),
     Op::adapter("local_response_norm", same_type),
 ];
 

@@ -8,6 +8,7 @@ mod indexing;
 mod layers;
 mod movement;
 mod recurrent;
+mod values;
 mod windows;
 
 use std::borrow::Cow;

@@ -6,7 +6,7 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact, Node, Type};
 
 use super::elementwise::same_type;
-use super::{alike, all_alike, data};
+use super::{alike, all_alike, data, values};
 use crate::adapters::toolkit::facts::{ints, number, type_of};
 use crate::adapters::toolkit::formula::{A, B, C, formula};
 use crate::adapters::toolkit::layouts::size_vector;
@@ -26,13 +26,13 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("expand_dims", expand_dims),
     Op::adapter("squeeze", squeeze),
     Op::adapter("transpose", permute),
-    Op::adapter("concat", concat),
+    Op::adapter("concat", |cx| cx.typed_then_computed(concat, values::interleaved)),
     Op::adapter("stack", stack),
     Op::adapter("split", split),
     Op::adapter("tile", tile),
     Op::adapter("reverse", reverse),
     Op::adapter("reverse_sequence", same_type),
-    Op::adapter("band_part", same_type),
+    Op::adapter("band_part", |cx| cx.typed_then_computed(same_type, values::band)),
     Op::adapter("pad", pad),
     Op::adapter("pixel_shuffle", pixel_shuffle),
     Op::adapter("pixel_unshuffle", |cx| blocks(cx, "SpaceToDepth", "downscale_factor", "CRD")),

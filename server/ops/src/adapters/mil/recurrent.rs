@@ -1,15 +1,16 @@
-//! Recurrent layers. Their weights are all but never written out, so they are typed and not computed.
+//! Recurrent layers. Their types are found even where the text leaves their weights out.
 
 use tensorlint_dims::Dim;
 use tensorlint_graph::{Fact, Type};
 
+use super::values;
 use crate::adapters::toolkit::steps::results;
 use crate::{Cx, Inferred, Op};
 
 pub(super) const OPS: &[Op] = &[
-    Op::adapter("rnn", |cx| recurrent(cx, "RNN")),
+    Op::adapter("rnn", |cx| cx.typed_then_computed(|cx| recurrent(cx, "RNN"), values::recurrent)),
     Op::adapter("gru", |cx| recurrent(cx, "GRU")),
-    Op::adapter("lstm", |cx| recurrent(cx, "LSTM")),
+    Op::adapter("lstm", |cx| cx.typed_then_computed(|cx| recurrent(cx, "LSTM"), values::recurrent)),
 ];
 
 /// MIL lays the directions side by side in the last axis, where ONNX gives them an axis of their own.

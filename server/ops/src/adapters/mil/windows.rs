@@ -3,8 +3,8 @@
 use tensorlint_dims::Dim;
 use tensorlint_graph::{AttrValue, DType, Fact, Tensor, Type};
 
-use super::data;
 use super::layers::{length, weights};
+use super::{data, values};
 use crate::adapters::toolkit::facts::type_of;
 use crate::adapters::toolkit::layouts::size_vector;
 use crate::adapters::toolkit::steps::{befores_then_afters, results};
@@ -16,11 +16,11 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("max_pool", |cx| pool(cx, "MaxPool")),
     Op::adapter("avg_pool", |cx| pool(cx, "AveragePool")),
     Op::adapter("l2_pool", |cx| pool(cx, "LpPool")),
-    Op::adapter("resize_bilinear", resize_to_target),
-    Op::adapter("resize_nearest_neighbor", resize_to_target),
+    Op::adapter("resize_bilinear", |cx| cx.typed_then_computed(resize_to_target, values::resized)),
+    Op::adapter("resize_nearest_neighbor", |cx| cx.typed_then_computed(resize_to_target, values::resized)),
     Op::adapter("resize", resize),
-    Op::adapter("upsample_bilinear", upsample),
-    Op::adapter("upsample_nearest_neighbor", upsample),
+    Op::adapter("upsample_bilinear", |cx| cx.typed_then_computed(upsample, values::resized)),
+    Op::adapter("upsample_nearest_neighbor", |cx| cx.typed_then_computed(upsample, values::resized)),
 ];
 
 /// ONNX's `auto_pad` and `pads` for a window over `axes` axes.
@@ -89,7 +89,7 @@ fn pool(cx: &mut Cx, op: &str) -> Inferred {
     cx.give(op, &[blank.as_ref().unwrap_or(&x)], &attributes)
 }
 
-/// Resizes the last `axes` axes. Each of Core ML's ways of sampling differs from ONNX's somewhere, so only the type is given.
+/// Resizes the last `axes` axes. It gives only the type.
 fn resized(cx: &mut Cx, x: usize, axes: usize, scales: Option<&Fact>, sizes: Option<&Fact>) -> Inferred {
     cx.follow(Target::CoreMl);
     cx.shape_of_rank_at_least(x, axes.max(3))?;

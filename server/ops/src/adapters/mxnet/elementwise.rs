@@ -3,12 +3,12 @@
 use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact, Type};
 
-use super::{along_axis_or_flat, axis_setting, begin, common_dtype, parameter, set_ranked};
+use super::{along_axis_or_flat, axis_setting, begin, common_dtype, parameter, set_ranked, values};
 use crate::adapters::toolkit::facts::{ints, scalar, type_of};
 use crate::{At, Cx, Inferred, Op, code};
 
 const fn unary(name: &'static str) -> Op {
-    Op::adapter(name, one_operand)
+    Op::adapter(name, |cx| cx.typed_then_computed(one_operand, values::elementwise))
 }
 
 const fn binary(name: &'static str) -> Op {
@@ -59,9 +59,9 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("Cast", cast), Op::adapter("cast", cast), Op::adapter("amp_cast", cast),
     Op::adapter("add_n", add_all), Op::adapter("ElementWiseSum", add_all),
     Op::adapter("Activation", activation),
-    Op::adapter("LeakyReLU", leaky_relu),
-    Op::adapter("Dropout", |cx| begin(cx, 1..=1, 2).and_then(|()| cx.give_same_type())),
-    Op::adapter("LRN", |cx| begin(cx, 1..=1, 2).and_then(|()| cx.give_same_type())),
+    Op::adapter("LeakyReLU", |cx| cx.typed_then_computed(leaky_relu, values::leaky)),
+    Op::adapter("Dropout", |cx| cx.typed_then_computed(|cx| begin(cx, 1..=1, 2).and_then(|()| cx.give_same_type()), values::elementwise)),
+    Op::adapter("LRN", |cx| cx.typed_then_computed(|cx| begin(cx, 1..=1, 2).and_then(|()| cx.give_same_type()), values::local_response)),
     Op::adapter("clip", clip),
     Op::adapter("where", select),
     Op::adapter("_np_cumsum", running_total),

@@ -3,7 +3,7 @@
 use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact, Node, TensorType, Type};
 
-use super::{NONE, axis_setting, begin, parameter, set_ranked};
+use super::{NONE, axis_setting, begin, parameter, set_ranked, values};
 use crate::adapters::toolkit::facts::{ints, type_of};
 use crate::adapters::toolkit::layouts::{size_vector, viewed};
 use crate::{At, Cx, Inferred, Op, code};
@@ -11,7 +11,9 @@ use crate::{At, Cx, Inferred, Op, code};
 #[rustfmt::skip]
 pub(super) const OPS: &[Op] = &[
     Op::adapter("slice", slice), Op::adapter("crop", slice), Op::adapter("slice_axis", slice_axis),
-    Op::adapter("slice_like", slice_like), Op::adapter("take", take), Op::adapter("Embedding", embedding),
+    Op::adapter("slice_like", |cx| cx.typed_then_computed(slice_like, values::cropped)),
+    Op::adapter("take", |cx| cx.typed_then_computed(take, values::looked_up)),
+    Op::adapter("Embedding", |cx| cx.typed_then_computed(embedding, values::looked_up)),
     Op::adapter("pick", pick), Op::adapter("gather_nd", gather_nd), Op::adapter("one_hot", one_hot),
     Op::adapter("topk", top_k), Op::adapter("argsort", sorted_positions),
     Op::adapter("reverse", reverse), Op::adapter("flip", reverse),

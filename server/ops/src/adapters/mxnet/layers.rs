@@ -3,26 +3,26 @@
 use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, TensorType, Type};
 
-use super::{axis_setting, begin, common_dtype, parameter};
+use super::{axis_setting, begin, common_dtype, parameter, values};
 use crate::adapters::toolkit::layouts::{turned_product, viewed};
 use crate::adapters::toolkit::normalizing::Normalizing;
 use crate::{Cx, Inferred, Op};
 
 pub(super) const OPS: &[Op] = &[
     Op::adapter("FullyConnected", dense),
-    Op::adapter("BatchNorm", batch_norm),
-    Op::adapter("BatchNorm_v1", batch_norm),
-    Op::adapter("_contrib_SyncBatchNorm", batch_norm),
-    Op::adapter("_contrib_BatchNormWithReLU", batch_norm),
+    Op::adapter("BatchNorm", |cx| cx.typed_then_computed(batch_norm, values::batch_normalized)),
+    Op::adapter("BatchNorm_v1", |cx| cx.typed_then_computed(batch_norm, values::batch_normalized)),
+    Op::adapter("_contrib_SyncBatchNorm", |cx| cx.typed_then_computed(batch_norm, values::batch_normalized)),
+    Op::adapter("_contrib_BatchNormWithReLU", |cx| cx.typed_then_computed(batch_norm, values::batch_normalized)),
     Op::adapter("LayerNorm", |cx| norm(cx, -1)),
     Op::adapter("InstanceNorm", |cx| norm(cx, 1)),
     Op::adapter("GroupNorm", group_norm),
-    Op::adapter("RNN", recurrent),
-    Op::adapter("SoftmaxOutput", loss),
-    Op::adapter("Softmax", loss),
-    Op::adapter("LinearRegressionOutput", loss),
-    Op::adapter("LogisticRegressionOutput", loss),
-    Op::adapter("MAERegressionOutput", loss),
+    Op::adapter("RNN", |cx| cx.typed_then_computed(recurrent, values::recurrent)),
+    Op::adapter("SoftmaxOutput", |cx| cx.typed_then_computed(loss, values::prediction)),
+    Op::adapter("Softmax", |cx| cx.typed_then_computed(loss, values::prediction)),
+    Op::adapter("LinearRegressionOutput", |cx| cx.typed_then_computed(loss, values::prediction)),
+    Op::adapter("LogisticRegressionOutput", |cx| cx.typed_then_computed(loss, values::prediction)),
+    Op::adapter("MAERegressionOutput", |cx| cx.typed_then_computed(loss, values::prediction)),
 ];
 
 fn dense(cx: &mut Cx) -> Inferred {

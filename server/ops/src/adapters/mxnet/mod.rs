@@ -8,6 +8,7 @@ mod layers;
 mod products;
 mod shaping;
 mod spatial;
+mod values;
 
 use std::borrow::Cow;
 use std::ops::RangeInclusive;

@@ -3,7 +3,7 @@
 use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Fact, Node, Shape, Type};
 
-use super::{begin, common_dtype, parameter};
+use super::{begin, common_dtype, parameter, values};
 use crate::adapters::toolkit::attributes::Setting;
 use crate::adapters::toolkit::layouts::{axis_moved, size_vector};
 use crate::adapters::toolkit::windows::warn_of_padded_window;
@@ -19,7 +19,7 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("Deconvolution", convolution),
     Op::new("Pooling", pool).kernel(compute_pool),
     Op::new("Pooling_v1", pool).kernel(compute_pool),
-    Op::adapter("_contrib_AdaptiveAvgPooling2D", adaptive_pool),
+    Op::adapter("_contrib_AdaptiveAvgPooling2D", |cx| cx.typed_then_computed(adaptive_pool, values::pooled)),
     Op::adapter("_contrib_BilinearResize2D", bilinear_resize),
     Op::adapter("UpSampling", upsample),
     Op::adapter("Crop", crop),

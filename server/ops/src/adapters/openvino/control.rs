@@ -20,20 +20,20 @@ pub(super) const OPS: &[Op] = &[
 const MOST_PASSES: usize = 4;
 
 /// How an input or output of a body is tied to its layer.
-struct Tie {
+pub(super) struct Tie {
     /// The operand that an input is given, or the body's output that a result is.
-    source: Option<usize>,
+    pub source: Option<usize>,
     /// The body's output that an input takes from the second iteration on.
-    fed_back: Option<usize>,
-    slicing: Option<Slicing>,
+    pub fed_back: Option<usize>,
+    pub slicing: Option<Slicing>,
 }
 
 /// The stretch of an axis that is gone through in parts. Both ends are included, and count from the back if negative.
 #[derive(Clone, Copy)]
-struct Slicing {
-    axis: i64,
-    ends: [i64; 2],
-    part: i64,
+pub(super) struct Slicing {
+    pub axis: i64,
+    pub ends: [i64; 2],
+    pub part: i64,
 }
 
 fn ties(cx: &Cx, attribute: &str) -> Vec<Tie> {
@@ -57,6 +57,9 @@ fn resized(cx: &mut Cx, ty: &Type, axis: i64, change: impl FnOnce(&Dim) -> Dim) 
 
 fn iterate(cx: &mut Cx) -> Inferred {
     let (entries, exits, outside) = (ties(cx, "inputs"), ties(cx, "outputs"), Outside::of(cx));
+    if cx.settings().executing && (0..cx.input_count()).all(|operand| cx.constant(operand).is_some()) {
+        return super::trips::run(cx, &entries, &exits);
+    }
     let (mut inputs, mut counts) = (Vec::new(), Vec::new());
     for tie in &entries {
         let given = tie.source.map_or(&Fact::UNKNOWN, |operand| cx.fact(operand)).clone();

@@ -3,7 +3,7 @@
 use tensorlint_dims::Dim;
 use tensorlint_graph::{AttrValue, DType, Fact, Type, Value};
 
-use super::{begin, give_if_alike};
+use super::{begin, give_if_alike, values};
 use crate::adapters::toolkit::facts::scalar;
 use crate::adapters::toolkit::layouts::viewed;
 use crate::adapters::toolkit::steps::{floor_quotient, unequal};
@@ -47,7 +47,7 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("Select", select),
     Op::adapter("Convert", convert),
     Op::adapter("ConvertLike", convert),
-    Op::adapter("FakeQuantize", |cx| begin(cx, 5..=5, 1).and_then(|()| cx.give_same_type())),
+    Op::adapter("FakeQuantize", |cx| cx.typed_then_computed(|cx| begin(cx, 5..=5, 1).and_then(|()| cx.give_same_type()), values::fake_quantized)),
     Op::adapter("FakeConvert", |cx| begin(cx, 2..=3, 1).and_then(|()| cx.give_same_type())),
     Op::adapter("CumSum", running_total),
 ];

@@ -3,7 +3,7 @@
 use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Shape, Type};
 
-use super::{axis_in, begin, index_dtype, opset};
+use super::{axis_in, begin, index_dtype, opset, values};
 use crate::adapters::toolkit::facts::{ints, type_of};
 use crate::adapters::toolkit::layouts::{size_vector, viewed};
 use crate::{At, Cx, Inferred, Op, code};
@@ -11,13 +11,15 @@ use crate::{At, Cx, Inferred, Op, code};
 pub(super) const OPS: &[Op] = &[
     Op::adapter("Slice", slice),
     Op::adapter("StridedSlice", strided_slice),
-    Op::adapter("Gather", gather),
+    Op::adapter("Gather", |cx| cx.typed_then_computed(gather, values::gathered)),
     Op::adapter("GatherElements", gather_elements),
     Op::adapter("GatherND", gather_nd),
-    Op::adapter("ScatterUpdate", scatter),
-    Op::adapter("ScatterElementsUpdate", scatter),
+    Op::adapter("ScatterUpdate", |cx| cx.typed_then_computed(scatter, values::scattered)),
+    Op::adapter("ScatterElementsUpdate", |cx| cx.typed_then_computed(scatter, values::scattered)),
     Op::adapter("ScatterNDUpdate", scatter_nd),
-    Op::adapter("SliceScatter", |cx| begin(cx, 5..=6, 1).and_then(|()| cx.give_same_type())),
+    Op::adapter("SliceScatter", |cx| {
+        cx.typed_then_computed(|cx| begin(cx, 5..=6, 1).and_then(|()| cx.give_same_type()), values::slice_scattered)
+    }),
     Op::adapter("TopK", top_k),
 ];
 

@@ -3,7 +3,7 @@
 use tensorlint_dims::Dim;
 use tensorlint_graph::{Fact, Node, Type};
 
-use super::{begin, give_if_alike, opset};
+use super::{begin, give_if_alike, opset, values};
 use crate::adapters::toolkit::attention::{Weighting, attention_weights, usual_scale};
 use crate::adapters::toolkit::layouts::turned_product;
 use crate::adapters::toolkit::normalizing::Normalizing;
@@ -15,11 +15,17 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("Einsum", einsum),
     Op::adapter("ScaledDotProductAttention", attention),
     Op::adapter("SoftMax", softmax), Op::adapter("Softmax", softmax), Op::adapter("LogSoftmax", softmax),
-    Op::adapter("MVN", standardize), Op::adapter("NormalizeL2", along_axes), Op::adapter("LRN", along_axes),
+    Op::adapter("MVN", |cx| cx.typed_then_computed(standardize, values::standardized)),
+    Op::adapter("NormalizeL2", |cx| cx.typed_then_computed(along_axes, values::normalized)),
+    Op::adapter("LRN", |cx| cx.typed_then_computed(along_axes, values::local_response)),
     Op::adapter("GroupNormalization", group_norm),
     Op::adapter("BatchNormInference", batch_norm),
-    Op::adapter("LSTMSequence", recurrent), Op::adapter("GRUSequence", recurrent), Op::adapter("RNNSequence", recurrent),
-    Op::adapter("LSTMCell", recurrent), Op::adapter("GRUCell", recurrent), Op::adapter("RNNCell", recurrent),
+    Op::adapter("LSTMSequence", |cx| cx.typed_then_computed(recurrent, values::recurrent)),
+    Op::adapter("GRUSequence", |cx| cx.typed_then_computed(recurrent, values::recurrent)),
+    Op::adapter("RNNSequence", |cx| cx.typed_then_computed(recurrent, values::recurrent)),
+    Op::adapter("LSTMCell", |cx| cx.typed_then_computed(recurrent, values::recurrent)),
+    Op::adapter("GRUCell", |cx| cx.typed_then_computed(recurrent, values::recurrent)),
+    Op::adapter("RNNCell", |cx| cx.typed_then_computed(recurrent, values::recurrent)),
 ];
 
 fn matmul(cx: &mut Cx) -> Inferred {
@@ -102,7 +108,7 @@ fn batch_norm(cx: &mut Cx) -> Inferred {
 }
 
 /// The operands are the data, the states, a sequence's lengths, then W, R and B. A cell is a sequence of one step in
-/// one direction, without the axes for those. The gates come in another order than in ONNX, so only types are taken.
+/// one direction, without the axes for those. It gives only the types.
 fn recurrent(cx: &mut Cx) -> Inferred {
     let is_cell = cx.op().ends_with("Cell");
     let op = cx.op().trim_end_matches("Cell").trim_end_matches("Sequence");

@@ -6,6 +6,8 @@ mod indexing;
 mod layers;
 mod shaping;
 mod spatial;
+mod trips;
+mod values;
 
 use std::ops::RangeInclusive;
 

@@ -3,7 +3,7 @@
 use tensorlint_dims::{Bounds, Comparison, Dim};
 use tensorlint_graph::{DType, Fact, Shape, Type, show_shape};
 
-use super::{axis_in, begin, index_dtype};
+use super::{axis_in, begin, index_dtype, values};
 use crate::adapters::toolkit::layouts::{self, size_vector, viewed};
 use crate::{At, Cx, Inferred, Op, code};
 
@@ -16,18 +16,18 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("Concat", concat),
     Op::adapter("Split", split),
     Op::adapter("VariadicSplit", split),
-    Op::adapter("Broadcast", broadcast),
+    Op::adapter("Broadcast", |cx| cx.typed_then_computed(broadcast, values::broadcast)),
     Op::adapter("Tile", tile),
-    Op::adapter("Pad", pad),
-    Op::adapter("Roll", |cx| reorder(cx, 3)),
-    Op::adapter("Reverse", |cx| reorder(cx, 2)),
+    Op::adapter("Pad", |cx| cx.typed_then_computed(pad, values::padded)),
+    Op::adapter("Roll", |cx| cx.typed_then_computed(|cx| reorder(cx, 3), values::reordered)),
+    Op::adapter("Reverse", |cx| cx.typed_then_computed(|cx| reorder(cx, 2), values::reordered)),
     Op::adapter("ReverseSequence", |cx| reorder(cx, 2)),
-    Op::adapter("ShuffleChannels", shuffle_channels),
-    Op::adapter("DepthToSpace", move_blocks),
-    Op::adapter("SpaceToDepth", move_blocks),
+    Op::adapter("ShuffleChannels", |cx| cx.typed_then_computed(shuffle_channels, values::reordered)),
+    Op::adapter("DepthToSpace", |cx| cx.typed_then_computed(move_blocks, values::moved_blocks)),
+    Op::adapter("SpaceToDepth", |cx| cx.typed_then_computed(move_blocks, values::moved_blocks)),
     Op::adapter("Range", range),
     Op::adapter("Eye", eye),
-    Op::adapter("OneHot", one_hot),
+    Op::adapter("OneHot", |cx| cx.typed_then_computed(one_hot, values::one_hot)),
     Op::adapter("NonZero", non_zero),
 ];
 

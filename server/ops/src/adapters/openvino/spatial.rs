@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Node, Tensor, Type};
 
-use super::{begin, index_dtype, opset};
+use super::{begin, index_dtype, opset, values};
 use crate::adapters::toolkit::attributes::Setting;
 use crate::adapters::toolkit::facts::type_of;
 use crate::adapters::toolkit::layouts::{size_vector, viewed};
@@ -22,10 +22,10 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("GroupConvolutionBackpropData", convolution),
     Op::new("MaxPool", pool).kernel(compute_pool),
     Op::new("AvgPool", pool).kernel(compute_pool),
-    Op::adapter("AdaptiveAvgPool", adaptive_pool),
-    Op::adapter("AdaptiveMaxPool", adaptive_pool),
+    Op::adapter("AdaptiveAvgPool", |cx| cx.typed_then_computed(adaptive_pool, values::pooled)),
+    Op::adapter("AdaptiveMaxPool", |cx| cx.typed_then_computed(adaptive_pool, values::pooled)),
     Op::adapter("Interpolate", interpolate),
-    Op::adapter("GridSample", grid_sample),
+    Op::adapter("GridSample", |cx| cx.typed_then_computed(grid_sample, values::sampled)),
     Op::adapter("ROIAlign", align_regions),
 ];
 
@@ -164,15 +164,17 @@ fn interpolate(cx: &mut Cx) -> Inferred {
     let word = |name| cx.string(name).unwrap_or_default();
     let mode = match word("mode") {
         "linear_onnx" => Some("linear"),
-        "nearest" if word("nearest_mode") != "simple" => Some("nearest"),
+        "nearest" => Some("nearest"),
         "cubic" => Some("cubic"),
         _ => None,
     };
+    // `simple` rounds down, unless the axis shrinks.
+    let is_simple = mode == Some("nearest") && word("nearest_mode") == "simple";
     let mode = mode.filter(|_| !is_first && Some(&dims[..]) == cx.shape(0));
     let node = Node::new("Resize", &[], &[])
         .with("axes", axes.clone())
         .with("mode", mode.unwrap_or("nearest"))
-        .with("nearest_mode", word("nearest_mode"))
+        .with("nearest_mode", if is_simple { "floor" } else { word("nearest_mode") })
         .with("coordinate_transformation_mode", word("coordinate_transformation_mode"))
         .with("cubic_coeff_a", cx.attribute("cube_coeff").and_then(f32::read).unwrap_or(-0.75));
     let padded = Type::tensor(cx.dtype(0), dims.clone()).into();
@@ -181,7 +183,9 @@ fn interpolate(cx: &mut Cx) -> Inferred {
     let inputs =
         if by_scales { [Some(x), None, Some(cx.fact(scales)), None] } else { [Some(x), None, None, Some(&sizes)] };
     let resized = cx.apply_node(node, None, &inputs, 1).pop()?;
-    cx.set(0, resized);
+    let shrinks =
+        resized.shape().is_none_or(|sizes| sizes.iter().zip(&dims).any(|(new, old)| old.prove_le(new) != Some(true)));
+    cx.set(0, if is_simple && shrinks { type_of(&resized) } else { resized });
     // OpenVINO adds a little to each scale, which lifts a length that falls just short of a whole number.
     let mut shape = cx.output(0).shape().filter(|_| by_scales && !cx.has_failed())?.to_vec();
     for (axis, scale) in axes.into_iter().zip(cx.constant(scales)?.to_f32().iter()) {

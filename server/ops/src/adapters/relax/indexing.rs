@@ -1,11 +1,12 @@
 //! Slices, gathers and scatters.
 
 use tensorlint_dims::Dim;
-use tensorlint_graph::{DType, Type};
+use tensorlint_graph::{DType, Fact, Type};
 
 use crate::adapters::toolkit::facts::{ints, number, type_of};
 use crate::adapters::toolkit::layouts::size_vector;
-use crate::adapters::toolkit::steps::results;
+use crate::adapters::toolkit::rearranging::written_into;
+use crate::adapters::toolkit::steps::{results, slice};
 use crate::{At, Cx, Inferred, Op, Trait};
 
 pub(super) const OPS: &[Op] = &[
@@ -17,7 +18,7 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("R.index_tensor", index_tensor),
     Op::adapter("R.scatter_elements", scatter_elements),
     Op::adapter("R.scatter_nd", scatter_nd),
-    Op::adapter("R.slice_scatter", |cx| cx.set(0, type_of(cx.fact(0)))),
+    Op::adapter("R.slice_scatter", |cx| cx.typed_then_computed(|cx| cx.set(0, type_of(cx.fact(0))), slice_scattered)),
     Op::adapter("R.index_put", |cx| cx.set(0, type_of(cx.fact(0)))),
     Op::adapter("R.one_hot", one_hot).with(&[Trait::NeedsWholeNumbers]),
     Op::adapter("R.nonzero", |cx| cx.give("NonZero", &[cx.fact(0)], &[])),
@@ -132,4 +133,12 @@ fn one_hot(cx: &mut Cx) -> Inferred {
     // The width of a plain number is not kept in the text.
     let values = Type::tensor(None, vec![Dim::from(2i64)]).into();
     cx.give("OneHot", &[cx.fact(indices), cx.fact(depth), &values], &[("axis", cx.int_or(axis, -1)?.into())])
+}
+
+fn slice_scattered(cx: &mut Cx) -> Option<Vec<Fact>> {
+    let [x, updates, start, end, step, axis] =
+        cx.parameters(5, ["input_tensor", "src", "start", "end", "step", "axis"])?;
+    let axis = cx.axis(cx.int_or(axis, 0)?, cx.rank(x)?, At::Op)?;
+    let bounds = [cx.int_of(start)?, cx.int_of(end)?, cx.int_of(step)?].map(Dim::from);
+    Some(vec![written_into(cx, cx.fact(x), cx.fact(updates), |cx, numbered| slice(cx, numbered, axis, bounds))?])
 }

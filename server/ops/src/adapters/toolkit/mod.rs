@@ -7,5 +7,7 @@ pub(crate) mod facts;
 pub(crate) mod formula;
 pub(crate) mod layouts;
 pub(crate) mod normalizing;
+pub(crate) mod rearranging;
+pub(crate) mod recurrent;
 pub(crate) mod steps;
 pub(crate) mod windows;

@@ -8,6 +8,7 @@ use tensorlint_graph::{AttrValue, Fact, Type};
 use super::arguments::{flag, float, int, members};
 use super::{base, overload};
 use crate::adapters::toolkit::facts::tuple;
+use crate::adapters::toolkit::rearranging::parts_in_order;
 use crate::adapters::toolkit::steps::{concat, give, op, part, squeezed, swap, unsqueeze};
 use crate::{At, Cx, Inferred, Op, code};
 
@@ -36,9 +37,7 @@ fn kind(cx: &Cx) -> (&'static str, &'static [i64]) {
 
 /// A parameter with its gates in ONNX's order, and an axis for the direction.
 fn reordered(cx: &mut Cx, operand: usize, hidden: i64) -> Fact {
-    let gates: Vec<_> =
-        kind(cx).1.iter().map(|gate| part(cx, cx.fact(operand), 0, gate * hidden, (gate + 1) * hidden)).collect();
-    let joined = concat(cx, &gates, 0);
+    let joined = parts_in_order(cx, cx.fact(operand), 0, hidden, kind(cx).1);
     unsqueeze(cx, &joined, 0)
 }
 
