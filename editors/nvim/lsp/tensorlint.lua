@@ -1,7 +1,7 @@
 ---@type vim.lsp.Config
 return {
   cmd = { "tensorlint", "server" },
-  filetypes = { "onnx", "mil", "python", "cpp", "cuda", "xml", "json", "text", "log" },
+  filetypes = { "onnx", "mil", "torchexport", "python", "cpp", "cuda", "xml", "json", "text", "log" },
   settings = { tensorlint = { hints = { shortNames = true } } },
   -- Have diagnostics pushed: Neovim 0.11 pulls only after an edit, and would miss spot-checks and changed settings.
   before_init = function(params)

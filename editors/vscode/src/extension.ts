@@ -1,6 +1,7 @@
 /** Wires the extension together. Every feature lives in the server; this finds it, starts it and shows things. */
 import * as vscode from "vscode";
 import { Bindings } from "./bindings";
+import { compareWith } from "./compare";
 import { chooseInputs } from "./inputs";
 import { registerModels } from "./models";
 import { ShortNames } from "./names";
@@ -21,6 +22,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     run: () => runGraph(server, results),
     narrow: () => convertPrecision(server, results),
     chooseInputs: () => chooseInputs(server),
+    compareWith: () => compareWith(server, results),
     chooseTargets: () => bindings.chooseTargets(),
     bindDim: () => bindings.bindDim(),
     toggleShortNames: () => names.toggle(),

@@ -21,7 +21,7 @@ interface Work {
   failure: string;
 }
 
-async function showAnswer(server: Server, results: vscode.OutputChannel, work: Work, more: object = {}): Promise<void> {
+export async function showAnswer(server: Server, results: vscode.OutputChannel, work: Work, more: object = {}): Promise<void> {
   const editor = vscode.window.activeTextEditor;
   if (!editor) {
     return;

@@ -1,7 +1,8 @@
 /** The language client's life: start, restart, settings and log. */
 import * as vscode from "vscode";
 import { DidChangeConfigurationNotification, LanguageClient, TransportKind } from "vscode-languageclient/node";
-import { READ_ONLY_SCHEME } from "./models/readOnly";
+import { viewOf } from "./models/addresses";
+import { READ_ONLY_SCHEME, readOnlyViewOf } from "./models/readOnly";
 import { findProgram } from "./program";
 
 /** Files that may hold a graph. The server tells by their content, and is silent on the rest. */
@@ -15,12 +16,22 @@ function selector(): ({ language: string } | { pattern: string } | { scheme: str
   return [{ language: "onnx" }, { scheme: READ_ONLY_SCHEME }, ...others];
 }
 
+/** A place in a binary model, such as a reference's node, is a place in its text. */
+function asText(uri: vscode.Uri): vscode.Uri {
+  if (uri.scheme !== "file") {
+    return uri;
+  }
+  return /\.onnx$/i.test(uri.path) ? viewOf(uri) : (readOnlyViewOf(uri) ?? uri);
+}
+
 /** What the user chose through commands. It is kept for the workspace, but in no file of it. */
 export interface Choices {
   targets?: string[];
   dims: Record<string, number>;
   /** The file with real inputs, by the URI of its model. */
   realInputs?: Record<string, string>;
+  /** The same for the model that it is compared with. */
+  references?: Record<string, string>;
 }
 
 export class Server {
@@ -94,12 +105,13 @@ export class Server {
 
   private settings(): object {
     const configuration = vscode.workspace.getConfiguration("tensorlint");
-    const { targets, dims, realInputs } = this.choices;
+    const { targets, dims, realInputs, references } = this.choices;
     return {
       targets: targets ?? configuration.get("targets"),
       dims: { ...configuration.get<object>("dims"), ...dims },
       inputs: configuration.get("inputs"),
       realInputs: { ...configuration.get<object>("realInputs"), ...realInputs },
+      references: { ...configuration.get<object>("references"), ...references },
       kernels: configuration.get("kernels"),
       hints: configuration.get("hints"),
     };
@@ -123,6 +135,7 @@ export class Server {
         {
           documentSelector: selector(),
           outputChannel: this.log,
+          uriConverters: { code2Protocol: (uri) => uri.toString(), protocol2Code: (uri) => asText(vscode.Uri.parse(uri)) },
           initializationOptions: () => this.settings(),
           middleware: {
             workspace: {

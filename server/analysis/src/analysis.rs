@@ -261,7 +261,7 @@ impl Analysis {
             publishing::add_spot_checks(checked, spot_checks, &mut drafts);
         }
         if let Some(comparison) = self.comparison.as_ref().filter(|_| checked.index == 0) {
-            drafts.extend(publishing::first_difference(checked, comparison));
+            drafts.extend(publishing::of_comparison(checked, comparison));
         }
         let mut checkers = self.external.lock().unwrap_or_else(PoisonError::into_inner);
         for (place, code, severity, message) in checkers.entry(checked.index).or_default().faults(checked.model()) {

@@ -4,6 +4,7 @@ use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 
 use ropey::Rope;
+use tensorlint_analysis::comparing::Pairing;
 use tensorlint_analysis::{Analysis, Inference, ItemView, Sample, ScopeView, ValueView};
 use tensorlint_formats::{Document, Source};
 use tensorlint_graph::{Dialect, ItemId, Part, Place, Type, ValueRange};
@@ -118,6 +119,13 @@ impl<'a> View<'a> {
 
     pub fn range(&self, value: &ValueView<'_>) -> Option<ValueRange> {
         self.snapshot.analysis.range(self.index, value).filter(|_| self.snapshot.is_current)
+    }
+
+    /// What the last comparison paired a value with. The inner `None` is for a value that has no partner.
+    pub fn pairing(&self, value: &ValueView<'_>) -> Option<Option<&'a Pairing>> {
+        let is_compared = self.index == 0 && value.scope().is_main() && self.snapshot.is_current;
+        let comparison = self.snapshot.analysis.comparison().filter(|_| is_compared)?;
+        Some(comparison.pairings.get(&value.name())?.as_ref())
     }
 
     /// A type as `infer` prints it.

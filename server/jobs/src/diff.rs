@@ -68,7 +68,7 @@ pub fn diff(task: &Task<'_>, control: &Control) -> Result<Compared, JobError> {
 }
 
 /// A model under its `tensorlint.toml` and `bindings`, which may name what only the other model has.
-pub fn open(path: &Path, bindings: &Bindings) -> Result<Opened, JobError> {
+fn open(path: &Path, bindings: &Bindings) -> Result<Opened, JobError> {
     Opened::with_options(path, &bindings.on_top_of(Config::discover(path)?.options_for(path)))
 }
 

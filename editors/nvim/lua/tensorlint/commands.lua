@@ -1,6 +1,6 @@
 --- `:Tensorlint` and its subcommands.
 local bindings = require("tensorlint.bindings")
-local inputs = require("tensorlint.inputs")
+local companions = require("tensorlint.companions")
 local program = require("tensorlint.program")
 local server = require("tensorlint.server")
 local show = require("tensorlint.show")
@@ -21,7 +21,19 @@ local function execute(command, argument, on_answer)
 end
 
 ---@type table<string, fun(words: string[])>
-local commands = { targets = bindings.targets, dims = bindings.dims, inputs = inputs.choose, restart = server.restart }
+local commands = { targets = bindings.targets, dims = bindings.dims, restart = server.restart }
+
+function commands.inputs(words)
+  companions.choose(companions.INPUTS, words)
+end
+
+function commands.diff(words)
+  companions.choose(companions.REFERENCE, words, function()
+    execute("tensorlint.compareWithReference", {}, function(answer)
+      show.panel("diff", vim.split(answer.text, "\n", { trimempty = true }))
+    end)
+  end)
+end
 
 function commands.run(words)
   if #words > 1 or not (words[1] or "0"):find("^%d+$") then
@@ -49,6 +61,18 @@ function commands.static(words)
   end
 end
 
+--- A place in another model is one in its text, which a binary has only once it is loaded.
+---@param step lsp.DiagnosticRelatedInformation
+---@param encoding string
+---@return vim.quickfix.entry
+local function item_of(step, encoding)
+  local buffer, start = vim.uri_to_bufnr(step.location.uri), step.location.range.start
+  vim.fn.bufload(buffer)
+  local line = vim.api.nvim_buf_get_lines(buffer, start.line, start.line + 1, false)[1] or ""
+  local column = vim.str_byteindex(line, encoding, start.character, false)
+  return { bufnr = buffer, lnum = start.line + 1, col = column + 1, text = step.message }
+end
+
 --- Neovim 0.11 does not show related locations at all, and 0.12 cannot step through them.
 function commands.trail()
   local client, line = server.client(0), vim.fn.line(".") - 1
@@ -62,8 +86,7 @@ function commands.trail()
   for _, diagnostic in ipairs(found) do
     vim.list_extend(items, vim.diagnostic.toqflist({ diagnostic }))
     for _, step in ipairs(diagnostic.user_data.lsp.relatedInformation or {}) do
-      local item = vim.lsp.util.locations_to_items({ step.location }, client.offset_encoding)[1]
-      table.insert(items, vim.tbl_extend("force", item, { text = step.message }))
+      table.insert(items, item_of(step, client.offset_encoding))
     end
   end
   vim.fn.setloclist(0, {}, " ", { title = "tensorlint trail", items = items })
@@ -112,7 +135,7 @@ function M.complete(lead, line)
     offers = names()
   elseif command == "targets" then
     offers = vim.list_extend(bindings.model_now().knownTargets, { "none" })
-  elseif command == "inputs" then
+  elseif command == "inputs" or command == "diff" then
     offers = vim.list_extend(vim.fn.getcompletion(lead, "file"), { "none" })
   elseif command == "precision" then
     offers = { "float16", "bfloat16" }

@@ -12,7 +12,7 @@ local M = {}
 M.options = { inlay_hints = true, other_languages = true, treesitter = true }
 
 local MODELS = "*.[oO][nN][nN][xX]"
-local READ_ONLY_MODELS = { "*.mlmodel", "*.mlpackage", "*.mlpackage/", "model-view://*" }
+local READ_ONLY_MODELS = { "*.mlmodel", "*.mlpackage", "*.mlpackage/", "*.pt2", "model-view://*" }
 
 local function listen()
   local group = vim.api.nvim_create_augroup("tensorlint", {})

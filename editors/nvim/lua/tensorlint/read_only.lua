@@ -16,13 +16,20 @@ end
 function M.read(event)
   local model, options = model_of(event.match), vim.bo[event.buf]
   local text, message = program.run({ "view", "--", model })
+  local is_program = model:lower():find("%.pt2$") ~= nil
   -- A file explorer would take over a buffer that is named as a folder, which a package is.
-  vim.api.nvim_buf_set_name(event.buf, vim.uri_from_fname(model):gsub("^file", "model-view") .. ".mil")
+  local name = vim.uri_from_fname(model):gsub("^file", "model-view") .. (is_program and ".exported" or ".mil")
+  for _, earlier in ipairs(vim.api.nvim_list_bufs()) do
+    if earlier ~= event.buf and vim.api.nvim_buf_get_name(earlier) == name then
+      vim.api.nvim_buf_delete(earlier, { force = true })
+    end
+  end
+  vim.api.nvim_buf_set_name(event.buf, name)
   options.modifiable, options.swapfile, options.undofile = true, false, false
   vim.api.nvim_buf_set_lines(event.buf, 0, -1, false, vim.split(vim.trim(text or ""), "\n", { plain = true }))
   options.modifiable, options.modified = false, false
   if text then
-    options.filetype = "mil"
+    options.filetype = is_program and "torchexport" or "mil"
   else
     show.message(message)
   end

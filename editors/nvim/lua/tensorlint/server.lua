@@ -21,8 +21,12 @@ local SIGNS = {
 local MOST_SEARCHED_BYTES = 64 * 2 ^ 20
 
 --- What the user chose through commands, on top of the settings. It lasts through a restart of the server.
----@type { targets: string[]?, dims: table<string, integer>, real_inputs: table<string, string> }
-M.choices = { dims = {}, real_inputs = {} }
+---@class tensorlint.Choices
+---@field targets? string[]
+---@field dims table<string, integer>
+---@field real_inputs table<string, string> A file for the URI of a model.
+---@field references table<string, string> The same.
+M.choices = { dims = {}, real_inputs = {}, references = {} }
 
 local has_told_of_trouble = false
 
@@ -93,6 +97,7 @@ function M.send_choices()
       targets = M.choices.targets,
       dims = vim.tbl_extend("force", configured.dims or {}, M.choices.dims),
       realInputs = vim.tbl_extend("force", configured.realInputs or {}, M.choices.real_inputs),
+      references = vim.tbl_extend("force", configured.references or {}, M.choices.references),
     })
     client.settings = { [NAME] = settings }
     client:notify("workspace/didChangeConfiguration", { settings = client.settings })
@@ -111,7 +116,7 @@ function M.attached(event)
   if not client or client.name ~= NAME then
     return
   end
-  if M.choices.targets or next(M.choices.dims) or next(M.choices.real_inputs) then
+  if M.choices.targets or next(M.choices.dims) or next(M.choices.real_inputs) or next(M.choices.references) then
     M.send_choices()
   end
   require("tensorlint.viewport").follow(client, event.buf)

@@ -14,7 +14,7 @@ import { saveModelAs } from "./saveAs";
 async function adoptOpenModels(): Promise<void> {
   for (const { activeTab, viewColumn } of vscode.window.tabGroups.all) {
     const uri = activeTab?.input instanceof vscode.TabInputText && !activeTab.isDirty ? activeTab.input.uri : undefined;
-    if (activeTab && uri?.scheme === "file" && /\.(onnx|mlmodel)$/i.test(uri.path)) {
+    if (activeTab && uri?.scheme === "file" && /\.(onnx|mlmodel|pt2)$/i.test(uri.path)) {
       await vscode.window.tabGroups.close(activeTab);
       await vscode.commands.executeCommand("vscode.openWith", uri, "tensorlint.model", viewColumn);
     }

@@ -6,7 +6,7 @@ import { messageOf, type Models } from "./models";
 export const READ_ONLY_SCHEME = "model-view";
 
 /** The ending that gives each format's text its language. */
-const SUFFIXES: Record<string, string> = { mlmodel: ".mil", mlpackage: ".mil" };
+const SUFFIXES: Record<string, string> = { mlmodel: ".mil", mlpackage: ".mil", pt2: ".exported" };
 
 /** The address of a model's text, if it is of such a format. */
 export function readOnlyViewOf(model: vscode.Uri): vscode.Uri | undefined {

@@ -2,14 +2,14 @@
 
 use rustc_hash::FxHashMap;
 use tensorlint_execute::ScopeKey;
-use tensorlint_graph::{Name, Part, Place, brief};
+use tensorlint_graph::{Name, Part, Place, Tensor, brief};
 
 use super::feeding::Feed;
 use super::judge::{Judge, Mismatch};
 use super::locate::{Location, counterpart, locate};
 use super::measure::{Measure, index_text, worst_position};
 use super::mend::Mender;
-use super::partners::{Likeness, RELATED, Side, pair_up};
+use super::partners::{Likeness, Partner, RELATED, Side, pair_up};
 use super::ranking::rank;
 use super::search::{Search, Witness};
 use super::trace::{Basis, Entry, Trace};
@@ -115,7 +115,7 @@ impl<'a> Inspection<'a> {
             suspects,
             message: self.message(&location, mismatch, cause),
             place: place_of(pair.candidate, candidate.entry(first)),
-            shown_at: (shown.name != candidate.entry(first).name).then(|| place_of(pair.candidate, shown)),
+            shown: Some((shown.name, place_of(pair.candidate, shown))),
             counterpart: counterpart.map(|entry| (entry.name, place_of(pair.reference, entry))),
             fix: mended.map(|mended| mended.fix),
         })
@@ -162,33 +162,49 @@ impl<'a> Inspection<'a> {
         } else {
             graph.id.at(Part::Name)
         };
-        FirstDifference { suspects, message, place, shown_at: None, counterpart: None, fix: None }
+        FirstDifference { suspects, message, place, shown: None, counterpart: None, fix: None }
     }
 
     /// For each computed value of the candidate's main graph. `None` if it has no partner.
-    pub fn pairings(&self) -> FxHashMap<Name, Option<Pairing>> {
+    pub fn pairings(&self, first: Option<&FirstDifference>) -> FxHashMap<Name, Option<Pairing>> {
         let mut pairings = FxHashMap::default();
         for (entry, partner) in self.candidate.trace.entries.iter().zip(&self.candidate.partners) {
             if entry.scope == ScopeKey::MAIN && !entry.is_step && entry.basis > Basis::Constants {
-                let pairing = partner.and_then(|partner| {
-                    let other = self.reference.entry(partner.entry);
-                    let (found, wanted) = (entry.tensor()?, other.tensor()?);
-                    let at = worst_position(found, wanted);
-                    let is_off = partner.likeness != Likeness::Rearranged && partner.error > 0.0;
-                    let worst = found.get(at).zip(wanted.get(at)).filter(|_| is_off);
-                    Some(Pairing {
-                        partner: described(other),
-                        likeness: if self.ranking.is_empty() || !is_off { partner.likeness } else { Likeness::Close },
-                        error: partner.error,
-                        found: found.excerpt(SHOWN),
-                        wanted: wanted.excerpt(SHOWN),
-                        worst: worst.map(|(own, theirs)| (index_text(found.shape(), at), own, theirs)),
-                    })
-                });
-                pairings.insert(entry.name, pairing);
+                pairings.insert(entry.name, partner.and_then(|partner| self.pairing(entry, partner)));
             }
         }
+        // However far apart they are, these two belong side by side.
+        if let Some(((shown, _), (counterpart, _))) = first.and_then(|first| first.shown.zip(first.counterpart))
+            && let Some((own, theirs)) = self.candidate.trace.named(shown).zip(self.reference.trace.named(counterpart))
+            && let Some((found, wanted)) = self.candidate.entry(own).tensor().zip(self.reference.entry(theirs).tensor())
+            && self.candidate.partners[own].is_none()
+        {
+            let error =
+                if found.shape() == wanted.shape() { self.judge.measure().error(found, wanted) } else { f64::INFINITY };
+            let partner = Partner { entry: theirs, likeness: Likeness::Close, error };
+            pairings.insert(shown, self.pairing(self.candidate.entry(own), partner));
+        }
         pairings
+    }
+
+    fn pairing(&self, entry: &Entry, partner: Partner) -> Option<Pairing> {
+        let other = self.reference.entry(partner.entry);
+        let (found, wanted) = (entry.tensor()?, other.tensor()?);
+        let is_approximate = self.judge.pair.arithmetic.is_approximate();
+        let likeness = match partner.likeness {
+            Likeness::Equal if is_approximate && partner.error > 0.0 => Likeness::Close,
+            likeness => likeness,
+        };
+        let at = (likeness == Likeness::Close && found.len() == wanted.len()).then(|| worst_position(found, wanted));
+        let excerpt = |tensor: &Tensor| format!("{} {{{}}}", tensor.ty(), tensor.excerpt(SHOWN));
+        Some(Pairing {
+            partner: other.name,
+            likeness,
+            error: partner.error,
+            found: excerpt(found),
+            wanted: excerpt(wanted),
+            worst: at.and_then(|at| Some((index_text(found.shape(), at), found.get(at)?, wanted.get(at)?))),
+        })
     }
 }
 

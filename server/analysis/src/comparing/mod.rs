@@ -59,7 +59,7 @@ pub struct CompareRequest {
     pub searches_further: bool,
     /// The largest error that is no difference. `None` to take it from the models' rounding and dtypes.
     pub tolerance: Option<f64>,
-    /// Whether to find each value's partner even if the models are the same.
+    /// Whether to fill in [`Comparison::pairings`].
     pub pairs_values: bool,
     /// For each run.
     pub limits: Limits,
@@ -93,14 +93,16 @@ impl Analysis {
         control: &Control,
     ) -> Result<Arc<Comparison>, Cancelled> {
         self.comparison = None;
-        let verdict_alone = |why| Comparison::new(Verdict::Unknown(why), reference.document().clone());
-        let comparison = Arc::new(match compare(reference, self, request, control) {
-            Ok(comparison) => comparison,
-            Err(Stop::Unknown(why)) => verdict_alone(why),
-            Err(Stop::Cancelled) => return Err(Cancelled),
-        });
-        self.comparison = Some(comparison.clone());
-        Ok(comparison)
+        match compare(reference, self, request, control) {
+            Ok(comparison) => Ok(self.comparison.insert(Arc::new(comparison)).clone()),
+            Err(Stop::Unknown(why)) => Ok(self.leave_uncompared(why)),
+            Err(Stop::Cancelled) => Err(Cancelled),
+        }
+    }
+
+    /// Until the next update, the diagnostics say why there is no comparison.
+    pub fn leave_uncompared(&mut self, why: Unknown) -> Arc<Comparison> {
+        self.comparison.insert(Arc::new(Comparison::new(Verdict::Unknown(why), None))).clone()
     }
 
     /// The last comparison of this version.
@@ -152,7 +154,7 @@ fn compare(
     }
     let voids: Vec<Unknown> =
         search.tried.voids.iter().map(|(void, attempt)| why_void(&judge, void, attempt)).collect::<Result<_, _>>()?;
-    let mut comparison = Comparison::new(Verdict::Same, reference.document().clone());
+    let mut comparison = Comparison::new(Verdict::Same, Some(reference.document().clone()));
     comparison.arithmetic = pair.arithmetic;
     comparison.trials = search.tried.count();
     comparison.tried = search.tried.phrases(&pair, search.space, &search.purposes);
@@ -175,10 +177,12 @@ fn compare(
     if witness.is_some() || request.pairs_values || pair.arithmetic.is_approximate() {
         let inspection = Inspection::of(&judge, &attempt.feed)?;
         comparison.added_errors = inspection.added_errors();
-        comparison.pairings = inspection.pairings();
         if let Some(witness) = &witness {
             comparison.outputs.clone_from(&witness.difference.errors);
             difference = Some(inspection.first_difference(candidate, &search, witness)?);
+        }
+        if request.pairs_values {
+            comparison.pairings = inspection.pairings(difference.as_ref());
         }
     }
     Ok(match difference {
@@ -215,7 +219,7 @@ fn refusal(reference: &Analysis, candidate: &Analysis) -> Option<FirstDifference
     let results = checked.inference.item(place.item).map(|item| item.outputs()).unwrap_or_default();
     let suspects = results.iter().map(|value| value.name()).collect();
     let message = format!("the reference runs, but this model is invalid: {}", error.message);
-    Some(FirstDifference { suspects, message, place, shown_at: None, counterpart: None, fix: None })
+    Some(FirstDifference { suspects, message, place, shown: None, counterpart: None, fix: None })
 }
 
 fn why_void(judge: &Judge<'_>, void: &Void, attempt: &Attempt) -> Result<Unknown, Cancelled> {

@@ -13,7 +13,8 @@ use crate::running::UnfitInput;
 
 pub struct Comparison {
     pub verdict: Verdict,
-    pub reference: Document,
+    /// `None` if the verdict is unknown.
+    pub reference: Option<Document>,
     pub arithmetic: Arithmetic,
     /// How many inputs said anything, and a phrase for each way in which they varied.
     pub trials: usize,
@@ -29,7 +30,7 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    pub(super) fn new(verdict: Verdict, reference: Document) -> Comparison {
+    pub(super) fn new(verdict: Verdict, reference: Option<Document>) -> Comparison {
         let (trials, tried, outputs, added_errors, remarks, pairings) = Default::default();
         let arithmetic = Arithmetic::Float32;
         Comparison { verdict, reference, arithmetic, trials, tried, outputs, added_errors, remarks, pairings }
@@ -56,8 +57,8 @@ pub struct FirstDifference {
     pub message: String,
     /// The node of the first suspect.
     pub place: Place,
-    /// The later node whose values the message gives, if it is another.
-    pub shown_at: Option<Place>,
+    /// The value whose elements the message gives. It may come after the first suspect.
+    pub shown: Option<(Name, Place)>,
     /// The reference's value that this one should equal.
     pub counterpart: Option<(Name, Place)>,
     /// It has been tried, and makes the two agree.
@@ -86,11 +87,11 @@ pub struct AddedError {
 /// A value beside its partner.
 #[derive(Clone, Debug)]
 pub struct Pairing {
-    /// The reference's node and value, in words.
-    pub partner: String,
+    /// The reference's value, or the one that this is a step towards.
+    pub partner: Name,
     pub likeness: Likeness,
     pub error: f64,
-    /// The first elements of each.
+    /// The type and the first elements of each.
     pub found: String,
     pub wanted: String,
     /// The index at which they are furthest apart, and the element of each there.

@@ -50,6 +50,7 @@ pub(crate) mod no_kernel;
 pub(crate) mod non_finite;
 pub(crate) mod nonstandard_op;
 pub(crate) mod nonstandard_syntax;
+pub(crate) mod not_compared;
 pub(crate) mod op_not_in_opset;
 pub(crate) mod operand_count;
 pub(crate) mod opset_version;
@@ -132,6 +133,7 @@ pub static ALL: &[Definition] = &[
     unsupported_on_target::DEFINITION,
     differs_on_target::DEFINITION,
     differs_from_reference::DEFINITION,
+    not_compared::DEFINITION,
     syntax_error::DEFINITION,
     nonstandard_syntax::DEFINITION,
     invalid_literal::DEFINITION,

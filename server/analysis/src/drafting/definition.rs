@@ -29,7 +29,7 @@ impl Group {
             Group::Values => "Dtypes and values",
             Group::Operators => "Operators",
             Group::Structure => "Graph structure",
-            Group::Targets => "Targets",
+            Group::Targets => "Targets and references",
             Group::Files => "Files",
         }
     }

@@ -13,7 +13,7 @@ mod syntax;
 mod tally;
 mod wrong_opset;
 
-pub(crate) use comparison::first_difference;
+pub(crate) use comparison::of_comparison;
 pub use diagnostic::{Diagnostic, Related};
 pub(crate) use gather::{drafts, text_faults};
 pub(crate) use merge::Floods;

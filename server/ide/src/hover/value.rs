@@ -1,8 +1,9 @@
 //! The hover on a value: its type, size and elements, what makes it and what reads it.
 
 use tensorlint_analysis::ValueView;
+use tensorlint_analysis::comparing::{Likeness, Pairing};
 use tensorlint_formats::print;
-use tensorlint_graph::{Dialect, Fact, Literal, Tensor, Type, Value};
+use tensorlint_graph::{Dialect, Fact, Literal, Tensor, Type, Value, brief};
 
 use super::cite;
 use crate::snapshot::View;
@@ -57,6 +58,9 @@ pub(super) fn describe(view: &View<'_>, value: &ValueView<'_>) -> Markup {
         markup.text(", a ").code(&view.type_name(&sample.ty));
         markup.text(if is_real { " from your inputs." } else { " from made-up inputs." });
     }
+    if let Some(pairing) = view.pairing(value) {
+        beside_its_partner(pairing, markup);
+    }
 
     if let Some(definer) = definer.filter(|_| !value.name().is_inline()) {
         cite(view, &definer, markup.paragraph().text(if definer.node().is_some() { "Made by " } else { "It is " }));
@@ -76,6 +80,27 @@ pub(super) fn describe(view: &View<'_>, value: &ValueView<'_>) -> Markup {
         more => markup.text(&format!(" and {} more.", show::grouped(more as u128))),
     };
     written
+}
+
+fn beside_its_partner(pairing: Option<&Pairing>, markup: &mut Markup) {
+    let Some(pairing) = pairing else {
+        markup.paragraph().text("No value of the reference holds the same.");
+        return;
+    };
+    let (opening, ending) = match pairing.likeness {
+        Likeness::Equal => ("Equals", String::new()),
+        Likeness::Rearranged => ("Holds the elements of", " in another layout".into()),
+        Likeness::Close if pairing.error.is_finite() => ("Differs from", format!(" by {}", brief(pairing.error))),
+        Likeness::Close => ("Differs from", String::new()),
+    };
+    let partner = crate::markup::excerpt(pairing.partner.shown(), 200);
+    markup.paragraph().text(&format!("{opening} the reference's ")).code(&partner).text(&ending);
+    match &pairing.worst {
+        Some((index, found, wanted)) => markup.text(&format!(": at {index} it is {found}, and there {wanted}.")),
+        None => markup.text("."),
+    };
+    markup.item().text("Here: ").code(&pairing.found);
+    markup.item().text("There: ").code(&pairing.wanted);
 }
 
 fn elements(view: &View<'_>, title: &str, fact: &Fact, markup: &mut Markup) {

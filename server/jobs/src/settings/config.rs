@@ -66,9 +66,19 @@ impl Config {
         [&self.file.top].into_iter().chain(overrides.map(|(_, section)| section))
     }
 
-    /// The file or folder with real inputs for the model at `path`. An empty name stands for none.
+    /// The file or folder with real inputs for the model at `path`.
     pub fn real_inputs_for(&self, path: &Path) -> Option<PathBuf> {
-        let named = self.sections_for(path).filter_map(|section| section.real_inputs.as_ref()).last()?;
+        self.file_for(path, |section| section.real_inputs.as_ref())
+    }
+
+    /// The model that the one at `path` should compute the same as.
+    pub fn reference_for(&self, path: &Path) -> Option<PathBuf> {
+        self.file_for(path, |section| section.reference.as_ref())
+    }
+
+    /// An empty name stands for none.
+    fn file_for(&self, path: &Path, key: fn(&Section) -> Option<&PathBuf>) -> Option<PathBuf> {
+        let named = self.sections_for(path).filter_map(key).last()?;
         Some(self.path()?.parent()?.join(named)).filter(|_| !named.as_os_str().is_empty())
     }
 

@@ -30,6 +30,7 @@ struct Table {
     #[serde(default)]
     bounds: BTreeMap<String, Spanned<Vec<f64>>>,
     real_inputs: Option<PathBuf>,
+    reference: Option<PathBuf>,
     #[serde(default)]
     severity: BTreeMap<Spanned<String>, Spanned<String>>,
     exclude: Option<Spanned<Vec<Spanned<String>>>>,
@@ -53,6 +54,7 @@ pub struct Section {
     pub inputs: Vec<(Name, Type)>,
     pub bounds: BTreeMap<Name, (f64, f64)>,
     pub real_inputs: Option<PathBuf>,
+    pub reference: Option<PathBuf>,
     pub severities: BTreeMap<Code, Option<Severity>>,
 }
 
@@ -148,7 +150,7 @@ impl File {
             if table.version.is_some() || table.exclude.is_some() || !table.overrides.is_empty() {
                 return at(
                     spanned,
-                    Err("an override takes only paths, targets, dims, inputs, bounds, real_inputs and severity".into()),
+                    Err("an override takes only paths, targets, dims, inputs, bounds, real_inputs, reference and severity".into()),
                 );
             }
             let paths = at(spanned, table.paths.as_ref().ok_or("an override needs `paths`".into()))?;
@@ -186,6 +188,7 @@ impl Table {
             section.bounds.insert(Name::new(name), at(bounds, pair)?);
         }
         section.real_inputs.clone_from(&self.real_inputs);
+        section.reference.clone_from(&self.reference);
         for (name, level) in &self.severity {
             section.severities.insert(at(name, code(name.get_ref()))?, at(level, severity(level.get_ref()))?);
         }

@@ -10,6 +10,7 @@ use tensorlint_analysis::surgery::Operation;
 use tensorlint_analysis::{Analysis, Control, RunError, RunRequest};
 use tensorlint_graph::DType;
 use tensorlint_ide::excerpt;
+use tensorlint_jobs::diff;
 use tensorlint_jobs::inputs::read_inputs;
 use tensorlint_jobs::precision::{self, Summary, Task};
 use tensorlint_jobs::run::RunSummary;
@@ -17,15 +18,17 @@ use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::{Position, ShowDocumentParams, Url, WorkspaceEdit};
 
 use super::actions::{self, Work};
+use super::open_file::Outcome;
 use super::query::{Query, failed};
 use super::session::Session;
 
 const RUN_GRAPH: &str = "tensorlint.runGraph";
 const MAKE_DIM_STATIC: &str = "tensorlint.makeDimStatic";
 const CONVERT_PRECISION: &str = "tensorlint.convertPrecision";
+const COMPARE: &str = "tensorlint.compareWithReference";
 pub(super) const APPLY_ACTION: &str = "tensorlint.applyAction";
 pub(super) const SHOW_FILE: &str = "tensorlint.showFile";
-pub(super) const ALL: [&str; 5] = [RUN_GRAPH, MAKE_DIM_STATIC, CONVERT_PRECISION, APPLY_ACTION, SHOW_FILE];
+pub(super) const ALL: [&str; 6] = [RUN_GRAPH, MAKE_DIM_STATIC, CONVERT_PRECISION, COMPARE, APPLY_ACTION, SHOW_FILE];
 
 /// The most characters of a line about a run.
 const LONGEST_LINE: usize = 800;
@@ -67,6 +70,8 @@ pub(super) async fn execute(session: &Arc<Session>, command: &str, argument: Val
     let offset = argument.position.map(|position| query.lines().offset(position));
     if command == RUN_GRAPH {
         return run(query, offset, argument.seed.unwrap_or(0)).await.map(Some);
+    } else if command == COMPARE {
+        return comparison(query).await.map(Some);
     } else if command == CONVERT_PRECISION {
         let to = argument.to.map_or(Some(DType::Float16), |name| DType::from_name(&name).filter(|to| to.is_half()));
         let to = to.ok_or_else(|| Error::invalid_params("expected `to` to be float16 or bfloat16"))?;
@@ -96,6 +101,20 @@ async fn run(query: Query, offset: Option<usize>, seed: u64) -> Result<Value> {
         }))
     });
     answer.await?.ok_or_else(|| failed(NO_MODEL))?
+}
+
+/// Waits for the comparison that the worker makes of this text anyway.
+async fn comparison(query: Query) -> Result<Value> {
+    let is_done =
+        |outcome: &Outcome| outcome.revision.generation >= query.revision.generation && !outcome.awaits_comparison;
+    let outcome = query.file.outcome_when(is_done).await.ok_or_else(|| failed("the file was closed"))?;
+    let analysis = outcome.analysis.as_ref().map_err(failed)?;
+    let summary = diff::Summary::of(analysis.comparison().ok_or_else(|| failed("no reference is set for this model"))?);
+    let line = |offset| analysis.document().text().byte_to_line(offset) + 1;
+    let differences = analysis.differences();
+    let found = differences.iter().map(|it| format!("line {}: {}", line(it.range.start), it.message));
+    let text: String = found.chain(summary.lines()).map(|line| excerpt(&line, LONGEST_LINE) + "\n").collect();
+    Ok(json!({"text": text, "verdict": summary.verdict}))
 }
 
 fn real_inputs(query: &Query) -> Option<PathBuf> {

@@ -19,9 +19,15 @@ pub(super) fn convert(diagnostic: &Diagnostic, uri: &Url, lines: Lines<'_>) -> l
         location: Location::new(uri.clone(), lines.range(&step.range)),
         message: step.message.clone(),
     });
+    let elsewhere = diagnostic.elsewhere.as_ref().and_then(|it| {
+        let uri = Url::from_file_path(std::path::absolute(&it.path).ok()?).ok()?;
+        let range = Lines { text: &it.text, ..lines }.range(&it.range);
+        Some(DiagnosticRelatedInformation { location: Location::new(uri, range), message: it.message.clone() })
+    });
+    let related: Vec<_> = related.chain(elsewhere).collect();
     lsp::Diagnostic {
         range: lines.range(&diagnostic.range),
-        related_information: (related.len() > 0).then(|| related.collect()),
+        related_information: (!related.is_empty()).then_some(related),
         tags: diagnostic.is_unnecessary.then(|| vec![DiagnosticTag::UNNECESSARY]),
         ..at_start(diagnostic.code, diagnostic.severity, diagnostic.message.clone())
     }

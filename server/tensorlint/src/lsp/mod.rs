@@ -18,6 +18,7 @@ mod position;
 mod progress;
 mod query;
 mod real_inputs;
+mod reference;
 mod server;
 mod session;
 mod settings;

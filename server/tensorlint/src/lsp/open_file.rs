@@ -43,6 +43,8 @@ pub(super) struct Outcome {
     pub(super) report: Vec<lsp::Diagnostic>,
     /// Whether spot-checks are still to come.
     pub(super) awaits_probe: bool,
+    /// Whether a comparison with the reference is.
+    pub(super) awaits_comparison: bool,
 }
 
 /// Where the user is looking, for files so large that only a stretch gets hints and tokens.
@@ -259,12 +261,13 @@ impl OpenFile {
 }
 
 /// The file that a URI stands for. A view of `m.onnx` is `onnx:/folder/m.onnx.onnxtxt`, and one of
-/// `m.mlmodel` is `model-view:/folder/m.mlmodel.mil`.
+/// `m.mlmodel` is `model-view:/folder/m.mlmodel.mil`. That of `m.pt2` ends in `.exported`.
 pub(super) fn path_of(uri: &Url) -> Option<PathBuf> {
     match uri.scheme() {
         "file" => uri.to_file_path().ok(),
         "onnx" | "model-view" => {
-            let path = uri.path().strip_suffix(".onnxtxt").or(uri.path().strip_suffix(".mil")).unwrap_or(uri.path());
+            let path = [".onnxtxt", ".mil", ".exported"].iter().find_map(|ending| uri.path().strip_suffix(ending));
+            let path = path.unwrap_or(uri.path());
             Url::parse(&format!("file://{}{path}", uri.host_str().unwrap_or_default())).ok()?.to_file_path().ok()
         }
         _ => None,

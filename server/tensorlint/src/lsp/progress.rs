@@ -20,8 +20,13 @@ pub(super) struct Progress {
 }
 
 impl Progress {
-    /// Reports `done` of `steps` under `title`.
-    pub(super) fn start(session: &Arc<Session>, title: String, done: Arc<AtomicUsize>, steps: usize) -> Progress {
+    /// Reports `done` of `steps` under `title`. If their number is not known, they are runs of a model.
+    pub(super) fn start(
+        session: &Arc<Session>,
+        title: String,
+        done: Arc<AtomicUsize>,
+        steps: Option<usize>,
+    ) -> Progress {
         let (alive, ended) = oneshot::channel();
         if session.abilities().shows_progress {
             session.runtime.spawn(report(session.clone(), title, done, steps, ended));
@@ -34,7 +39,7 @@ async fn report(
     session: Arc<Session>,
     title: String,
     done: Arc<AtomicUsize>,
-    steps: usize,
+    steps: Option<usize>,
     mut ended: oneshot::Receiver<()>,
 ) {
     static TOKENS: AtomicU64 = AtomicU64::new(0);
@@ -47,10 +52,18 @@ async fn report(
         return;
     }
     let send = |value| session.output.notify("$/progress", json!({"token": token, "value": value}));
-    let percentage = || (100 * done.load(Ordering::Relaxed) / steps.max(1)).min(100);
-    send(json!({"kind": "begin", "title": title, "percentage": percentage()}));
+    let state = |kind: &str| {
+        let done = done.load(Ordering::Relaxed);
+        match steps {
+            Some(steps) => json!({"kind": kind, "percentage": (100 * done / steps.max(1)).min(100)}),
+            None => json!({"kind": kind, "message": format!("run {}", done + 1)}),
+        }
+    };
+    let mut beginning = state("begin");
+    beginning["title"] = title.into();
+    send(beginning);
     while tokio::time::timeout(INTERVAL, &mut ended).await.is_err() {
-        send(json!({"kind": "report", "percentage": percentage()}));
+        send(state("report"));
     }
     send(json!({"kind": "end"}));
 }

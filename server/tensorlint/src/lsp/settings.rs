@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 use tensorlint_analysis::Options;
+use tensorlint_formats::atomic::is_same_file;
 use tensorlint_formats::parse_type;
 use tensorlint_ide::HintOptions;
 use tensorlint_jobs::settings::{self, Bindings, Config};
@@ -11,6 +12,7 @@ use tower_lsp::lsp_types::Url;
 
 use super::open_file::path_of;
 use super::real_inputs::InputsFile;
+use super::reference::ReferenceFile;
 
 /// The name of our section in the editor's settings.
 pub(super) const SECTION: &str = "tensorlint";
@@ -20,9 +22,30 @@ pub(super) const SECTION: &str = "tensorlint";
 pub(super) struct Settings {
     bindings: Bindings,
     kernels: Option<bool>,
-    /// The end of a model's path, and the file with its real inputs. An empty end suits every model.
-    real_inputs: Vec<(PathBuf, PathBuf)>,
+    real_inputs: FilesByModel,
+    references: FilesByModel,
     pub(super) hints: HintOptions,
+}
+
+/// The end of a model's path, and a file that goes with it. An empty end suits every model.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct FilesByModel(Vec<(PathBuf, PathBuf)>);
+
+impl FilesByModel {
+    /// `model` may be a URI too.
+    fn add(&mut self, model: Option<&str>, file: &Value) -> Result<(), String> {
+        let model = model.unwrap_or_default();
+        let model = Url::parse(model).ok().and_then(|uri| path_of(&uri)).unwrap_or_else(|| model.into());
+        self.0.push((model, file.as_str().ok_or("expected the name of a file")?.into()));
+        Ok(())
+    }
+
+    /// The file for `model`, from its folder, or else `configured`. An empty name stands for none.
+    fn choose(&self, model: &Path, configured: Option<PathBuf>) -> Option<PathBuf> {
+        let suited = self.0.iter().filter(|(end, _)| model.ends_with(end));
+        let Some((_, file)) = suited.max_by_key(|(end, _)| end.components().count()) else { return configured };
+        (!file.as_os_str().is_empty()).then(|| model.parent().unwrap_or(model).join(file))
+    }
 }
 
 /// How to analyse one file.
@@ -32,6 +55,7 @@ pub(super) struct Plan {
     /// Whether to spot-check it when edits pause.
     pub(super) probes: bool,
     pub(super) real_inputs: Option<InputsFile>,
+    pub(super) reference: Option<ReferenceFile>,
     /// Whether it gets no diagnostics.
     pub(super) is_excluded: bool,
     /// What is wrong with the configuration file, which is then left aside.
@@ -80,11 +104,8 @@ impl Settings {
                     .push((name.into(), parse_type(value.as_str().ok_or("expected a type in a string")?)?));
             }
             ("dims" | "inputs", None) => return Err("expected a map from names".into()),
-            ("realInputs", model) => {
-                let model = model.unwrap_or_default();
-                let model = Url::parse(model).ok().and_then(|uri| path_of(&uri)).unwrap_or_else(|| model.into());
-                self.real_inputs.push((model, value.as_str().ok_or("expected the name of a file")?.into()));
-            }
+            ("realInputs", model) => self.real_inputs.add(model, value)?,
+            ("references", model) => self.references.add(model, value)?,
             ("kernels", _) => self.kernels = Some(flag()?),
             ("hints", None) => (self.hints.types, self.hints.values) = (flag()?, flag()?),
             ("hints", Some("types")) => self.hints.types = flag()?,
@@ -99,19 +120,20 @@ impl Settings {
     /// How to analyse the file at `path`. Reads its configuration file.
     pub(super) fn plan(&self, path: Option<&Path>) -> Plan {
         let mut plan = Plan { probes: self.kernels != Some(false), ..Plan::default() };
+        let (mut real_inputs, mut reference) = (None, None);
         match path.map(|path| (path, Config::discover(path))) {
             Some((path, Ok(config))) => {
                 (plan.options, plan.is_excluded) = (config.options_for(path), config.is_excluded(path));
-                plan.real_inputs = config.real_inputs_for(path).map(InputsFile::at);
+                (real_inputs, reference) = (config.real_inputs_for(path), config.reference_for(path));
             }
             Some((_, Err(error))) => plan.complaint = Some(error.to_string()),
             None => {}
         }
         let model = path.unwrap_or(Path::new(""));
-        let suited = self.real_inputs.iter().filter(|(end, _)| model.ends_with(end));
-        if let Some((_, file)) = suited.max_by_key(|(end, _)| end.components().count()) {
-            let beside_the_model = model.parent().unwrap_or(model).join(file);
-            plan.real_inputs = (!file.as_os_str().is_empty()).then(|| InputsFile::at(beside_the_model));
+        plan.real_inputs = self.real_inputs.choose(model, real_inputs).map(InputsFile::at);
+        if let Some(reference) = self.references.choose(model, reference).filter(|it| !is_same_file(it, model)) {
+            let options = Config::discover(&reference).map(|config| config.options_for(&reference)).unwrap_or_default();
+            plan.reference = Some(ReferenceFile::at(reference, self.bindings.on_top_of(options)));
         }
         plan.options = self.bindings.on_top_of(plan.options);
         plan

@@ -1,4 +1,4 @@
-//! The thread that analyses one open file: at once after each edit, and with spot-checks when edits pause.
+//! The thread that analyses one open file: at once after each edit, and with spot-checks and a comparison when edits pause.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -11,6 +11,7 @@ use super::open_file::{OpenFile, Outcome, Revision, Wake};
 use super::position::Lines;
 use super::progress::Progress;
 use super::real_inputs::RealInputs;
+use super::reference::Reference;
 use super::session::{Refresh, Session};
 use super::settings::{Plan, Settings};
 use super::{diagnostics, panics};
@@ -21,12 +22,21 @@ const PAUSE: Duration = Duration::from_millis(200);
 /// How often an idle worker looks at the configuration file and the weights. Not every client can watch them for us.
 const POLL: Duration = Duration::from_secs(1);
 
+/// What is done with each revision, in this order.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Analysis,
+    Probe,
+    Comparison,
+}
+
 struct Worker {
     session: Arc<Session>,
     file: Arc<OpenFile>,
     settings: Arc<Settings>,
     plan: Plan,
     real_inputs: RealInputs,
+    reference: Reference,
     /// Perhaps half-way through an update, which the next one carries on.
     analysis: Option<Analysis>,
     /// Whether the plan or the weights have changed since the last outcome.
@@ -46,6 +56,7 @@ pub(super) fn start(session: Arc<Session>, file: Arc<OpenFile>) -> std::io::Resu
             settings,
             plan,
             real_inputs: RealInputs::default(),
+            reference: Reference::default(),
             analysis: None,
             is_replanned: false,
             finished: None,
@@ -59,8 +70,8 @@ impl Worker {
     fn run(mut self) {
         let (mut seen, mut weights_changes, mut is_watching) = (0, 0, true);
         loop {
-            let unprobed = self.finished.take().filter(|outcome| outcome.awaits_probe);
-            match (self.file.wait(seen, if unprobed.is_some() { PAUSE } else { POLL }), unprobed) {
+            let unfinished = self.finished.take().filter(|outcome| outcome.awaits_probe || outcome.awaits_comparison);
+            match (self.file.wait(seen, if unfinished.is_some() { PAUSE } else { POLL }), unfinished) {
                 (Wake::Closed, _) => return,
                 (Wake::Revised(revision), _) => {
                     (seen, is_watching) = (revision.generation, false);
@@ -73,16 +84,19 @@ impl Worker {
                     }
                     self.analyse(revision);
                 }
-                (Wake::Quiet, unprobed) => {
+                (Wake::Quiet, unfinished) => {
                     if !is_watching && let Some(analysis) = &self.analysis {
                         self.file.watch_weights_of(analysis.document());
                         is_watching = true;
                     }
                     self.file.reload_if_weights_changed();
-                    if let Some(outcome) = unprobed {
-                        self.probe(&outcome);
-                    } else if self.has_models() && self.replan() {
-                        self.file.reconsider();
+                    match unfinished {
+                        Some(outcome) if outcome.awaits_probe => self.probe(&outcome),
+                        Some(outcome) => self.compare(&outcome),
+                        None if self.has_models() && (self.replan() || self.reference.forget_if_changed()) => {
+                            self.file.reconsider();
+                        }
+                        None => {}
                     }
                 }
             }
@@ -98,6 +112,9 @@ impl Worker {
         let settings = self.session.settings();
         let plan = settings.plan(self.file.context.path.as_deref());
         let has_changed = (&plan, &settings) != (&self.plan, &self.settings);
+        if plan.reference.is_none() {
+            self.reference = Reference::default();
+        }
         (self.settings, self.plan) = (settings, plan);
         self.is_replanned |= has_changed;
         has_changed
@@ -108,7 +125,7 @@ impl Worker {
     }
 
     fn analyse(&mut self, revision: Revision) {
-        let Some(outcome) = self.step(revision, true, |worker, revision| {
+        let Some(outcome) = self.step(revision, Stage::Analysis, |worker, revision| {
             let (document, control) = (revision.document.clone()?, Control { holds_facts: true, ..worker.control() });
             panics::provoke("analysis", &revision.text);
             let analysis = worker.analysis.get_or_insert_with(|| Analysis::pending(document.clone()));
@@ -131,7 +148,7 @@ impl Worker {
 
     /// Makes any provisional facts exact, and runs the spot-checks.
     fn probe(&mut self, unprobed: &Outcome) {
-        let Some(outcome) = self.step(unprobed.revision.clone(), false, |worker, _| {
+        let Some(outcome) = self.step(unprobed.revision.clone(), Stage::Probe, |worker, _| {
             let (control, probes) = (worker.control(), worker.plan.probes);
             let Some(analysis) = &mut worker.analysis else { return Ok(Err(Cancelled)) };
             let file = worker.plan.real_inputs.as_ref().filter(|_| probes);
@@ -139,7 +156,7 @@ impl Worker {
             let nodes = analysis.models().next().map_or(0, |(source, _)| source.model().graph.nodes.len());
             let title = "tensorlint: running the model on your inputs";
             let _progress =
-                given.map(|_| Progress::start(&worker.session, title.into(), control.progress.clone(), nodes));
+                given.map(|_| Progress::start(&worker.session, title.into(), control.progress.clone(), Some(nodes)));
             if !analysis.is_provisional() {
                 return Ok(analysis.probe_on(given, &control).map(|()| analysis.clone()));
             }
@@ -164,11 +181,29 @@ impl Worker {
         }
     }
 
+    fn compare(&mut self, uncompared: &Outcome) {
+        let Some(outcome) = self.step(uncompared.revision.clone(), Stage::Comparison, |worker, _| {
+            let (control, mut analysis) = (worker.control(), uncompared.analysis.clone()?);
+            let Some(file) = &worker.plan.reference else { return Ok(Ok(analysis)) };
+            let given = worker.real_inputs.for_model(worker.plan.real_inputs.as_ref(), &analysis, &worker.session);
+            let title = "tensorlint: comparing the model with its reference";
+            let _progress = Progress::start(&worker.session, title.into(), control.progress.clone(), None);
+            Ok(worker.reference.compare(file, &mut analysis, given, &control).map(|()| analysis))
+        }) else {
+            return;
+        };
+        let is_news = outcome.report != uncompared.report;
+        self.publish(outcome, is_news);
+        if is_news {
+            self.session.refresh(Refresh::Diagnostics);
+        }
+    }
+
     /// Draws up the diagnostics of the analysis that `work` gives. `None` if it was cancelled.
     fn step(
         &mut self,
         revision: Revision,
-        is_first: bool,
+        stage: Stage,
         work: impl FnOnce(&mut Worker, &Revision) -> Result<Result<Analysis, Cancelled>, String>,
     ) -> Option<Outcome> {
         let attempt = panics::catch(|| {
@@ -181,13 +216,22 @@ impl Worker {
             Ok(finished) => {
                 let (report, diagnostics, analysis) = finished?;
                 let has_more = self.plan.probes || analysis.is_provisional();
-                let awaits_probe = is_first && has_more && !self.plan.is_excluded && self.has_models();
-                Outcome { revision, analysis: Ok(analysis), diagnostics, report, awaits_probe }
+                let is_checked = !self.plan.is_excluded && self.has_models();
+                let awaits_probe = is_checked && stage == Stage::Analysis && has_more;
+                let awaits_comparison = is_checked && stage != Stage::Comparison && self.plan.reference.is_some();
+                Outcome { revision, analysis: Ok(analysis), diagnostics, report, awaits_probe, awaits_comparison }
             }
             Err(message) => {
                 self.analysis = None;
                 let report = diagnostics::internal_error(&message);
-                Outcome { revision, analysis: Err(message), diagnostics: Vec::new(), report, awaits_probe: false }
+                Outcome {
+                    revision,
+                    analysis: Err(message),
+                    diagnostics: Vec::new(),
+                    report,
+                    awaits_probe: false,
+                    awaits_comparison: false,
+                }
             }
         })
     }
