@@ -2,7 +2,9 @@
 
 import hashlib
 import io
+import json
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +14,7 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "tests" / "conformance"))
 import node_cases
 
-LONGEST = 8192
+LONGEST = 16384
 
 
 def add(target: str, data: bytes) -> None:
@@ -20,6 +22,24 @@ def add(target: str, data: bytes) -> None:
         folder = ROOT / "fuzz" / "corpus" / target
         folder.mkdir(parents=True, exist_ok=True)
         (folder / hashlib.sha1(data).hexdigest()).write_bytes(data)
+
+
+def add_archive(path: Path) -> None:
+    """Its JSON members on a line each, and the whole of it compressed. Both leave out the stack traces, which are long."""
+    with zipfile.ZipFile(path) as archive:
+        members = {name.split("/", 1)[1]: archive.read(name) for name in archive.namelist()}
+    program = json.loads(members["models/model.json"])
+    for node in program["graph_module"]["graph"]["nodes"]:
+        node["metadata"] = {}
+    program["graph_module"]["module_call_graph"] = []
+    members["models/model.json"] = json.dumps(program, separators=(",", ":")).encode()
+    lists = [f"data/{kind}/model_{kind}_config.json" for kind in ("weights", "constants")]
+    add("archive", b"\n".join(members[name] for name in ["models/model.json", *lists]))
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in members.items():
+            archive.writestr(f"m/{name}", data)
+    add("archive", packed.getvalue())
 
 
 def main() -> None:
@@ -33,6 +53,8 @@ def main() -> None:
                 add("text", b'#include "onnx/defs/parser.h"\nconst char* code = R"ONNX(\n' + text + b')ONNX";\n')
         elif path.suffix in (".onnx", ".mlmodel"):
             add("protobuf", path.read_bytes())
+        elif path.suffix == ".pt2":
+            add_archive(path)
         elif path.is_file() and path.is_relative_to(ROOT / "tests" / "frameworks" / "samples"):
             add("frameworks", path.read_bytes())
     for case in node_cases.load():

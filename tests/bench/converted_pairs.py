@@ -64,7 +64,9 @@ def main() -> int:
             answer = json.loads(subprocess.run(words, capture_output=True, check=False).stdout)
             remarks = [answer.get("reason") or "", *(it["message"] for it in answer["diagnostics"])]
             seconds = time.perf_counter() - start
-            print(f"{name:13} {reference:12} {candidate:13} {answer['verdict']:8} {seconds:5.1f} s", *remarks, flush=True)
+            print(
+                f"{name:13} {reference:12} {candidate:13} {answer['verdict']:8} {seconds:5.1f} s", *remarks, flush=True
+            )
             misses += answer["verdict"] != "same"
     return int(misses > 0)
 

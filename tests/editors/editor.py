@@ -119,6 +119,14 @@ class Editor(ABC):
         """Picks the file with this name as the open model's real inputs."""
 
     @abstractmethod
+    def compare_with(self, name: str) -> str:
+        """Picks the file with this name as the open model's reference, and gives the verdict."""
+
+    @abstractmethod
+    def follow_problem(self, words: str) -> None:
+        """Goes to the related place with these words, of the problem at the cursor."""
+
+    @abstractmethod
     def convert_precision(self) -> str:
         """Converts the open model to float16, and gives what is said of that."""
 

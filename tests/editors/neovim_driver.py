@@ -179,6 +179,16 @@ class Neovim(Editor):
         self.lua("wanted = ...", name)
         self.nvim.command("Tensorlint inputs")
 
+    def compare_with(self, name: str) -> str:
+        self.nvim.command("silent! bwipeout tensorlint://diff | let v:errmsg = ''")
+        self.lua("wanted = ...", name)
+        return self.panel("diff")
+
+    def follow_problem(self, words: str) -> None:
+        self.nvim.command("Tensorlint trail")
+        (position,) = [index for index, item in enumerate(self.nvim.funcs.getloclist(0)) if words in item["text"]]
+        self.nvim.command(f"ll {position + 1}")
+
     def convert_precision(self) -> str:
         return self.panel("precision")
 

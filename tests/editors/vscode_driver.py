@@ -11,8 +11,10 @@ from pathlib import Path
 
 from editor import HANG_SECONDS, Editor, Problem, find_tool, until
 from playwright.sync_api import FrameLocator, Locator, Page, sync_playwright
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from tool import ROOT, call
 
+PICK_MILLISECONDS = 15_000
 SETTINGS = {
     "chat.disableAIFeatures": True,
     "editor.autoClosingBrackets": "never",
@@ -107,9 +109,18 @@ class VSCode(Editor):
         return self.find(".quick-input-list .monaco-list-row:visible").filter(has=name).first
 
     def pick(self, typed: str, label: str) -> None:
-        self.press("F1")
-        self.find(".quick-input-box input").fill(typed)
-        self.row(label).click()
+        """A file that is still opening takes the focus, which closes the list. A user would open it again."""
+
+        def attempt() -> bool:
+            self.press("F1")
+            try:
+                self.find(".quick-input-box input").fill(typed, timeout=PICK_MILLISECONDS)
+                self.row(label).click(timeout=PICK_MILLISECONDS)
+            except PlaywrightTimeout:
+                return False
+            return True
+
+        until(attempt)
 
     def command(self, title: str) -> None:
         self.pick(f">{title}", title)
@@ -153,7 +164,7 @@ class VSCode(Editor):
             self.command("Notifications: Clear All Notifications")
 
     def open(self, path: Path) -> None:
-        view_suffix = {".onnx": ".onnxtxt", ".mlmodel": ".mil"}.get(path.suffix.lower(), "")
+        view_suffix = {".onnx": ".onnxtxt", ".mlmodel": ".mil", ".pt2": ".exported"}.get(path.suffix.lower(), "")
         self.opened = call("view", path).stdout if view_suffix else path.read_text()
         self.pick(str(path), path.name)
         self.find(f'.monaco-editor[data-uri$="{path.name}{view_suffix}"] .view-line').first.wait_for()
@@ -294,6 +305,18 @@ class VSCode(Editor):
         self.find(".quick-input-title", has_text="The inputs to").wait_for()
         self.find(".quick-input-box input").fill(name)
         self.find(".quick-input-list .monaco-list-row:visible", has_text=name).first.click()
+
+    def compare_with(self, name: str) -> str:
+        before = self.output()
+        self.command("tensorlint: Compare With…")
+        self.find(".quick-input-title", has_text="should compute the same").wait_for()
+        self.find(".quick-input-box input").fill(name)
+        self.find(".quick-input-list .monaco-list-row:visible", has_text=name).first.click()
+        return until(self.output, lambda text: text != before and re.search("Same|Differs|Unknown", text))
+
+    def follow_problem(self, words: str) -> None:
+        self.problems()
+        self.find(".markers-panel .monaco-list-row", has_text=words).dblclick()
 
     def convert_precision(self) -> str:
         self.command("tensorlint: Convert to Mixed Precision")

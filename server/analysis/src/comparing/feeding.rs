@@ -15,6 +15,8 @@ pub(super) enum Floats {
     Normal(f64),
     /// From 0.05 to 0.95.
     Positive,
+    /// Multiples of 0.5 from -3 to 3, so that there are zeros, equal elements and ties to round.
+    Halves,
 }
 
 /// For the integers that are no ids, positions or masks.
@@ -211,6 +213,7 @@ impl Feeder<'_> {
         match self.recipe.floats {
             Floats::Normal(deviation) => deviation * standard_normal(random),
             Floats::Positive => 0.05 + 0.9 * random.f64(),
+            Floats::Halves => f64::from(random.i8(-6..=6)) / 2.0,
         }
     }
 }

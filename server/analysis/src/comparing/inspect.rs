@@ -91,9 +91,10 @@ impl<'a> Inspection<'a> {
             location.suspects.insert(0, mended.entry);
         }
         let first = location.suspects[0];
+        let proven = mended.as_ref().and_then(|mended| mended.counterpart);
         if first != location.shown
             && !candidate.is_paired(first)
-            && let Some(own) = counterpart(reference, candidate, first, &location.missing)
+            && let Some(own) = counterpart(reference, candidate, first, &location.missing).or(proven)
         {
             (location.shown, location.counterpart) = (first, Some(own));
         }

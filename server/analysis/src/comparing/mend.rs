@@ -7,6 +7,7 @@ use super::locate::{Location, counterpart};
 use super::partners::Side;
 use super::repairs::Suspect;
 use super::search::{BUDGET, Search, Witness};
+use super::trace::Trace;
 use crate::analysis::Analysis;
 use crate::editing::Fix;
 
@@ -23,6 +24,8 @@ pub(super) struct Mended {
     pub fix: Fix,
     /// It goes on from "it ".
     pub cause: Option<String>,
+    /// In the reference's trace: the value that the node gives once it is mended.
+    pub counterpart: Option<usize>,
 }
 
 pub(super) struct Mender<'a> {
@@ -53,6 +56,7 @@ impl Mender<'_> {
                     entry,
                     fix: Fix::new_unsafe(repair.title, repair.edits),
                     cause: Some(repair.cause),
+                    counterpart: self.counterpart_in(&repaired, entry)?,
                 }));
             }
         }
@@ -68,7 +72,8 @@ impl Mender<'_> {
                 let edited = self.analysis.edited(&fix.edits);
                 if edited.models().next().is_some() && self.agrees(edited.inference(0).model())? {
                     fix.safe = false;
-                    return Ok(Some(Mended { entry: *entry, fix: Fix::Text(fix), cause: None }));
+                    let counterpart = self.counterpart_in(edited.inference(0).model(), *entry)?;
+                    return Ok(Some(Mended { entry: *entry, fix: Fix::Text(fix), cause: None, counterpart }));
                 }
             }
         }
@@ -88,6 +93,21 @@ impl Mender<'_> {
         }
         search.run(0)?;
         Ok(search.witness.is_none())
+    }
+
+    /// The first of the reference's unexplained values that the candidate's `entry` equals in `repaired`.
+    fn counterpart_in(&self, repaired: &Model, entry: usize) -> Result<Option<usize>, Stop> {
+        let (judge, entry) = (self.search.judge, self.candidate.entry(entry));
+        let trace = Trace::record(&judge.runner, repaired, &self.witness.attempt.feed.candidate, 0)?;
+        let Some(found) = trace.by_name.get(&(entry.scope, entry.name)).and_then(|&it| trace.entries[it].tensor())
+        else {
+            return Ok(None);
+        };
+        let is_equal = |&position: &usize| {
+            let wanted = self.reference.entry(position).tensor().filter(|wanted| wanted.shape() == found.shape());
+            wanted.is_some_and(|wanted| judge.measure().error(found, wanted) <= judge.least_tolerance())
+        };
+        Ok(self.location.missing.iter().copied().find(is_equal))
     }
 
     fn suspects(&self) -> Vec<(usize, Suspect<'_>)> {

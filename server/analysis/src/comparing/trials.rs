@@ -60,6 +60,7 @@ pub(super) fn further(plain: &Recipe, purposes: &[Purpose], changed_rows: Vec<i6
             add(is_essential, USUAL, Recipe { floats: Floats::Normal(deviation), ..plain.clone() });
         }
         add(false, USUAL, Recipe { floats: Floats::Positive, ..plain.clone() });
+        add(false, USUAL, Recipe { floats: Floats::Halves, ..plain.clone() });
     }
     add(true, LONGER, plain.clone());
     if let Some(&last) = changed_rows.iter().max() {

@@ -70,6 +70,9 @@ impl Tried {
         if purposes.contains(&Purpose::Floats) {
             let size_of = |recipe: &Recipe| if let Floats::Normal(deviation) = recipe.floats { deviation } else { 1.0 };
             phrases.extend(span(recipes().map(size_of)).map(|span| format!("floats of a size {span}")));
+            if recipes().any(|recipe| recipe.floats == Floats::Halves) {
+                phrases.push("zeros and ties".to_owned());
+            }
         }
         if purposes.contains(&Purpose::Integers) {
             let ends = recipes().flat_map(|recipe| match recipe.integers {

@@ -65,10 +65,15 @@ fn ops_have_the_semantics_of_pytorch() {
         ("y = @index.Tensor(x, [None, k, None, k])", "f32[3,s0,7]"),
         ("a = @chunk.default(m, 4, 1) / y = a[2]", "f32[4,2]"),
         ("a = @sym_size.int(x, 0) / b = a * 7 / c = b // 7 / y = @view.default(x, [c, -1])", "f32[s0,252]"),
-        // The zeros are overwritten through a view, so nothing may be concluded from them.
+        // A write to a slice reaches the tensor that it is a slice of.
         (
-            "a = @zeros.default([2]) / b = @select.int(a, 0, 1) / c = @fill_.Scalar(b, 3) / y = @neg.default(a)",
-            "f32[2]",
+            "a = @ones.default([2]) / b = @select.int(a, 0, 1) / c = @fill_.Scalar(b, 3) / y = @neg.default(a)",
+            "f32[2] -1, -3",
+        ),
+        // A write to another kind of view is not followed, so nothing may be concluded from the zeros.
+        (
+            "a = @zeros.default([2, 2]) / b = @diagonal.default(a) / c = @fill_.Scalar(b, 3) / y = @neg.default(a)",
+            "f32[2,2]",
         ),
     ] {
         let analysis = program(statements);

@@ -1,6 +1,7 @@
 //! The language server, driven over real standard input and output.
 
 mod client;
+mod comparing;
 mod completion;
 mod diagnostics;
 mod documents;

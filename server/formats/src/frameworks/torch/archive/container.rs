@@ -68,7 +68,9 @@ impl Container {
         let mut zip = self.zip.clone();
         let mut entry = zip.by_index(self.index_of(member)?).map_err(|error| damaged(member, error))?;
         let too_short = || format!("{} has fewer bytes than its tensor takes", Name::new(member).quoted_whole());
-        if part.end > entry.size() {
+        if entry.size() == 0 {
+            return Err("the archive was saved without them, as one of fake tensors is".into());
+        } else if part.end > entry.size() {
             return Err(too_short());
         }
         if let Some(start) = entry.data_start().filter(|_| entry.compression() == CompressionMethod::Stored) {
