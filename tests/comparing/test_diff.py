@@ -197,3 +197,12 @@ def test_run_prints_and_saves_the_inner_values_that_match(tmp_path):
     misspelt = call("run", path, "--values", "centered")
     assert misspelt.status == 2
     assert "centered" in misspelt.stderr
+
+
+def test_an_epsilon_that_moves_the_output_no_more_than_rounding_could_is_still_found(tmp_path):
+    reference, candidate = block("epsilon = 1e-5", "epsilon = 1e-12"), block()
+    np.savez(tmp_path / "x.npz", **features())
+    answer = diff(tmp_path, reference, candidate, "--inputs", tmp_path / "x.npz", "--witness", tmp_path / "witness.npz")
+    assert first_suspect(answer) == "normed"
+    wanted, found = (replay(tmp_path / f"{role}.onnx", tmp_path / "witness.npz") for role in ("reference", "candidate"))
+    assert 0 < np.abs(found - wanted).max() < 2e-5 * wanted.max()

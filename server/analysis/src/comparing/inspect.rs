@@ -30,8 +30,8 @@ const SHOWN: usize = 6;
 
 pub(super) struct Inspection<'a> {
     judge: &'a Judge<'a>,
-    reference: Side,
-    candidate: Side,
+    pub reference: Side,
+    pub candidate: Side,
     /// Only for approximate arithmetic: positions in the candidate's trace, with the error that each adds.
     ranking: Vec<(usize, f64)>,
 }
@@ -86,6 +86,19 @@ impl<'a> Inspection<'a> {
             location.suspects = self.ranking.iter().map(|(position, _)| *position).take(MOST_RANKED).collect();
             (location.shown, location.counterpart) = (worst, candidate.partners[worst].map(|partner| partner.entry));
         }
+        self.explain(location, drift.map(|(_, error)| *error), analysis, search, witness)
+    }
+
+    /// Tries to mend the suspects, and words what is wrong. `drift` is the error that the first adds, if that is all.
+    pub fn explain(
+        &self,
+        mut location: Location,
+        drift: Option<f64>,
+        analysis: &Analysis,
+        search: &Search<'_>,
+        witness: &Witness,
+    ) -> Result<FirstDifference, Stop> {
+        let (reference, candidate, mismatch) = (&self.reference, &self.candidate, &witness.difference.mismatch);
         let mended = Mender { analysis, search, witness, reference, candidate, location: &location }.mend()?;
         if let Some(mended) = &mended {
             location.suspects.insert(0, mended.entry);
@@ -100,7 +113,7 @@ impl<'a> Inspection<'a> {
         }
         let cause = match (&mended, drift) {
             (Some(mended), _) if mended.cause.is_some() => mended.cause.clone(),
-            (None, Some((_, error))) => Some(format!("adds more error than any other node, {}", brief(*error))),
+            (None, Some(error)) => Some(format!("adds more error than any other node, {}", brief(error))),
             _ => None,
         };
         let mut suspects: Vec<Name> = Vec::new();

@@ -4,10 +4,11 @@
 //! |---|---|
 //! | Settle what both models can be given | `pair`, `sizes`, `feeding` |
 //! | Search for an input that shows a difference, and shrink it | `trials`, `search`, `judge`, `runs`, `measure`, `tried` |
-//! | Look inside both on that input | `inspect`, `trace`, `partners`, `locate`, `ranking`, `wording`, `attributes` |
+//! | Look inside both on that input | `inspect`, `trace`, `partners`, `locate`, `ranking`, `wording`, `attributes`, `faint` |
 //! | Try to mend the candidate | `mend`, `repairs` |
 
 mod attributes;
+mod faint;
 mod feeding;
 mod inspect;
 mod judge;
@@ -161,8 +162,11 @@ fn compare(
     comparison.outputs = search.tried.errors.clone();
     comparison.remarks = [search.space.remarks.clone(), pair.remarks_on_order()].concat();
 
-    let witness = search.witness.clone().map(|witness| search.shrink(witness)).transpose()?;
     let refusal = refusal(reference, candidate);
+    let (faint, witness) = match search.witness.clone() {
+        Some(witness) => (None, Some(search.shrink(witness)?)),
+        None => faint::find(candidate, &search)?.unzip(),
+    };
     let Some(attempt) = witness.as_ref().map(|witness| &witness.attempt).or(search.first.as_ref()) else {
         // A candidate that is invalid may compute nothing, and yet any input on which the reference runs shows that.
         let invalid = search.tried.voids.iter().find(|(void, _)| matches!(void, Void::NotComputed(Role::Candidate)));
@@ -179,7 +183,10 @@ fn compare(
         comparison.added_errors = inspection.added_errors();
         if let Some(witness) = &witness {
             comparison.outputs.clone_from(&witness.difference.errors);
-            difference = Some(inspection.first_difference(candidate, &search, witness)?);
+            difference = Some(match faint {
+                Some(faint) => faint,
+                None => inspection.first_difference(candidate, &search, witness)?,
+            });
         }
         if request.pairs_values {
             comparison.pairings = inspection.pairings(difference.as_ref());

@@ -41,6 +41,7 @@ pub(super) struct Ran {
 }
 
 /// Runs models, and counts the work.
+#[derive(Clone)]
 pub(super) struct Runner<'a> {
     pub control: &'a Control,
     pub limits: Limits,

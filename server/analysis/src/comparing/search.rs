@@ -46,6 +46,8 @@ pub(super) struct Search<'a> {
     pub first: Option<Attempt>,
     /// The clearest so far.
     pub witness: Option<Witness>,
+    /// Of the inputs on which the models agree, the one with the largest error.
+    pub furthest: Option<(f64, Attempt)>,
 }
 
 impl<'a> Search<'a> {
@@ -66,6 +68,7 @@ impl<'a> Search<'a> {
             tried: Tried::default(),
             first: None,
             witness: None,
+            furthest: None,
         }
     }
 
@@ -154,7 +157,13 @@ impl<'a> Search<'a> {
                 self.tried.add_void(&void, &attempt);
                 return Ok(Some(void));
             }
-            Judgement::Agree(errors) => self.tried.add(&attempt, &errors),
+            Judgement::Agree(errors) => {
+                self.tried.add(&attempt, &errors);
+                let error = errors.iter().map(|output| output.error).fold(0.0, f64::max);
+                if self.furthest.as_ref().is_none_or(|(earlier, _)| error > *earlier) {
+                    self.furthest = Some((error, attempt.clone()));
+                }
+            }
             Judgement::Differ(difference) => {
                 self.tried.add(&attempt, &difference.errors);
                 if self.witness.as_ref().is_none_or(|earlier| difference.margin > earlier.difference.margin) {

@@ -30,7 +30,7 @@ pub(super) fn described(entry: &Entry) -> String {
 impl Contrast<'_> {
     /// Goes on from the description of the candidate's value.
     pub fn values(&self) -> String {
-        let other = format!("the reference's {}", described(self.wanted));
+        let other = format!("the reference's {}", described(self.wanted).trim_start_matches("the "));
         let Some((found, wanted)) = self.found.tensor().zip(self.wanted.tensor()) else {
             return format!("differs from {other}");
         };
