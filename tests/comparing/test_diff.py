@@ -206,3 +206,10 @@ def test_an_epsilon_that_moves_the_output_no_more_than_rounding_could_is_still_f
     assert first_suspect(answer) == "normed"
     wanted, found = (replay(tmp_path / f"{role}.onnx", tmp_path / "witness.npz") for role in ("reference", "candidate"))
     assert 0 < np.abs(found - wanted).max() < 2e-5 * wanted.max()
+
+
+def test_one_activation_is_set_beside_another(tmp_path):
+    signature = "g (float[N,4] X) => (float[N,4] Y)"
+    reference = f"{signature} <float a = {{0}}, float b = {{6}}> {{ clipped = Clip (X, a, b) Y = Softmax (clipped) }}"
+    answer = diff(tmp_path, reference, f"{signature} {{ v = Relu (X) Y = Softmax (v) }}")
+    assert (first_suspect(answer), answer["differences"][0]["reference"]) == ("v", "clipped")

@@ -114,7 +114,8 @@ pub(super) fn counterpart(reference: &Side, candidate: &Side, position: usize, m
         let theirs = reference.entry(other);
         let tensors = own.tensor().zip(theirs.tensor());
         let have_one_shape = tensors.is_some_and(|(own, theirs)| squeezed(own) == squeezed(theirs));
-        let is_alike = are_alike(own, theirs) && are_equal(&own_sources, &sources(reference, other));
+        let is_alike =
+            are_alike([(candidate, own), (reference, theirs)]) && are_equal(&own_sources, &sources(reference, other));
         let is_close =
             candidate.partners[position].is_some_and(|it| it.entry == other && it.likeness == Likeness::Close);
         let is_near = || tensors.is_some_and(|(own, theirs)| Measure::Overall.error(own, theirs) < RELATED);
@@ -129,12 +130,19 @@ pub(super) fn counterpart(reference: &Side, candidate: &Side, position: usize, m
     missing.iter().filter_map(|other| Some((rank(other)?, *other))).min().map(|(_, other)| other)
 }
 
-fn are_alike(a: &Entry, b: &Entry) -> bool {
-    let both = |wanted: Trait| a.has(wanted) && b.has(wanted);
-    let is_activation = |it: &Entry| it.has(Trait::Elementwise) && !it.has(Trait::Converts) && it.operands.len() == 1;
+fn are_alike(both: [(&Side, &Entry); 2]) -> bool {
+    let [a, b] = both.map(|(_, entry)| entry);
     (a.op_name().is_some() && a.op_name() == b.op_name())
-        || both(Trait::MultipliesMatrices)
-        || (is_activation(a) && is_activation(b))
+        || (a.has(Trait::MultipliesMatrices) && b.has(Trait::MultipliesMatrices))
+        || both.iter().all(|(side, entry)| is_activation(side, entry))
+}
+
+/// An elementwise op of one value. Any other operands are settings, as Clip's are.
+fn is_activation(side: &Side, entry: &Entry) -> bool {
+    let is_setting = |&operand: &usize| side.entry(operand).basis == Basis::Constants;
+    let is_unary =
+        entry.operands.len() == 1 || (!entry.has(Trait::Broadcasts) && entry.operands.iter().skip(1).all(is_setting));
+    entry.has(Trait::Elementwise) && !entry.has(Trait::Converts) && is_unary
 }
 
 /// The count and the mean size of each paired value that the one at `position` is computed from. Only data counts.

@@ -7,15 +7,17 @@ use tensorlint_graph::{DType, Fact, Type};
 use super::{alike, data, dtype_or, is_strict, values};
 use crate::adapters::toolkit::facts::{number, type_of};
 use crate::adapters::toolkit::steps::{activation, chained, floor_quotient, leaky_by_channel, rounding, unequal};
-use crate::{Cx, Inferred, Op};
+use crate::{Cx, Inferred, Op, Trait};
 
 pub(super) const OPS: &[Op] = &[
     Op::adapter("const", constant),
     Op::adapter("cast", cast),
-    Op::adapter("quantize", |cx| cx.typed_then_computed(|cx| requantize(cx, "output_dtype"), values::requantized)),
+    Op::adapter("quantize", |cx| cx.typed_then_computed(|cx| requantize(cx, "output_dtype"), values::requantized))
+        .with(&[Trait::Quantizes]),
     Op::adapter("dequantize", |cx| cx.typed_then_computed(|cx| requantize(cx, ""), values::requantized)),
     // These unpack weights that a printed program leaves out.
-    Op::adapter("constexpr_affine_dequantize", |cx| cx.typed_then_computed(printed_type, values::requantized)),
+    Op::adapter("constexpr_affine_dequantize", |cx| cx.typed_then_computed(printed_type, values::requantized))
+        .with(&[Trait::Quantizes]),
     Op::adapter("constexpr_blockwise_shift_scale", |_| None),
     Op::adapter("constexpr_cast", |cx| cx.typed_then_computed(printed_type, values::requantized)),
     Op::adapter("constexpr_lut_to_dense", |_| None),

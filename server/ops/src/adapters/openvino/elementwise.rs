@@ -8,7 +8,7 @@ use crate::adapters::toolkit::facts::scalar;
 use crate::adapters::toolkit::layouts::viewed;
 use crate::adapters::toolkit::steps::{floor_quotient, unequal};
 use crate::numeric::walk;
-use crate::{Cx, Inferred, Op, Target};
+use crate::{Cx, Inferred, Op, Target, Trait};
 
 const fn unary(name: &'static str) -> Op {
     Op::adapter(name, one_operand)
@@ -47,7 +47,7 @@ pub(super) const OPS: &[Op] = &[
     Op::adapter("Select", select),
     Op::adapter("Convert", convert),
     Op::adapter("ConvertLike", convert),
-    Op::adapter("FakeQuantize", |cx| cx.typed_then_computed(|cx| begin(cx, 5..=5, 1).and_then(|()| cx.give_same_type()), values::fake_quantized)),
+    Op::adapter("FakeQuantize", |cx| cx.typed_then_computed(|cx| begin(cx, 5..=5, 1).and_then(|()| cx.give_same_type()), values::fake_quantized)).with(&[Trait::Quantizes]),
     Op::adapter("FakeConvert", |cx| begin(cx, 2..=3, 1).and_then(|()| cx.give_same_type())),
     Op::adapter("CumSum", running_total),
 ];
