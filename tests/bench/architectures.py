@@ -108,6 +108,7 @@ ARCHITECTURES: dict[str, Callable[[], Network]] = {
     "resnet18": resnet18,
     "lstm": lambda: recurrent(nn.LSTM, bidirectional=True),
     "gru": lambda: recurrent(nn.GRU),
+    "llama": lambda: text("llama", num_key_value_heads=2),
     "gpt2": lambda: text("gpt2"),
     "vit": lambda: from_timm("vit_tiny_patch16_224", img_size=64, depth=2),
     "lraspp": lambda: vision(torchvision.models.segmentation.lraspp_mobilenet_v3_large(weights_backbone=None)),

@@ -7,12 +7,13 @@ from pathlib import Path
 
 
 class Client:
-    def __init__(self, binary, path, kernels, **options):
+    def __init__(self, binary, path, kernels, settings=None, folder=None, **options):
         self.process = subprocess.Popen([binary, "server"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options)
         self.document = {"uri": Path(path).resolve().as_uri()}
         self.version = self.last_id = 0
         self.published = set()
-        self.request("initialize", {"capabilities": {}, "initializationOptions": {"kernels": kernels}})
+        settings, root = {"kernels": kernels, **(settings or {})}, folder and Path(folder).resolve().as_uri()
+        self.request("initialize", {"capabilities": {}, "rootUri": root, "initializationOptions": settings})
         self.notify("initialized", {})
 
     def send(self, message):
@@ -52,8 +53,8 @@ class Client:
         )
         return published["params"]["diagnostics"]
 
-    def open(self, text):
-        item = {**self.document, "languageId": "onnx", "version": self.version, "text": text}
+    def open(self, text, language="onnx"):
+        item = {**self.document, "languageId": language, "version": self.version, "text": text}
         self.notify("textDocument/didOpen", {"textDocument": item})
         return self.diagnostics()
 

@@ -8,6 +8,7 @@ import numpy as np
 PACKAGES = Path(__file__).parent / "packages"
 VISION = PACKAGES / "vision.pt2"
 TEXT = PACKAGES / "text.pt2"
+LOCAL_FOLDERS = r'(?<=File ")[^"]*/(?=site-packages/|frameworks/)'
 
 
 def save(path: Path, module: object, inputs: dict, free_axes: dict) -> None:
@@ -17,7 +18,7 @@ def save(path: Path, module: object, inputs: dict, free_axes: dict) -> None:
     for inner in program.graph_module.modules():
         for node in inner.graph.nodes:
             if "stack_trace" in node.meta:
-                node.meta["stack_trace"] = re.sub(r'File "[^"]*/', 'File "', node.meta["stack_trace"])
+                node.meta["stack_trace"] = re.sub(LOCAL_FOLDERS, "", node.meta["stack_trace"])
     torch.export.save(program, path)
     np.savez(path.with_suffix(".inputs.npz"), **{name: value.numpy() for name, value in inputs.items()})
     np.savez(path.with_suffix(".outputs.npz"), *(result.detach().numpy() for result in module(*inputs.values())))

@@ -9,7 +9,9 @@ use tensorlint_graph::Model;
 
 use crate::embedded::Program;
 use crate::frameworks::torch;
-use crate::hidden_names::{self, HiddenNames};
+use crate::hidden_names::HiddenNames;
+use crate::backing::{self, Cache};
+use crate::origins::{Origins, Recorded};
 use crate::markers::Markers;
 use crate::onnx_binary::BinarySource;
 use crate::onnx_text::{self, Effort, FormatError, Options, TextModel};
@@ -35,7 +37,8 @@ pub struct Document {
     context: Arc<Context>,
     content: Content,
     markers: Markers,
-    hidden_names: Arc<hidden_names::Cache>,
+    hidden_names: Arc<Cache<HiddenNames>>,
+    origins: Arc<Cache<Recorded>>,
 }
 
 impl Document {
@@ -48,6 +51,7 @@ impl Document {
             context: Arc::new(context.clone()),
             markers: Markers::of(text),
             hidden_names: Arc::default(),
+            origins: Arc::default(),
         }
     }
 
@@ -60,6 +64,7 @@ impl Document {
             content,
             markers: Markers::default(),
             hidden_names: Arc::default(),
+            origins: Arc::default(),
         }
     }
 
@@ -70,6 +75,7 @@ impl Document {
             content: Content::Binary(source),
             markers: Markers::default(),
             hidden_names: Arc::default(),
+            origins: Arc::default(),
         }
     }
 
@@ -127,7 +133,12 @@ impl Document {
 
     /// The values that are named where the text does not show it, in the binary model that it stands for.
     pub fn hidden_names(&self) -> Arc<HiddenNames> {
-        self.hidden_names.get(&self.context, &self.rope)
+        self.hidden_names.get(&self.context, |path| backing::read_model(path, &self.rope, HiddenNames::of_model))
+    }
+
+    /// The Python lines that its nodes were exported from.
+    pub fn origins(&self) -> Origins<'_> {
+        Origins::new(self, self.origins.get(&self.context, |path| Recorded::read(path, &self.rope)))
     }
 
     /// Where the text comes from.

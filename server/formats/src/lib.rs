@@ -1,6 +1,7 @@
 //! Internal to tensorlint, with no stable API: file readers and writers.
 
 pub mod atomic;
+mod backing;
 mod contents;
 mod context;
 pub mod convert;
@@ -16,6 +17,7 @@ mod mapped;
 mod markers;
 mod onnx_binary;
 mod onnx_text;
+pub mod origins;
 pub mod print;
 mod protobuf;
 mod signatures;

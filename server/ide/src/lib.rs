@@ -8,6 +8,7 @@ mod completion;
 mod cost;
 mod cursor;
 mod diff;
+pub mod exports;
 mod folding;
 mod hints;
 mod hover;

@@ -3,10 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use tensorlint_analysis::{ItemView, ScopeView, ValueView};
+use tensorlint_analysis::{ItemView, ScopeView, Tracer, ValueView};
+use tensorlint_formats::origins::Origin;
 use tensorlint_dims::Dim;
 use tensorlint_graph::{Decl, Function, Node, Opset, Part};
 
+use crate::Snapshot;
 use crate::snapshot::{View, touches};
 
 /// Something that can be asked about.
@@ -20,6 +22,16 @@ pub(crate) enum Subject<'a> {
     /// The name of a graph or function.
     Graph(ScopeView<'a>),
     Opset(Opset),
+}
+
+impl Snapshot<'_> {
+    /// Where the node at `offset` came from. On an operand, the node that makes it.
+    pub fn origin_at(self, offset: usize) -> Option<Origin> {
+        let view = self.view_at(offset)?;
+        let of_line = || Some(Subject::Op(view.item(view.source.place_at(offset)?.item)?));
+        let subject = view.subject(offset).map(|(subject, _)| subject).filter(|it| matches!(it, Subject::Value(_)));
+        view.origin_of(&subject.or_else(of_line)?)
+    }
 }
 
 impl<'a> View<'a> {
@@ -50,6 +62,17 @@ impl<'a> View<'a> {
             _ => return None,
         };
         Some((subject, range))
+    }
+
+    /// Where the node of an operator came from, or the one that makes a value.
+    pub fn origin_of(&self, subject: &Subject<'a>) -> Option<Origin> {
+        let item = match subject {
+            Subject::Op(item) => item.clone(),
+            Subject::Value(value) => value.definer()?,
+            _ => return None,
+        };
+        let origins = self.snapshot.document.origins();
+        Tracer { origins: &origins, source: self.source, inference: self.inference }.of(&item)
     }
 
     /// The function of the model that `node` calls.

@@ -42,19 +42,23 @@ pub fn find(paths: &[PathBuf], is_wanted: fn(&Path) -> bool, excludes_named: boo
     Ok(found)
 }
 
-fn walk(root: &Path, is_wanted: fn(&Path) -> bool) -> Result<Vec<PathBuf>, JobError> {
+pub(crate) fn walker(root: &Path) -> ignore::WalkBuilder {
     let is_foreign = |folder: &Path| {
         folder.ends_with("node_modules")
             || ["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"].iter().any(|mark| folder.join(mark).exists())
     };
     let mut walker = ignore::WalkBuilder::new(root);
-    walker.standard_filters(false).hidden(true).sort_by_file_name(Ord::cmp);
+    walker.standard_filters(false).hidden(true);
     walker.filter_entry(move |entry| {
         let is_in_a_package = entry.path().parent().is_some_and(table::is_package);
         !is_in_a_package && (!entry.file_type().is_some_and(|kind| kind.is_dir()) || !is_foreign(entry.path()))
     });
+    walker
+}
+
+fn walk(root: &Path, is_wanted: fn(&Path) -> bool) -> Result<Vec<PathBuf>, JobError> {
     let mut files = Vec::new();
-    for entry in walker.build() {
+    for entry in walker(root).sort_by_file_name(Ord::cmp).build() {
         let path = entry.map_err(|cause| JobError::Listing { folder: root.to_owned(), cause })?.into_path();
         if (path.is_file() || table::is_package(&path)) && is_wanted(&path) {
             files.push(path.strip_prefix(".").map_or_else(|_| path.clone(), Path::to_owned));

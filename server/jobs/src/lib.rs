@@ -15,6 +15,8 @@ pub mod report;
 pub mod run;
 pub mod run_files;
 pub mod settings;
+pub mod sources;
+pub mod workspace;
 
 mod error;
 mod opened;

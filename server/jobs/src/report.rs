@@ -10,6 +10,7 @@ use tensorlint_formats::{LoadError, Severity, TextEdit, TextFix};
 use tensorlint_graph::{Code, code};
 
 use crate::Opened;
+use crate::sources::{SourceFinder, SourceLine, project_around};
 
 /// Each fix is tried on a copy of the graph before it is listed, so in a flood only the first reports list theirs.
 const REPORTS_WITH_FIXES: usize = 200;
@@ -47,6 +48,11 @@ pub struct Report {
     #[serde(flatten)]
     pub span: Span,
     pub node: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<SourceLine>,
+    /// Whether its lines and columns are those of a view, and not of the file.
+    #[serde(skip)]
+    pub is_in_a_view: bool,
     pub related: Vec<Step>,
     pub fixes: Vec<Offer>,
 }
@@ -60,6 +66,8 @@ pub struct Step {
     #[serde(flatten)]
     pub span: Span,
     pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<SourceLine>,
 }
 
 /// A fix that is on offer.
@@ -88,11 +96,24 @@ impl Offer {
 }
 
 impl Report {
-    /// The report of `diagnostic`, with no fixes.
-    pub fn of(opened: &Opened, diagnostic: &Diagnostic) -> Report {
+    /// One for each of `diagnostics`, with no fixes.
+    pub fn of_each(opened: &Opened, diagnostics: &[Diagnostic]) -> Vec<Report> {
+        let workspace = || project_around(&opened.path);
+        let mut sources = SourceFinder::new(&opened.analysis, &workspace, std::env::current_dir().ok());
+        diagnostics.iter().map(|diagnostic| Report::of(opened, diagnostic, &mut sources)).collect()
+    }
+
+    fn of(opened: &Opened, diagnostic: &Diagnostic, sources: &mut SourceFinder<'_>) -> Report {
         let text = opened.analysis.document().text();
-        let step = |it: &Related| Step { file: None, span: Span::of(text, &it.range), message: it.message.clone() };
+        let source = sources.of_diagnostic(diagnostic);
+        let step = |it: &Related| Step {
+            file: None,
+            span: Span::of(text, &it.range),
+            message: it.message.clone(),
+            source: sources.at(diagnostic.source, it.range.start),
+        };
         let elsewhere = diagnostic.elsewhere.iter().map(|it| Step {
+            source: None,
             file: Some(it.path.display().to_string()),
             span: Span::of(&it.text, &it.range),
             message: it.message.clone(),
@@ -105,6 +126,8 @@ impl Report {
             message: diagnostic.message.clone(),
             span: Span::of(text, &diagnostic.range),
             node: diagnostic.node.map(|name| name.as_str()),
+            source,
+            is_in_a_view: opened.file.is_binary() || opened.file.is_read_only(),
             related: related.collect(),
             fixes: Vec::new(),
         }
@@ -128,9 +151,21 @@ impl Report {
             message,
             span: Span { line: 1, column: 1, end_line: 1, end_column: 1 },
             node: None,
+            source: None,
+            is_in_a_view: false,
             related: Vec::new(),
             fixes: Vec::new(),
         }
+    }
+
+    /// Where to mark it in a repository. A binary file has no lines, so there it is the Python line, if that was found.
+    pub fn landing<'a>(&'a self, span: Span, source: &'a Option<SourceLine>) -> (&'a str, Span) {
+        let Some(source) = source.as_ref().filter(|source| source.is_found && self.is_in_a_view) else {
+            return (&self.file, span);
+        };
+        let (line, column) = (source.line, source.indent + 1);
+        let end_column = column + source.code.as_ref().map_or(0, |code| code.chars().count());
+        (&source.file, Span { line, column, end_line: line, end_column })
     }
 
     /// Whether it means that the file was not checked.
@@ -144,7 +179,7 @@ pub fn with_fixes(opened: &Opened, diagnostics: &[Diagnostic]) -> Vec<Report> {
     let analysis = &opened.analysis;
     let nodes: usize = analysis.models().map(|(source, _)| source.model().graph.nodes.len()).sum();
     let tried = (NODES_TRIED / nodes.max(1)).clamp(3, REPORTS_WITH_FIXES);
-    let mut reports: Vec<_> = diagnostics.iter().map(|diagnostic| Report::of(opened, diagnostic)).collect();
+    let mut reports = Report::of_each(opened, diagnostics);
     for (report, diagnostic) in reports.iter_mut().zip(diagnostics).take(tried) {
         let fixes = analysis.fixes(diagnostic).into_iter();
         report.fixes = fixes.map(|fix| Offer::of(analysis.document().text(), fix)).collect();

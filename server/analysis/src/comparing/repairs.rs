@@ -99,9 +99,8 @@ impl Suspect<'_> {
     fn copy_op(&self, node: &Node, model: &Entry) -> Option<Repair> {
         let theirs = &model.making.as_ref()?.node;
         let is_simple = |entry: &Entry| entry.has(Trait::Elementwise) && !entry.has(Trait::Converts);
-        if !is_simple(self.entry) || !is_simple(model) || node.inputs.len() != model.operands.len() {
-            return None;
-        } else if theirs.op == node.op || !theirs.canonical_domain().is_empty() {
+        let are_alike = is_simple(self.entry) && is_simple(model) && node.inputs.len() == model.operands.len();
+        if !are_alike || theirs.op == node.op || !theirs.canonical_domain().is_empty() {
             return None;
         }
         let dropped = node.attributes.iter().filter(|attribute| theirs.attribute(&attribute.name).is_none());

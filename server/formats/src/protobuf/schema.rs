@@ -96,7 +96,7 @@ messages! {
         SPARSE_INITIALIZER = 15
     }
     annotation "TensorAnnotation" { TENSOR_NAME = 1, QUANT_PARAMETER_TENSOR_NAMES = 2 }
-    node "NodeProto" { INPUT = 1, OUTPUT = 2, NAME = 3, OP_TYPE = 4, ATTRIBUTE = 5, DOMAIN = 7, OVERLOAD = 8 }
+    node "NodeProto" { INPUT = 1, OUTPUT = 2, NAME = 3, OP_TYPE = 4, ATTRIBUTE = 5, DOC_STRING = 6, DOMAIN = 7, OVERLOAD = 8, METADATA_PROPS = 9 }
     attribute "AttributeProto" {
         NAME = 1, F = 2, I = 3, S = 4, T = 5, G = 6, FLOATS = 7, INTS = 8, STRINGS = 9, TENSORS = 10, GRAPHS = 11,
         TP = 14, TYPE_PROTOS = 15, TYPE = 20, REF_ATTR_NAME = 21, SPARSE_TENSOR = 22, SPARSE_TENSORS = 23

@@ -8,6 +8,7 @@ mod value;
 use std::ops::Range;
 
 use tensorlint_analysis::ItemView;
+use tensorlint_formats::origins::Origin;
 use tensorlint_graph::{Part, Role};
 
 use crate::snapshot::View;
@@ -19,6 +20,7 @@ impl Snapshot<'_> {
     pub fn hover(self, offset: usize) -> Option<(Range<usize>, Markup)> {
         let view = self.view_at(offset)?;
         let (subject, range) = view.subject(offset)?;
+        let origin = view.origin_of(&subject);
         let mut markup = match subject {
             Subject::Value(found) => value::describe(&view, &found),
             Subject::Dim(item, axis) => dim::describe(&view, &item, axis)?,
@@ -27,11 +29,26 @@ impl Snapshot<'_> {
             Subject::Graph(scope) => graph::describe(&view, &scope)?,
             Subject::Opset(opset) => op::describe_opset(opset)?,
         };
+        if let Some(origin) = origin {
+            describe_origin(&origin, &mut markup);
+        }
         if !self.is_current {
             markup.paragraph().text("As of an earlier edit: the file is still being analysed.");
         }
         Some((range, markup))
     }
+}
+
+fn describe_origin(origin: &Origin, markup: &mut Markup) {
+    let Some(frame) = origin.frame() else { return };
+    markup.paragraph().text("Exported from ").code(&format!("{}:{}", frame.file_name(), frame.line));
+    if let Some(module) = origin.module() {
+        markup.text(", in ").code(module);
+    }
+    match &frame.code {
+        Some(code) => markup.text(": ").code(code),
+        None => markup.text("."),
+    };
 }
 
 /// Names an item and its line: "`MatMul` on line 7".

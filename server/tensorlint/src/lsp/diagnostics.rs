@@ -4,11 +4,13 @@ use tensorlint_analysis::Diagnostic;
 use tensorlint_analysis::diagnostics::TOO_MANY_DIAGNOSTICS;
 use tensorlint_formats::Severity;
 use tensorlint_graph::{Code, code};
+use tensorlint_jobs::sources::SourceFinder;
 use tower_lsp::lsp_types::{
     self as lsp, DiagnosticRelatedInformation, DiagnosticSeverity, DiagnosticTag, Location, NumberOrString, Url,
 };
 
 use super::position::Lines;
+use super::python;
 
 /// The most diagnostics sent for one file. More would slow the editor, and nobody reads them.
 const MOST: usize = 500;
@@ -34,7 +36,7 @@ pub(super) fn convert(diagnostic: &Diagnostic, uri: &Url, lines: Lines<'_>) -> l
 }
 
 /// A file's diagnostics, in its order. Of too many, the worst and earliest.
-pub(super) fn report(diagnostics: &[Diagnostic], uri: &Url, lines: Lines<'_>) -> Vec<lsp::Diagnostic> {
+pub(super) fn report(diagnostics: &[Diagnostic], uri: &Url, lines: Lines<'_>, sources: &mut SourceFinder<'_>) -> Vec<lsp::Diagnostic> {
     let mut shown: Vec<_> = diagnostics.iter().collect();
     let mut note = None;
     if shown.len() > MOST {
@@ -46,7 +48,14 @@ pub(super) fn report(diagnostics: &[Diagnostic], uri: &Url, lines: Lines<'_>) ->
         let message = format!("at least {left_out} more diagnostics are not shown");
         note = Some(at_start(TOO_MANY_DIAGNOSTICS, Severity::Info, message));
     }
-    shown.into_iter().map(|diagnostic| convert(diagnostic, uri, lines)).chain(note).collect()
+    let with_sources = |diagnostic: &Diagnostic| {
+        let mut converted = convert(diagnostic, uri, lines);
+        if diagnostic.severity <= Severity::Warning {
+            python::add_sources(&mut converted, diagnostic, sources);
+        }
+        converted
+    };
+    shown.into_iter().map(with_sources).chain(note).collect()
 }
 
 /// The report of a panic.
@@ -54,7 +63,7 @@ pub(super) fn internal_error(message: &str) -> Vec<lsp::Diagnostic> {
     vec![at_start(code::INTERNAL_ERROR, Severity::Error, message.into())]
 }
 
-fn at_start(code: Code, severity: Severity, message: String) -> lsp::Diagnostic {
+pub(super) fn at_start(code: Code, severity: Severity, message: String) -> lsp::Diagnostic {
     lsp::Diagnostic {
         severity: Some(match severity {
             Severity::Error => DiagnosticSeverity::ERROR,

@@ -7,6 +7,7 @@ use tensorlint_formats::Document;
 use tensorlint_ide::{self as ide, CandidateKind, EntryKind, Snapshot};
 use tower_lsp::lsp_types::*;
 
+use super::python;
 use super::query::Query;
 use super::session::Refresh;
 
@@ -14,7 +15,7 @@ const MOST_HIGHLIGHTS: usize = 1000;
 const MOST_REFERENCES: usize = 10_000;
 
 pub(super) fn hover(query: &Query, snapshot: Snapshot<'_>, offset: usize) -> Option<Hover> {
-    let (range, text) = snapshot.hover(offset)?;
+    let (range, text) = snapshot.hover(offset).or_else(|| python::hover(query, offset))?;
     let contents = if query.abilities().hovers_in_plain_text {
         MarkupContent { kind: MarkupKind::PlainText, value: text.plain }
     } else {
@@ -43,7 +44,8 @@ pub(super) fn hints(query: &Query, snapshot: Snapshot<'_>, range: Range) -> Vec<
         data: None,
     };
     let window = query.window(lines.offsets(range));
-    snapshot.hints(window, &query.session.settings().hints).into_iter().map(convert).collect()
+    let own = snapshot.hints(window, &query.session.settings().hints).into_iter().map(convert);
+    own.chain(python::hints(query, range)).collect()
 }
 
 pub(super) fn short_names(query: &Query, snapshot: Snapshot<'_>, range: Range) -> Vec<Value> {

@@ -9,6 +9,7 @@ mod actions;
 mod capabilities;
 mod commands;
 mod diagnostics;
+mod exports;
 mod features;
 mod open_file;
 mod panics;
@@ -16,6 +17,7 @@ mod parent;
 mod picture;
 mod position;
 mod progress;
+mod python;
 mod query;
 mod real_inputs;
 mod reference;
@@ -25,6 +27,7 @@ mod settings;
 mod uris;
 mod wire;
 mod worker;
+mod workspaces;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -76,6 +79,7 @@ async fn dispatch(mut messages: mpsc::UnboundedReceiver<Incoming>) -> bool {
     let output = Arc::new(Output::default());
     let (mut service, socket) = LspService::build(|client| Server(Arc::new(Session::new(client, output.clone()))))
         .custom_method("tensorlint/graph", Server::graph)
+        .custom_method("tensorlint/exports", Server::exports)
         .custom_method("tensorlint/model", Server::model)
         .custom_method("tensorlint/shortNames", Server::short_names)
         .custom_method("tensorlint/focus", Server::focus)

@@ -12,7 +12,9 @@ use tensorlint_formats::{Context, Document, Watch};
 use tokio::sync::watch;
 use tower_lsp::lsp_types::{self as lsp, DidChangeTextDocumentParams, TextDocumentItem, Url};
 
+use super::exports::Found;
 use super::position::{Encoding, Lines};
+use super::python::Annotated;
 use super::{lock, panics};
 
 /// One version of the text.
@@ -41,6 +43,8 @@ pub(super) struct Outcome {
     pub(super) diagnostics: Vec<Diagnostic>,
     /// The diagnostics as the client gets them.
     pub(super) report: Vec<lsp::Diagnostic>,
+    /// For a Python module, what its export says of it.
+    pub(super) annotated: Option<Arc<Annotated>>,
     /// Whether spot-checks are still to come.
     pub(super) awaits_probe: bool,
     /// Whether a comparison with the reference is.
@@ -78,6 +82,7 @@ pub(super) struct OpenFile {
     pub(super) attention: Mutex<Attention>,
     /// The files that the text refers to. Holding this lock also keeps an edit and a reload apart.
     weights: Mutex<Watch>,
+    exports: Mutex<Arc<Found>>,
     current: Mutex<Current>,
     revised: Condvar,
     outcome: watch::Sender<Option<Arc<Outcome>>>,
@@ -101,9 +106,9 @@ impl OpenFile {
             text,
             document,
         };
-        let (cancel, has_stale_hints, attention, revised) = Default::default();
+        let (cancel, has_stale_hints, attention, exports, revised) = Default::default();
         let (current, outcome) = (Mutex::new(Current { revision, is_closed: false }), watch::Sender::new(None));
-        OpenFile { uri: item.uri, context, cancel, has_stale_hints, attention, weights, current, revised, outcome }
+        OpenFile { uri: item.uri, context, cancel, has_stale_hints, attention, weights, exports, current, revised, outcome }
     }
 
     pub(super) fn revision(&self) -> Revision {
@@ -191,6 +196,23 @@ impl OpenFile {
         if !weights.has_changed() {
             *weights = now;
         }
+    }
+
+    /// Those of a Python module.
+    pub(super) fn exports(&self) -> Arc<Found> {
+        lock(&self.exports).clone()
+    }
+
+    /// True if the one that is shown has changed.
+    pub(super) fn set_exports(&self, found: Found) -> bool {
+        let address = |found: &Found| found.shown.as_ref().map(|shown| Arc::as_ptr(&shown.export));
+        let now = address(&found);
+        let before = std::mem::replace(&mut *lock(&self.exports), Arc::new(found));
+        let has_changed = now != address(&before);
+        if has_changed {
+            self.reconsider();
+        }
+        has_changed
     }
 
     /// Has the same text analysed again, under new settings.

@@ -12,7 +12,7 @@ use super::capabilities::Abilities;
 use super::open_file::Outcome;
 use super::query::{Query, failed, look_at};
 use super::session::Session;
-use super::{actions, commands, features, parent, picture};
+use super::{actions, commands, features, parent, picture, python};
 
 /// How long a pull waits for spot-checks if the client cannot be told of them later.
 const PROBE_PATIENCE: Duration = Duration::from_millis(600);
@@ -48,6 +48,12 @@ impl Server {
         query.of_analysis(move |_, facts| picture::model(facts.snapshot, offset)).await
     }
 
+    pub(super) async fn exports(&self, params: picture::Params) -> Result<Option<Value>> {
+        let query = query!(self, params.text_document);
+        let offset = params.position.map(|position| query.focus(position));
+        query.of_analysis(move |query, _| Some(python::exports(query, offset))).await
+    }
+
     pub(super) async fn short_names(&self, params: InlayHintParams) -> Result<Option<Vec<Value>>> {
         let query = query!(self, params.text_document);
         query.promptly(move |query, snapshot| Some(features::short_names(query, snapshot, params.range))).await
@@ -64,6 +70,7 @@ impl Server {
 impl LanguageServer for Server {
     async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
         let abilities = Abilities::of(&params.capabilities);
+        self.0.workspaces.initialize(&params);
         self.0.initialize(abilities, &params.initialization_options.unwrap_or_default());
         params.process_id.into_iter().for_each(parent::watch);
         let server_info = ServerInfo { name: "tensorlint".into(), version: Some(env!("CARGO_PKG_VERSION").into()) };
@@ -128,6 +135,11 @@ impl LanguageServer for Server {
     async fn goto_definition(&self, params: GotoDefinitionParams) -> Result<Option<GotoDefinitionResponse>> {
         let (query, offset) = query!(self, at params.text_document_position_params);
         query.promptly(move |query, snapshot| features::definition(query, snapshot, offset)).await
+    }
+
+    async fn goto_declaration(&self, params: GotoDefinitionParams) -> Result<Option<GotoDefinitionResponse>> {
+        let (query, offset) = query!(self, at params.text_document_position_params);
+        query.of_analysis(move |query, facts| Some(python::declaration(query, facts.snapshot, offset)?.into())).await
     }
 
     async fn references(&self, params: ReferenceParams) -> Result<Option<Vec<Location>>> {

@@ -1,6 +1,7 @@
 //! What lasts from `initialize` to `exit`: the client, its settings and its open files.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use serde_json::{Map, Value, json};
@@ -12,7 +13,8 @@ use super::capabilities::Abilities;
 use super::open_file::OpenFile;
 use super::settings::{self, Settings};
 use super::wire::Output;
-use super::{lock, log, worker};
+use super::workspaces::Workspaces;
+use super::{exports, lock, log, worker};
 
 /// What the client can be asked to request again.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -36,6 +38,9 @@ pub(super) struct Session {
     pub(super) client: Client,
     pub(super) output: Arc<Output>,
     pub(super) runtime: Handle,
+    pub(super) workspaces: Workspaces,
+    /// Wakes the thread that finds exports, which starts with the first Python module.
+    export_finder: OnceLock<Sender<()>>,
     abilities: OnceLock<Abilities>,
     configured: Mutex<Configured>,
     files: Mutex<HashMap<Url, Arc<OpenFile>>>,
@@ -47,7 +52,8 @@ pub(super) struct Session {
 impl Session {
     pub(super) fn new(client: Client, output: Arc<Output>) -> Session {
         let (abilities, configured, files, complaints, refreshes) = Default::default();
-        Session { client, output, runtime: Handle::current(), abilities, configured, files, complaints, refreshes }
+        let (workspaces, export_finder) = Default::default();
+        Session { client, output, runtime: Handle::current(), workspaces, export_finder, abilities, configured, files, complaints, refreshes }
     }
 
     pub(super) fn initialize(&self, abilities: Abilities, options: &Value) {
@@ -107,6 +113,9 @@ impl Session {
         complaints.iter().for_each(|complaint| self.complain(complaint));
         if !is_same {
             lock(&self.files).values().for_each(|file| file.reconsider());
+            if let Some(finder) = self.export_finder.get() {
+                let _ = finder.send(());
+            }
         }
     }
 
@@ -145,12 +154,24 @@ impl Session {
         lock(&self.files).get(uri).cloned()
     }
 
+    pub(super) fn files(&self) -> Vec<Arc<OpenFile>> {
+        lock(&self.files).values().cloned().collect()
+    }
+
+    /// Has the export of `file` looked for, if it is a Python module that may have one.
+    fn find_export(self: &Arc<Self>, file: &OpenFile) {
+        if file.context.extension() == "py" {
+            let _ = self.export_finder.get_or_init(|| exports::start(Arc::downgrade(self))).send(());
+        }
+    }
+
     pub(super) fn open(self: &Arc<Self>, item: TextDocumentItem) {
         if let Some(replaced) = self.file(&item.uri) {
             replaced.close();
         }
         let file = Arc::new(OpenFile::new(item));
         lock(&self.files).insert(file.uri.clone(), file.clone());
+        self.find_export(&file);
         if let Err(error) = worker::start(self.clone(), file.clone()) {
             self.complain(&format!("cannot start a thread to analyse {}: {error}", file.uri));
             self.close(&file.uri);

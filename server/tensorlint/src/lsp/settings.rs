@@ -24,6 +24,8 @@ pub(super) struct Settings {
     kernels: Option<bool>,
     real_inputs: FilesByModel,
     references: FilesByModel,
+    /// By the end of a Python module's path.
+    exports: FilesByModel,
     pub(super) hints: HintOptions,
 }
 
@@ -40,12 +42,31 @@ impl FilesByModel {
         Ok(())
     }
 
-    /// The file for `model`, from its folder, or else `configured`. An empty name stands for none.
-    fn choose(&self, model: &Path, configured: Option<PathBuf>) -> Option<PathBuf> {
+    /// The file for `model`, from its folder. An empty name stands for none.
+    fn choice(&self, model: &Path) -> Choice {
         let suited = self.0.iter().filter(|(end, _)| model.ends_with(end));
-        let Some((_, file)) = suited.max_by_key(|(end, _)| end.components().count()) else { return configured };
-        (!file.as_os_str().is_empty()).then(|| model.parent().unwrap_or(model).join(file))
+        match suited.max_by_key(|(end, _)| end.components().count()) {
+            None => Choice::Automatic,
+            Some((_, file)) if file.as_os_str().is_empty() => Choice::None,
+            Some((_, file)) => Choice::File(model.parent().unwrap_or(model).join(file)),
+        }
     }
+
+    fn choose(&self, model: &Path, configured: Option<PathBuf>) -> Option<PathBuf> {
+        match self.choice(model) {
+            Choice::Automatic => configured,
+            Choice::File(file) => Some(file),
+            Choice::None => None,
+        }
+    }
+}
+
+/// What the settings say of a file that goes with another.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Choice {
+    Automatic,
+    File(PathBuf),
+    None,
 }
 
 /// How to analyse one file.
@@ -106,6 +127,7 @@ impl Settings {
             ("dims" | "inputs", None) => return Err("expected a map from names".into()),
             ("realInputs", model) => self.real_inputs.add(model, value)?,
             ("references", model) => self.references.add(model, value)?,
+            ("exports", module) => self.exports.add(module, value)?,
             ("kernels", _) => self.kernels = Some(flag()?),
             ("hints", None) => (self.hints.types, self.hints.values) = (flag()?, flag()?),
             ("hints", Some("types")) => self.hints.types = flag()?,
@@ -115,6 +137,10 @@ impl Settings {
             _ => {}
         }
         Ok(())
+    }
+
+    pub(super) fn export_of(&self, module: &Path) -> Choice {
+        self.exports.choice(module)
     }
 
     /// How to analyse the file at `path`. Reads its configuration file.

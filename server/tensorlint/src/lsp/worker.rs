@@ -10,6 +10,7 @@ use tower_lsp::lsp_types::PublishDiagnosticsParams;
 use super::open_file::{OpenFile, Outcome, Revision, Wake};
 use super::position::Lines;
 use super::progress::Progress;
+use super::python::{self, Annotating};
 use super::real_inputs::RealInputs;
 use super::reference::Reference;
 use super::session::{Refresh, Session};
@@ -37,9 +38,10 @@ struct Worker {
     plan: Plan,
     real_inputs: RealInputs,
     reference: Reference,
+    annotating: Annotating,
     /// Perhaps half-way through an update, which the next one carries on.
     analysis: Option<Analysis>,
-    /// Whether the plan or the weights have changed since the last outcome.
+    /// Whether the plan, the weights or the export have changed since the last outcome.
     is_replanned: bool,
     /// The last outcome, if it is of the revision last taken.
     finished: Option<Arc<Outcome>>,
@@ -57,6 +59,7 @@ pub(super) fn start(session: Arc<Session>, file: Arc<OpenFile>) -> std::io::Resu
             plan,
             real_inputs: RealInputs::default(),
             reference: Reference::default(),
+            annotating: Annotating::default(),
             analysis: None,
             is_replanned: false,
             finished: None,
@@ -82,6 +85,7 @@ impl Worker {
                     if !Arc::ptr_eq(&self.settings, &self.session.settings()) {
                         self.replan();
                     }
+                    self.is_replanned |= self.annotating.follow(self.file.exports().shown.as_ref());
                     self.analyse(revision);
                 }
                 (Wake::Quiet, unfinished) => {
@@ -210,16 +214,21 @@ impl Worker {
             let Ok(analysis) = work(self, &revision)? else { return Ok(None) };
             let found = if self.plan.is_excluded { Vec::new() } else { analysis.diagnostics() };
             let lines = Lines { text: &revision.text, encoding: self.session.abilities().encoding };
-            Ok(Some((diagnostics::report(&found, &self.file.uri, lines), found, analysis)))
+            let uri = &self.file.uri;
+            let mut report =
+                python::with_sources(&self.session, &analysis, |it| diagnostics::report(&found, uri, lines, it));
+            let annotated = self.annotating.annotate(&revision.text).filter(|_| !self.plan.is_excluded);
+            report.extend(annotated.iter().flat_map(|annotated| annotated.diagnostics(uri, lines)));
+            Ok(Some((report, found, analysis, annotated)))
         });
         Some(match attempt.and_then(|attempt| attempt) {
             Ok(finished) => {
-                let (report, diagnostics, analysis) = finished?;
+                let (report, diagnostics, analysis, annotated) = finished?;
                 let has_more = self.plan.probes || analysis.is_provisional();
                 let is_checked = !self.plan.is_excluded && self.has_models();
                 let awaits_probe = is_checked && stage == Stage::Analysis && has_more;
                 let awaits_comparison = is_checked && stage != Stage::Comparison && self.plan.reference.is_some();
-                Outcome { revision, analysis: Ok(analysis), diagnostics, report, awaits_probe, awaits_comparison }
+                Outcome { revision, analysis: Ok(analysis), diagnostics, report, annotated, awaits_probe, awaits_comparison }
             }
             Err(message) => {
                 self.analysis = None;
@@ -229,6 +238,7 @@ impl Worker {
                     analysis: Err(message),
                     diagnostics: Vec::new(),
                     report,
+                    annotated: None,
                     awaits_probe: false,
                     awaits_comparison: false,
                 }

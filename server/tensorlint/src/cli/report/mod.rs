@@ -14,6 +14,8 @@ use tensorlint_formats::{LoadError, Severity};
 use tensorlint_jobs::Opened;
 use tensorlint_jobs::report::{Gap, Report, with_fixes};
 
+use tensorlint_jobs::sources::SourceLine;
+
 use super::Status;
 use super::terminal::{note, note_rendered, printable};
 
@@ -51,8 +53,7 @@ impl Reports {
         if format == Format::Text {
             let color = wants_color(&io::stdout());
             for (report, diagnostic) in all.iter().zip(diagnostics) {
-                rendered +=
-                    &text::render(&report.file, opened.analysis.document().text(), diagnostic, &report.fixes, color);
+                rendered += &text::render(report, opened.analysis.document().text(), diagnostic, color);
                 rendered.push('\n');
             }
         }
@@ -120,8 +121,23 @@ impl Reports {
     }
 }
 
+fn with_source(message: &str, source: &Option<SourceLine>) -> String {
+    source.as_ref().map_or_else(|| message.to_owned(), |source| format!("{message} (from {source})"))
+}
+
+/// The message of a report that may be shown in another file than the model.
+fn message_where_it_lands(report: &Report) -> String {
+    let Some(source) = report.source.as_ref().filter(|_| report.landing(report.span, &report.source).0 != report.file)
+    else {
+        return with_source(&report.message, &report.source);
+    };
+    let module = source.module.as_ref().map_or(String::new(), |module| format!("{module} of "));
+    format!("{} (in {module}{})", report.message, report.file)
+}
+
 fn one_line(report: &Report) -> String {
-    let Report { file, span, severity, code, message, .. } = report;
+    let Report { file, span, severity, code, message, source, .. } = report;
+    let message = with_source(message, source);
     printable(&format!("{file}:{}:{}: {}[{code}]: {message}", span.line, span.column, severity.name()))
 }
 
@@ -138,10 +154,10 @@ pub fn show_errors(opened: &Opened) -> Status {
 
 /// Shows `diagnostics` on standard error.
 pub fn show(opened: &Opened, diagnostics: &[Diagnostic]) -> Status {
-    let reports: Vec<_> = diagnostics.iter().map(|diagnostic| Report::of(opened, diagnostic)).collect();
+    let reports = Report::of_each(opened, diagnostics);
     let color = wants_color(&io::stderr());
     for (report, diagnostic) in reports.iter().zip(diagnostics) {
-        note_rendered(&text::render(&report.file, opened.analysis.document().text(), diagnostic, &[], color));
+        note_rendered(&text::render(report, opened.analysis.document().text(), diagnostic, color));
     }
     status(&reports, Severity::Error)
 }

@@ -9,6 +9,8 @@ use tensorlint_formats::Severity;
 use tensorlint_jobs::report::{Report, Span};
 use tower_lsp::lsp_types::Url;
 
+use super::{message_where_it_lands, with_source};
+
 /// In a SARIF message, braces are placeholders and `[text](target)` is a link.
 fn message(text: &str) -> Json {
     let mut text = text.replace('{', "{{").replace('}', "}}");
@@ -62,13 +64,16 @@ fn rule(name: &str) -> Json {
 
 fn result(report: &Report) -> Json {
     let related = report.related.iter().enumerate().map(|(id, step)| {
-        json!({"id": id, "physicalLocation": location(step.file.as_ref().unwrap_or(&report.file), step.span), "message": message(&step.message)})
+        let (file, span) = report.landing(step.span, &step.source);
+        let place = location(step.file.as_deref().unwrap_or(file), span);
+        json!({"id": id, "physicalLocation": place, "message": message(&with_source(&step.message, &step.source))})
     });
+    let (file, span) = report.landing(report.span, &report.source);
     json!({
         "ruleId": report.code,
         "level": level(report.severity),
-        "message": message(&report.message),
-        "locations": [{"physicalLocation": location(&report.file, report.span)}],
+        "message": message(&message_where_it_lands(report)),
+        "locations": [{"physicalLocation": location(file, span)}],
         "relatedLocations": related.collect::<Vec<_>>(),
     })
 }

@@ -6,7 +6,9 @@ use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Render
 use ropey::Rope;
 use tensorlint_analysis::{Diagnostic, Elsewhere};
 use tensorlint_formats::Severity;
-use tensorlint_jobs::report::{Offer, Span};
+use tensorlint_ide::excerpt as shorter;
+use tensorlint_jobs::report::{Report, Span, Step};
+use tensorlint_jobs::sources::SourceLine;
 
 use super::excerpt::shortened;
 use crate::cli::counted;
@@ -16,6 +18,8 @@ use crate::cli::terminal::{printable, printable_excerpt};
 const MOST_LINES: usize = 25;
 /// How many bytes are read on either side of a place. A line may hold a whole model's weights.
 const MARGIN: usize = 2_000;
+
+const LONGEST_CODE: usize = 120;
 
 /// A place to underline.
 #[derive(Clone)]
@@ -54,15 +58,17 @@ fn excerpt<'a>(text: &Rope, marks: &[Mark<'a>]) -> Snippet<'a, Annotation<'a>> {
     Snippet::source(shown).line_start(first.line + 1).annotations(annotations)
 }
 
+/// What is said of a step, with its Python line if that is not the report's own.
+fn label(report: &Report, step: &Step) -> String {
+    let place = SourceLine::briefly;
+    match step.source.as_ref().map(place) {
+        Some(own) if Some(&own) != report.source.as_ref().map(place).as_ref() => format!("{} ({own})", step.message),
+        _ => step.message.clone(),
+    }
+}
+
 /// A diagnostic with only the first `steps` of its related locations.
-fn render_steps(
-    file: &str,
-    text: &Rope,
-    diagnostic: &Diagnostic,
-    steps: usize,
-    fixes: &[Offer],
-    color: bool,
-) -> String {
+fn render_steps(report: &Report, text: &Rope, diagnostic: &Diagnostic, steps: usize, color: bool) -> String {
     let level = match diagnostic.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
@@ -70,12 +76,13 @@ fn render_steps(
         Severity::Hint => Level::NOTE.with_name("hint"),
     };
     let mut marks = vec![Mark::new(text, &diagnostic.range, None)];
-    marks.extend(diagnostic.related[..steps].iter().map(|step| Mark::new(text, &step.range, Some(&step.message))));
+    let labels: Vec<String> = report.related.iter().take(steps).map(|step| label(report, step)).collect();
+    marks.extend(diagnostic.related.iter().zip(&labels).map(|(step, label)| Mark::new(text, &step.range, Some(label))));
     marks.sort_by_key(|mark| mark.range.start);
 
     let span = Span::of(text, &diagnostic.range);
     let title = level.clone().primary_title(printable(&diagnostic.message)).id(diagnostic.code.name());
-    let origin = Origin::path(printable(file)).line(span.line).char_column(span.column);
+    let origin = Origin::path(printable(&report.file)).line(span.line).char_column(span.column);
     // Each line is a group of its own, or the renderer would put a heading between them.
     let mut groups = vec![Group::with_title(title).element(origin)];
     for near in marks.chunk_by(|a, b| a.line == b.line && b.range.start - a.range.start <= MARGIN) {
@@ -88,11 +95,15 @@ fn render_steps(
         groups.push(Group::with_level(level.clone()).element(excerpt(text, &[Mark::new(text, range, Some(message))])));
     }
     let mut remarks = Vec::new();
+    if let Some(source) = &report.source {
+        let code = source.code.as_ref().map_or(String::new(), |code| format!(": {}", shorter(code, LONGEST_CODE)));
+        remarks.push(Level::NOTE.with_name("source").message(printable(&format!("{source}{code}"))));
+    }
     if steps < diagnostic.related.len() {
         let left_out = counted(diagnostic.related.len() - steps, "more step");
         remarks.push(Level::NOTE.message(format!("--format json and the editors show {left_out}")));
     }
-    for fix in fixes {
+    for fix in &report.fixes {
         let caution = if fix.safe { "" } else { " (unsafe fix)" };
         remarks.push(Level::HELP.message(format!("{}{caution}", printable(&fix.title))));
     }
@@ -108,10 +119,10 @@ fn render_steps(
     lines.join("\n") + "\n"
 }
 
-pub fn render(file: &str, text: &Rope, diagnostic: &Diagnostic, fixes: &[Offer], color: bool) -> String {
+pub fn render(report: &Report, text: &Rope, diagnostic: &Diagnostic, color: bool) -> String {
     let mut steps = diagnostic.related.len();
     loop {
-        let rendered = render_steps(file, text, diagnostic, steps, fixes, color);
+        let rendered = render_steps(report, text, diagnostic, steps, color);
         if steps == 0 || rendered.lines().count() <= MOST_LINES {
             return rendered;
         }

@@ -15,7 +15,8 @@ use std::path::Path;
 use serde::de::Deserialize;
 
 use self::container::Container;
-use self::print::Stored;
+use self::print::{Printed, Stored};
+use crate::origins::Recorded;
 pub(super) use self::weights::Weights;
 
 /// The most bytes of JSON in one archive. The largest models take a tenth of that.
@@ -28,6 +29,15 @@ pub(crate) fn holds_a_program(path: &Path) -> bool {
 
 /// The text of the archive at `path`. An error goes on from "cannot read FILE: ".
 pub(crate) fn view(path: &Path) -> Result<String, String> {
+    Ok(printed(path)?.text)
+}
+
+/// Where each value of that text came from.
+pub(crate) fn origins(path: &Path) -> Option<Recorded> {
+    Some(printed(path).ok()?.origins)
+}
+
+fn printed(path: &Path) -> Result<Printed, String> {
     let container = Container::open(path)?;
     let names = programs(&container);
     if names.is_empty() {
@@ -37,7 +47,7 @@ pub(crate) fn view(path: &Path) -> Result<String, String> {
     if container.has("byteorder") && reader.bytes("byteorder")?.starts_with(b"big") {
         return Err("it was saved on a big-endian machine, and such weights are not read".into());
     }
-    let (file, mut text) = (path.file_name().unwrap_or_default().to_string_lossy(), String::new());
+    let (file, mut printed) = (path.file_name().unwrap_or_default().to_string_lossy(), Printed::default());
     for name in names {
         let member = format!("models/{name}.json");
         let json = reader.bytes(&member)?;
@@ -51,10 +61,10 @@ pub(crate) fn view(path: &Path) -> Result<String, String> {
             let (found, known) = (program.schema_version.major, schema::MAJOR_VERSION);
             return Err(format!("its graph has schema version {found}, and this release reads version {known}"));
         }
-        print::program(&program, &stored, &mut text).map_err(|why| format!("its {member} {why}"))?;
+        print::program(&program, &stored, &mut printed).map_err(|why| format!("its {member} {why}"))?;
     }
     container.verify()?;
-    Ok(text)
+    Ok(printed)
 }
 
 /// The names of the programs. The one that `torch.export.save` writes comes first.

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::value::RawValue;
 use tensorlint_dims::Dim;
-use tensorlint_graph::{Dialect, limits};
+use tensorlint_graph::{Dialect, Name, limits};
 
 use super::schema::{self, Argument, Graph, Held, Listing, Node, Program, Returned, Size, TensorMeta, one_of};
 use super::sizes::{SizeReader, guard_over_dims};
@@ -13,6 +13,8 @@ use super::spelling::{self, identifier, quoted};
 use crate::TEXT_LIMIT;
 use crate::frameworks::torch::guards::{self, Guard};
 use crate::frameworks::torch::{RANGES_TITLE, types};
+use crate::origins::traces::TraceReader;
+use crate::origins::{Lineage, Origin, Recorded};
 
 const INDENT: &str = "            ";
 const MOST_GUARDS: usize = 1000;
@@ -25,9 +27,18 @@ pub(super) struct Stored<'a> {
     pub constants: Listing,
 }
 
+#[derive(Default)]
+pub(super) struct Printed {
+    pub text: String,
+    /// The text shows only one frame of each.
+    pub origins: Recorded,
+}
+
 /// An error goes on from "its models/model.json ".
-pub(super) fn program(program: &Program<'_>, stored: &Stored<'_>, text: &mut String) -> Result<(), String> {
-    let mut printer = Printer { text, sizes: SizeReader::new(), taken: FxHashSet::default(), postponed: Vec::new() };
+pub(super) fn program(program: &Program<'_>, stored: &Stored<'_>, printed: &mut Printed) -> Result<(), String> {
+    let (taken, postponed, traces, origin) = Default::default();
+    let Printed { text, origins } = printed;
+    let mut printer = Printer { text, origins, traces, origin, sizes: SizeReader::new(), taken, postponed };
     printer.main(program, stored)?;
     while let Some((name, graph, depth)) = printer.postponed.pop() {
         printer.subgraph(&name, &parse_graph(graph, depth)?, depth)?;
@@ -45,6 +56,10 @@ fn parse_graph(graph: &RawValue, depth: usize) -> Result<Graph<'_>, String> {
 
 struct Printer<'a, 't> {
     text: &'t mut String,
+    origins: &'t mut Recorded,
+    traces: TraceReader,
+    /// That of the node that is being printed.
+    origin: Option<Origin>,
     sizes: SizeReader,
     /// The names in use, which those of an inlined graph must avoid.
     taken: FxHashSet<String>,
@@ -145,13 +160,14 @@ impl<'a> Printer<'a, '_> {
             let values = defined.filter_map(|value| one_of(value)).flat_map(spelling::members);
             self.taken = values.filter_map(|value| spelling::name_of(&value).map(str::to_owned)).collect();
         }
-        let mut last_origin = None;
+        let mut last_comment = None;
         for node in &graph.nodes {
-            let origin = node.metadata.stack_trace.as_deref().and_then(spelling::origin);
-            if let Some(comment) = origin.as_ref().filter(|_| origin != last_origin) {
+            self.origin = self.origin_of(node);
+            let comment = self.origin.as_ref().and_then(Origin::frame).map(spelling::comment);
+            if let Some(comment) = comment.as_ref().filter(|_| comment != last_comment) {
                 self.line("\n", format_args!("{INDENT}{comment}"));
             }
-            last_origin = origin.or(last_origin);
+            last_comment = comment.or(last_comment);
             match plain_region(node) {
                 Some((body, operands)) => self.inline(scope, node, body, operands)?,
                 None => self.call(scope, node)?,
@@ -159,6 +175,18 @@ impl<'a> Printer<'a, '_> {
             self.require_room(0)?;
         }
         Ok(())
+    }
+
+    fn origin_of(&mut self, node: &Node<'_>) -> Option<Origin> {
+        let frames = self.traces.frames(node.metadata.stack_trace.as_deref()?)?;
+        let modules = self.traces.modules_of_stack(node.metadata.nn_module_stack.as_deref().unwrap_or_default());
+        Some(Origin { frames, modules, lineage: Lineage::Same })
+    }
+
+    fn note_origin(&mut self, result: &str) {
+        if let Some(origin) = &self.origin {
+            self.origins.add(Name::EMPTY, Name::new(result), origin);
+        }
     }
 
     fn call(&mut self, scope: &mut Scope<'a, '_>, node: &Node<'a>) -> Result<(), String> {
@@ -186,6 +214,7 @@ impl<'a> Printer<'a, '_> {
         }
         let whole = self.fresh(identifier(node.name.as_deref().unwrap_or("results"))?);
         self.line(INDENT, format_args!("{whole} = {call}"));
+        self.note_origin(&whole);
         let is_one_list = outputs.len() == 1;
         for (position, output) in outputs.into_iter().enumerate() {
             let is_list = spelling::name_of(&output).is_none();
@@ -218,6 +247,7 @@ impl<'a> Printer<'a, '_> {
         }
         let mut inner = Scope { graph: &graph, depth: scope.depth + 1, renamed: Some(renamed) };
         self.nodes(&mut inner)?;
+        self.origin = None;
         let results = node.outputs.iter().filter_map(|output| one_of(output)).flat_map(spelling::members);
         for (result, output) in results.zip(&graph.outputs) {
             self.assign(scope, &result, &spelling::argument(output, &|name| inner.spelt(name))?)?;
@@ -232,7 +262,9 @@ impl<'a> Printer<'a, '_> {
             renamed.insert(name.to_owned(), self.fresh(identifier(name)?));
         }
         let annotation = self.annotation(scope, result);
-        self.line(INDENT, format_args!("{}{annotation} = {value}", scope.spelt(name)?));
+        let spelt = scope.spelt(name)?;
+        self.line(INDENT, format_args!("{spelt}{annotation} = {value}"));
+        self.note_origin(&spelt);
         self.require_room(0)
     }
 

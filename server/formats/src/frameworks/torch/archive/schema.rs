@@ -101,6 +101,7 @@ pub(super) struct Node<'a> {
 #[derive(Default, Deserialize)]
 pub(super) struct Metadata {
     pub stack_trace: Option<String>,
+    pub nn_module_stack: Option<String>,
 }
 
 #[derive(Deserialize)]

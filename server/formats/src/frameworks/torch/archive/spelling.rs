@@ -4,6 +4,7 @@ use serde_json::value::RawValue;
 use tensorlint_graph::{DType, Dialect, Name};
 
 use super::schema::{self, Argument, one_of};
+use crate::origins::Frame;
 
 /// The most bytes of a name. An inlined graph repeats its operands' names.
 const LONGEST_NAME: usize = 1000;
@@ -115,12 +116,9 @@ fn dtype_name(dtype: DType) -> &'static str {
     Dialect::Relax.dtype_name(dtype)
 }
 
-/// The comment for the innermost frame of a stack trace: `# File: model.py:9 in forward, code: x = x.relu()`.
-pub(super) fn origin(stack_trace: &str) -> Option<String> {
-    let (file, rest) = stack_trace.rsplit_once("File \"")?.1.split_once("\", line ")?;
-    let (line, rest) = rest.split_once(", in ")?;
-    let mut lines = rest.lines();
-    let (function, code) = (lines.next()?, lines.next().unwrap_or_default().trim());
-    let comment = format!("# File: {file}:{line} in {function}, code: {code}");
-    Some(comment.chars().filter(|letter| !letter.is_control()).take(LONGEST_COMMENT).collect())
+/// `# File: model.py:9 in forward, code: x = x.relu()`
+pub(super) fn comment(frame: &Frame) -> String {
+    let Frame { file, line, function, code } = frame;
+    let comment = format!("# File: {file}:{line} in {function}, code: {}", code.as_deref().unwrap_or_default());
+    comment.chars().filter(|letter| !letter.is_control()).take(LONGEST_COMMENT).collect()
 }
