@@ -7,14 +7,14 @@ use std::sync::Arc;
 use ropey::Rope;
 use tensorlint_graph::Model;
 
+use crate::backing::{self, Cache};
 use crate::embedded::Program;
 use crate::frameworks::torch;
 use crate::hidden_names::HiddenNames;
-use crate::backing::{self, Cache};
-use crate::origins::{Origins, Recorded};
 use crate::markers::Markers;
 use crate::onnx_binary::BinarySource;
 use crate::onnx_text::{self, Effort, FormatError, Options, TextModel};
+use crate::origins::{Origins, Recorded};
 use crate::source::Unwritten;
 use crate::table::{self, Reader};
 use crate::unreadable::{self, Unreadable};

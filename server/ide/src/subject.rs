@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use tensorlint_analysis::{ItemView, ScopeView, Tracer, ValueView};
-use tensorlint_formats::origins::Origin;
 use tensorlint_dims::Dim;
+use tensorlint_formats::origins::Origin;
 use tensorlint_graph::{Decl, Function, Node, Opset, Part};
 
 use crate::Snapshot;

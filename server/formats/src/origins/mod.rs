@@ -27,8 +27,7 @@ use crate::{Document, Source, backing};
 /// How far above a printed node its comment is looked for.
 const MOST_LINES_BACK: usize = 2000;
 /// What follows `torch/` in the paths of PyTorch's own files, besides names that start with an underscore.
-const PYTORCH_FOLDERS: [&str; 9] =
-    ["nn", "fx", "export", "onnx", "jit", "utils", "amp", "autograd", "functional.py"];
+const PYTORCH_FOLDERS: [&str; 9] = ["nn", "fx", "export", "onnx", "jit", "utils", "amp", "autograd", "functional.py"];
 
 /// One call in a stack trace.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -49,7 +48,8 @@ impl Frame {
     pub fn is_pytorchs(&self) -> bool {
         let mut pairs = parts(&self.file).zip(parts(&self.file).skip(1));
         self.file.starts_with('<') && !self.file.starts_with("<ipython")
-            || pairs.any(|(folder, next)| folder == "torch" && (next.starts_with('_') || PYTORCH_FOLDERS.contains(&next)))
+            || pairs
+                .any(|(folder, next)| folder == "torch" && (next.starts_with('_') || PYTORCH_FOLDERS.contains(&next)))
     }
 
     pub fn is_the_users(&self) -> bool {

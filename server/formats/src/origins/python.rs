@@ -71,7 +71,8 @@ struct Setting {
 impl Outline {
     pub fn of(text: &str) -> Outline {
         let (mut parser, mut outline) = (Parser::new(), Outline::default());
-        let tree = parser.set_language(&tree_sitter_python::LANGUAGE.into()).ok().and_then(|()| parser.parse(text, None));
+        let tree =
+            parser.set_language(&tree_sitter_python::LANGUAGE.into()).ok().and_then(|()| parser.parse(text, None));
         let mut waiting = Vec::from_iter(tree.as_ref().map(|tree| (tree.root_node(), Setting::default())));
         while let Some((node, mut setting)) = waiting.pop() {
             outline.visit(text, node, &mut setting);
@@ -222,7 +223,9 @@ fn operation<'a>(text: &'a str, node: Node<'_>) -> Option<&'a str> {
             field(function, "attribute").map_or("", written)
         }
         "subscript" => INDEXING,
-        "attribute" => Some(written(field(node, "attribute")?)).filter(|it| ["T", "mT", "values", "indices"].contains(it))?,
+        "attribute" => {
+            Some(written(field(node, "attribute")?)).filter(|it| ["T", "mT", "values", "indices"].contains(it))?
+        }
         "conditional_expression" => "",
         "unary_operator" if field(node, "argument")?.kind().ends_with("integer") => return None,
         "unary_operator" if written(node).starts_with('-') => "neg",

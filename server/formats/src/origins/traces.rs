@@ -119,5 +119,10 @@ pub(super) fn call(printed: &str, is_rewritten: bool) -> Option<TracedCall> {
     let (target, arguments) = rest.split_once("[target=")?.1.split_once(']')?;
     let word = |text: &str| text.split(|it: char| !it.is_alphanumeric() && it != '_').next().map(str::to_owned);
     let operands = arguments.split('%').skip(1).filter_map(word).collect();
-    Some(TracedCall { name: name.into(), target: target.trim_start_matches("torch.ops.").into(), operands, is_rewritten })
+    Some(TracedCall {
+        name: name.into(),
+        target: target.trim_start_matches("torch.ops.").into(),
+        operands,
+        is_rewritten,
+    })
 }

@@ -99,7 +99,8 @@ impl Annotator {
         let now = self.recorded.place(text, &outline);
         let then = now.iter().map(|(&then, &now)| (now, then)).collect();
         let visits = Visits::of(&self.export, &self.recorded.path);
-        let mut placed = Placed { export: &self.export, recorded: &self.recorded, outline: &outline, visits, now, then };
+        let mut placed =
+            Placed { export: &self.export, recorded: &self.recorded, outline: &outline, visits, now, then };
         let mut unchanged = Vec::new();
         for assignment in &outline.assignments {
             let written: String = text[assignment.range.clone()].split_whitespace().collect();
@@ -153,7 +154,9 @@ impl<'a> Placed<'a> {
         }
         // If only one of the names is read, the one tensor that later nodes read is that one's.
         let is_read = |position: &usize| {
-            assignment.targets[*position].as_ref().is_none_or(|it| !assignment.is_unpacking || outline.is_read(assignment, it))
+            assignment.targets[*position]
+                .as_ref()
+                .is_none_or(|it| !assignment.is_unpacking || outline.is_read(assignment, it))
         };
         let [position] = (0..assignment.targets.len()).filter(is_read).collect::<Vec<_>>()[..] else { return None };
         let held = run.result()?;
@@ -278,7 +281,10 @@ impl NamedTensor {
             }
         }
         markup.paragraph().text("In ").code(file).text(" it is ").code(&first.op).text(" ").code(first.name).text(". ");
-        markup.link("Go to the node", &format!("{}#L{}", url.replace('(', "%28").replace(')', "%29"), self.model_line + 1));
+        markup.link(
+            "Go to the node",
+            &format!("{}#L{}", url.replace('(', "%28").replace(')', "%29"), self.model_line + 1),
+        );
         markup
     }
 }

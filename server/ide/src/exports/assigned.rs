@@ -83,25 +83,30 @@ impl<'a> Run<'a, '_> {
         later.map(|&reader| &self.export.steps[reader])
     }
 
+    fn values(&self) -> impl Iterator<Item = (&Visit<'a>, &'a Value)> {
+        self.visits.iter().flat_map(|visit| self.step(visit).results.iter().map(move |value| (visit, value)))
+    }
+
     /// The one tensor that the statement gave to the rest of the program.
     pub fn result(&self) -> Option<Held<'a>> {
-        let values = self.visits.iter().flat_map(|visit| self.step(visit).results.iter().map(move |it| (visit, it)));
-        let named: Vec<_> = values.filter(|(visit, value)| self.is_named_later(visit, value)).collect();
-        let last = self.last();
-        let is_exact = last.origin.lineage == Lineage::Same;
+        let named: Vec<_> = self.values().filter(|(visit, value)| self.is_named_later(visit, value)).collect();
+        let (last, is_unpacking) = (self.last(), self.assignment.is_unpacking);
+        // A call may give a tuple, or keep something for later.
+        let earlier = || self.values().filter(|(visit, value)| visit.step != last.step && !value.is_halfway());
         let held = match (&named[..], &self.step(last).results[..]) {
-            ([(visit, value)], _) if visit.step == last.step => self.held(visit, value),
+            (_, [value]) if self.ends_as_written() && !is_unpacking => self.held(last, value),
+            ([(visit, value)], _) if visit.step == last.step => {
+                self.held(visit, value).filter(|_| !earlier().any(|(_, other)| self.is_read_through_an_idle_call(other)))
+            }
             // An unoptimized graph also has the members of a tuple that nothing reads.
-            ([(visit, value)], _) if is_exact && self.assignment.is_unpacking => self.held(visit, value),
-            (_, [value]) if self.ends_as_written() && !self.assignment.is_unpacking => self.held(last, value),
+            ([(visit, value)], _) if last.origin.lineage == Lineage::Same && is_unpacking => self.held(visit, value),
             ([], [value]) if self.is_one_call_of_a_layer() || self.is_followed_by_idle_calls(value) => {
-                self.held(last, value)
+                let escapes = |other: &'a Value| other.is_output || self.later_readers(other).next().is_some();
+                self.held(last, value).filter(|_| !earlier().any(|(_, other)| escapes(other)))
             }
             _ => None,
         }?;
-        // The exporter names so the steps on the way to a call's result.
-        let is_halfway = held.value.name.starts_with("val_") && named.is_empty();
-        (!is_halfway && self.repeats_agree(held.ty)).then_some(held)
+        ((!held.value.is_halfway() || !named.is_empty()) && self.repeats_agree(held.ty)).then_some(held)
     }
 
     /// The results of the op that the statement ends with and unpacks, such as `topk`.
@@ -112,7 +117,13 @@ impl<'a> Run<'a, '_> {
         if !visit.deeper().is_empty() || kind(step.target()) != kind(ending) || self.assignment.is_in_a_loop {
             return None;
         }
-        Some(members_of(step, visit.origin)).filter(|members| members.len() == self.assignment.targets.len())
+        let mut members = members_of(step, visit.origin);
+        if members.is_empty() {
+            // Each has a node of its own.
+            let own = self.values().filter(|(other, value)| self.step(other).call() == step.call() && !value.is_halfway());
+            members = own.filter(|_| step.call().is_some()).map(|(visit, value)| self.held(visit, value)).collect();
+        }
+        (members.len() == self.assignment.targets.len()).then_some(members)
     }
 
     fn is_named_later(&self, visit: &Visit<'_>, value: &'a Value) -> bool {
@@ -134,7 +145,7 @@ impl<'a> Run<'a, '_> {
         let count = written.operations.iter().filter(|operation| kind(operation) == own).count();
         // Of two such ops, the second may be gone.
         let is_the_last = count == 1 || !(is_layout(&own) || own == "cast" || own == "clone");
-        let has_lost_nothing = position == 0 || self.has_plain_readers(&self.step(last).results[0]);
+        let has_lost_nothing = position == 0 || self.step(last).results.iter().all(|it| self.has_plain_readers(it));
         last.deeper().is_empty() && is_the_last && has_lost_nothing
     }
 
@@ -164,12 +175,16 @@ impl<'a> Run<'a, '_> {
         operands.filter(|name| !self.export.names.contains(*name)).map(|name| kind_of_call(name))
     }
 
+    fn is_read_through_an_idle_call(&self, value: &'a Value) -> bool {
+        let mut dropped = self.later_readers(value).flat_map(|reader| self.dropped_before(reader));
+        dropped.any(|kind| DROPPED_IF_IDLE.contains(&kind.as_str()))
+    }
+
     fn is_followed_by_idle_calls(&self, value: &'a Value) -> bool {
-        let is_after_an_idle_one = |reader| self.dropped_before(reader).any(|it| DROPPED_IF_IDLE.contains(&it.as_str()));
         let may_have_lost_a_layout = self.assignment.endings.iter().any(|ending| is_layout(&kind(ending)));
         self.step(self.last()).call().is_some()
             && self.has_plain_readers(value)
-            && (self.later_readers(value).any(is_after_an_idle_one) || (value.is_output && !may_have_lost_a_layout))
+            && (self.is_read_through_an_idle_call(value) || (value.is_output && !may_have_lost_a_layout))
     }
 
     /// Executions that follow each other look like one, in which the first op comes again. All must give `ty`.
@@ -180,8 +195,11 @@ impl<'a> Run<'a, '_> {
             let is_a_new_call = calls.is_none_or(|(one, other)| one.name != other.name);
             let is_alike = self.step(visit).target() == self.step(first).target() && visit.deeper() == first.deeper();
             // Outside a loop, the same function may be called twice in one line.
-            let is_same_work =
-                if first.callee().is_some() { visit.origin.modules == first.origin.modules } else { written.operations.len() == 1 };
+            let is_same_work = if first.callee().is_some() {
+                visit.origin.modules == first.origin.modules
+            } else {
+                written.operations.len() == 1
+            };
             let may_be_a_trip = written.is_in_a_loop && (first.callee().is_none() || written.module_calls > 1);
             is_a_new_call && is_alike && (is_same_work || may_be_a_trip)
         };

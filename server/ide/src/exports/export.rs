@@ -58,6 +58,13 @@ pub struct Place {
     pub message: String,
 }
 
+impl Value {
+    /// The exporter names so the steps on the way to a call's result.
+    pub fn is_halfway(&self) -> bool {
+        self.name.starts_with("val_")
+    }
+}
+
 impl Step {
     pub fn call(&self) -> Option<&TracedCall> {
         if let Lineage::Call(call) = &self.origin.as_ref()?.lineage { Some(call) } else { None }
@@ -70,7 +77,9 @@ impl Step {
 
     /// Whether it works on Python's numbers. PyTorch files those under whichever line first needed the size.
     pub fn is_about_sizes(&self) -> bool {
-        ["operator.", "sym_", "_assert", "_local_scalar", "aten.item", "math."].iter().any(|it| self.target().contains(it))
+        ["operator.", "sym_", "_assert", "_local_scalar", "aten.item", "math."]
+            .iter()
+            .any(|it| self.target().contains(it))
             && !self.target().contains("getitem")
     }
 }

@@ -3,7 +3,7 @@
 
 use std::ops::RangeInclusive;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tensorlint_formats::origins::python::Assignment;
 use tensorlint_formats::origins::{Frame, Module, Origin};
 
@@ -18,6 +18,12 @@ pub(super) struct Visit<'a> {
     turn: usize,
     pub origin: &'a Origin,
     depth: usize,
+    /// Whether each `forward` up to the statement's is that of one more module. A call to `super()` breaks that.
+    has_a_module_for_each_frame: bool,
+}
+
+fn forwards(frames: &[Frame]) -> usize {
+    frames.iter().filter(|frame| &*frame.function == "forward").count()
 }
 
 impl<'a> Visit<'a> {
@@ -26,13 +32,10 @@ impl<'a> Visit<'a> {
         &self.origin.frames[self.depth + 1..]
     }
 
-    /// The modules up to the statement's own, and those that it called. Both are empty unless each module has one frame.
+    /// The modules up to the statement's own, and those that it called. Both are empty if that is not known.
     fn modules(&self) -> (&'a [Module], &'a [Module]) {
-        let forwards = |frames: &[Frame]| frames.iter().filter(|frame| &*frame.function == "forward").count();
-        if forwards(&self.origin.frames) != self.origin.modules.len() {
-            return (&[], &[]);
-        }
-        self.origin.modules.split_at(forwards(&self.origin.frames[..=self.depth]))
+        let split = self.origin.modules.split_at_checked(forwards(&self.origin.frames[..=self.depth]));
+        split.filter(|_| self.has_a_module_for_each_frame).unwrap_or_default()
     }
 
     pub fn callee(&self) -> Option<&'a Module> {
@@ -51,11 +54,26 @@ pub(super) struct Visits<'a>(FxHashMap<usize, Vec<Visit<'a>>>);
 impl<'a> Visits<'a> {
     pub fn of(export: &'a Export, file: &str) -> Visits<'a> {
         let mut by_line = FxHashMap::<usize, Vec<Visit<'a>>>::default();
+        let mut aligned = FxHashSet::default();
         let about_tensors = export.steps.iter().enumerate().filter(|(_, step)| !step.is_about_sizes());
-        for (turn, (step, origin)) in about_tensors.filter_map(|(at, step)| Some((at, step.origin.as_ref()?))).enumerate() {
+        for (turn, (step, origin)) in
+            about_tensors.filter_map(|(at, step)| Some((at, step.origin.as_ref()?))).enumerate()
+        {
             for (depth, frame) in origin.frames.iter().enumerate().filter(|(_, frame)| *frame.file == *file) {
-                by_line.entry(frame.line).or_default().push(Visit { step, turn, origin, depth });
+                by_line.entry(frame.line).or_default().push(Visit {
+                    step,
+                    turn,
+                    origin,
+                    depth,
+                    has_a_module_for_each_frame: false,
+                });
+                if forwards(&origin.frames) == origin.modules.len() {
+                    aligned.insert(&origin.frames[..depth]);
+                }
             }
+        }
+        for visit in by_line.values_mut().flatten() {
+            visit.has_a_module_for_each_frame = aligned.contains(&visit.origin.frames[..visit.depth]);
         }
         Visits(by_line)
     }

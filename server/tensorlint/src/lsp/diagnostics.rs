@@ -36,7 +36,12 @@ pub(super) fn convert(diagnostic: &Diagnostic, uri: &Url, lines: Lines<'_>) -> l
 }
 
 /// A file's diagnostics, in its order. Of too many, the worst and earliest.
-pub(super) fn report(diagnostics: &[Diagnostic], uri: &Url, lines: Lines<'_>, sources: &mut SourceFinder<'_>) -> Vec<lsp::Diagnostic> {
+pub(super) fn report(
+    diagnostics: &[Diagnostic],
+    uri: &Url,
+    lines: Lines<'_>,
+    sources: &mut SourceFinder<'_>,
+) -> Vec<lsp::Diagnostic> {
     let mut shown: Vec<_> = diagnostics.iter().collect();
     let mut note = None;
     if shown.len() > MOST {

@@ -120,7 +120,8 @@ impl Finder {
     fn look(&mut self, session: &Session, file: &Arc<OpenFile>) {
         let Some(path) = file.context.path.as_deref().filter(|_| may_be_exported(file)) else { return };
         let (workspace, choice) = (session.workspaces.around(path), session.settings().export_of(path));
-        let grounds = Grounds { edits: file.revision().edits, candidates: self.candidates(&workspace, path, &choice), choice };
+        let grounds =
+            Grounds { edits: file.revision().edits, candidates: self.candidates(&workspace, path, &choice), choice };
         let position = self.grounds.iter().position(|(other, _)| other.ptr_eq(&Arc::downgrade(file)));
         let earlier = position.map(|position| self.grounds.swap_remove(position).1);
         let before = file.exports();
@@ -137,7 +138,8 @@ impl Finder {
             return;
         }
         let show = |export: Option<Arc<Export>>| {
-            let shown = chosen.cloned().zip(export).map(|((version, recorded), export)| Shown { version, recorded, export });
+            let shown =
+                chosen.cloned().zip(export).map(|((version, recorded), export)| Shown { version, recorded, export });
             let model = shown.as_ref().map(|shown| shown.version.path.clone());
             if file.set_exports(Found { all: matches.iter().map(|(it, _)| it.path.clone()).collect(), shown }) {
                 session.output.notify("tensorlint/export", json!({"uri": file.uri, "model": model}));
@@ -177,12 +179,19 @@ impl Finder {
     }
 
     /// The candidates that came from this very module, each with the lines that it records of it.
-    fn matches(&self, workspace: &Workspace, file: &OpenFile, module: &Path, grounds: &Grounds) -> Vec<(Version, RecordedFile)> {
+    fn matches(
+        &self,
+        workspace: &Workspace,
+        file: &OpenFile,
+        module: &Path,
+        grounds: &Grounds,
+    ) -> Vec<(Version, RecordedFile)> {
         if grounds.candidates.is_empty() {
             return Vec::new();
         }
         let (text, before) = (String::from(&file.revision().text), file.exports());
-        let (outline, ending) = (Outline::of(&text), |it: &RecordedFile| common_ending(&it.path, &module.to_string_lossy()));
+        let (outline, ending) =
+            (Outline::of(&text), |it: &RecordedFile| common_ending(&it.path, &module.to_string_lossy()));
         let mut matches = Vec::new();
         for version in &grounds.candidates {
             let is_chosen = grounds.choice == Choice::File(version.path.clone());
@@ -194,8 +203,11 @@ impl Finder {
             let named = self.recorded[&version.path].1.iter().filter(|recorded| ending(recorded) > 0);
             let with_code = named.filter_map(|recorded| with_code(recorded, module, &version.path));
             // Where the code was taken from the module itself, that may have been saved since.
-            let kept = before.shown.iter().filter(|shown| shown.version == *version).map(|shown| shown.recorded.clone());
-            let own = with_code.chain(kept).filter(|it| !it.place(&text, &outline).is_empty() && (is_chosen || !is_anothers(it)));
+            let kept =
+                before.shown.iter().filter(|shown| shown.version == *version).map(|shown| shown.recorded.clone());
+            let own = with_code
+                .chain(kept)
+                .filter(|it| !it.place(&text, &outline).is_empty() && (is_chosen || !is_anothers(it)));
             matches.extend(own.max_by_key(ending).map(|recorded| (version.clone(), recorded)));
         }
         matches

@@ -108,7 +108,18 @@ impl OpenFile {
         };
         let (cancel, has_stale_hints, attention, exports, revised) = Default::default();
         let (current, outcome) = (Mutex::new(Current { revision, is_closed: false }), watch::Sender::new(None));
-        OpenFile { uri: item.uri, context, cancel, has_stale_hints, attention, weights, exports, current, revised, outcome }
+        OpenFile {
+            uri: item.uri,
+            context,
+            cancel,
+            has_stale_hints,
+            attention,
+            weights,
+            exports,
+            current,
+            revised,
+            outcome,
+        }
     }
 
     pub(super) fn revision(&self) -> Revision {

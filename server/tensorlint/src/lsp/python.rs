@@ -9,7 +9,9 @@ use tensorlint_analysis::{Analysis, Diagnostic};
 use tensorlint_ide::exports::{Annotations, Annotator, LineFault, NamedTensor};
 use tensorlint_ide::{Markup, Snapshot};
 use tensorlint_jobs::sources::{SourceFinder, SourceLine};
-use tower_lsp::lsp_types::{self as lsp, DiagnosticRelatedInformation, InlayHint, InlayHintKind, Location, Position, Url};
+use tower_lsp::lsp_types::{
+    self as lsp, DiagnosticRelatedInformation, InlayHint, InlayHintKind, Location, Position, Url,
+};
 
 use super::diagnostics;
 use super::exports::Shown;
@@ -70,7 +72,8 @@ impl Annotated {
             lines.range(&(whole.start + indent..whole.end))
         };
         let node = start_of(&self.export, fault.at.line);
-        let mut related = vec![DiagnosticRelatedInformation { location: node, message: "the node in the export".into() }];
+        let mut related =
+            vec![DiagnosticRelatedInformation { location: node, message: "the node in the export".into() }];
         for (line, place) in &fault.trail {
             let own = line.map(|line| Location::new(uri.clone(), code_on(line)));
             let location = own.unwrap_or_else(|| start_of(&self.export, place.line));
@@ -136,7 +139,11 @@ pub(super) fn exports(query: &Query, offset: Option<usize>) -> Value {
 }
 
 /// Gives `use_finder` the finder of a model's Python lines.
-pub(super) fn with_sources<T>(session: &Session, analysis: &Analysis, use_finder: impl FnOnce(&mut SourceFinder<'_>) -> T) -> T {
+pub(super) fn with_sources<T>(
+    session: &Session,
+    analysis: &Analysis,
+    use_finder: impl FnOnce(&mut SourceFinder<'_>) -> T,
+) -> T {
     let path = analysis.document().context().path.as_deref().unwrap_or(Path::new(""));
     use_finder(&mut SourceFinder::new(analysis, &|| session.workspaces.around(path), None))
 }
@@ -164,7 +171,9 @@ pub(super) fn add_sources(shown: &mut lsp::Diagnostic, diagnostic: &Diagnostic, 
     }
     let module = source.module.as_ref().map_or(String::new(), |module| format!(", in {module}"));
     match location_of(&source) {
-        Some(location) => related.push(DiagnosticRelatedInformation { location, message: format!("exported from here{module}") }),
+        Some(location) => {
+            related.push(DiagnosticRelatedInformation { location, message: format!("exported from here{module}") })
+        }
         None => shown.message += &format!(" (from {}{module})", source.briefly()),
     }
 }

@@ -53,7 +53,18 @@ impl Session {
     pub(super) fn new(client: Client, output: Arc<Output>) -> Session {
         let (abilities, configured, files, complaints, refreshes) = Default::default();
         let (workspaces, export_finder) = Default::default();
-        Session { client, output, runtime: Handle::current(), workspaces, export_finder, abilities, configured, files, complaints, refreshes }
+        Session {
+            client,
+            output,
+            runtime: Handle::current(),
+            workspaces,
+            export_finder,
+            abilities,
+            configured,
+            files,
+            complaints,
+            refreshes,
+        }
     }
 
     pub(super) fn initialize(&self, abilities: Abilities, options: &Value) {

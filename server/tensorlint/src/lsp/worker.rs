@@ -228,7 +228,15 @@ impl Worker {
                 let is_checked = !self.plan.is_excluded && self.has_models();
                 let awaits_probe = is_checked && stage == Stage::Analysis && has_more;
                 let awaits_comparison = is_checked && stage != Stage::Comparison && self.plan.reference.is_some();
-                Outcome { revision, analysis: Ok(analysis), diagnostics, report, annotated, awaits_probe, awaits_comparison }
+                Outcome {
+                    revision,
+                    analysis: Ok(analysis),
+                    diagnostics,
+                    report,
+                    annotated,
+                    awaits_probe,
+                    awaits_comparison,
+                }
             }
             Err(message) => {
                 self.analysis = None;

@@ -35,7 +35,8 @@ pub fn annotation(report: &Report) -> String {
         let source = if landed == report.file { &step.source } else { &None };
         format!("\nline {}{other}: {}", span.line, printable(&with_source(&step.message, source)))
     });
-    let message = escape_data(&[printable(&message_where_it_lands(report))].into_iter().chain(steps).collect::<String>());
+    let message =
+        escape_data(&[printable(&message_where_it_lands(report))].into_iter().chain(steps).collect::<String>());
     let file = escape_property(&printable(file));
     format!(
         "::{command} file={file},line={},endLine={}{columns},title={}::{message}",

@@ -16,8 +16,8 @@ use serde::de::Deserialize;
 
 use self::container::Container;
 use self::print::{Printed, Stored};
-use crate::origins::Recorded;
 pub(super) use self::weights::Weights;
+use crate::origins::Recorded;
 
 /// The most bytes of JSON in one archive. The largest models take a tenth of that.
 const MOST_JSON: u64 = 256 << 20;
