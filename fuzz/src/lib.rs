@@ -6,7 +6,8 @@ pub use mutate::mutate_text;
 use tensorlint_analysis::{Analysis, Control, Options, RunRequest};
 use tensorlint_execute::Limits;
 use tensorlint_formats::Document;
-use tensorlint_ide::{Focus, HintOptions, Snapshot};
+use tensorlint_ide::exports::Export;
+use tensorlint_ide::{Drawn, Focus, HintOptions, Snapshot};
 
 /// The work that one run may do, in elements touched, so that a merely large graph is no finding.
 const WORK: u64 = 50_000;
@@ -47,10 +48,11 @@ pub fn analyse(text: &str, document: Document) {
         0 => drop(snapshot.hover(offset)),
         1 => drop(snapshot.completions(offset)),
         2 => drop(snapshot.hints(0..text.len(), &HintOptions::default())),
-        3 => drop(snapshot.picture(Focus::Start, 40, &diagnostics)),
+        3 => drop(snapshot.picture(Focus::Offset(offset), Drawn::FlowOfData, 40, &diagnostics)),
         4 => drop(snapshot.tokens(0..text.len())),
         5 => drop(snapshot.rename(offset, "renamed")),
-        _ => {}
+        6 => drop(snapshot.overview(None, &[], 40, &diagnostics)),
+        _ => drop(Export::of(&analysis)),
     }
 
     let limits = Limits { work: WORK, nested_nodes: 5_000, ..Limits::default() };

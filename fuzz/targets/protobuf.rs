@@ -32,6 +32,7 @@ fuzz_target!(|data: &[u8]| {
         let _ = tensor_files::read_pb(&path, &Type::Sequence(Box::default()));
         return;
     };
+    file.document().origins().files();
     for source in file.document().sources() {
         let graph = &source.model().graph;
         source.faults();

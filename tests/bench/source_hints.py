@@ -22,6 +22,7 @@ from stdio_client import Client, position
 
 EXPORTS = ["model.onnx", "model.pt2"]
 NO_TENSOR = "no tensor"
+LOCAL_FOLDERS = r'(?<=File ")[^"]*/(?=site-packages/|tests/)'
 
 
 @cache
@@ -46,7 +47,8 @@ class Recorder:
 
     def __call__(self, frame: FrameType, event: str, _: object) -> Any:
         file = frame.f_code.co_filename
-        if frame.f_code.co_name != "forward" or "/torch/" in file or not file.endswith(".py"):
+        is_wanted = frame.f_code.co_name == "forward" or "/samples/" in file
+        if not is_wanted or "/torch/" in file or not file.endswith(".py"):
             return None
         before, now = self.pending.pop(id(frame), None), assignments(file).get(frame.f_lineno)
         if before and (event == "return" or not now or now[0] is not before[0]):
@@ -66,31 +68,43 @@ def shape_of(value: Any) -> str:
     return str([size if isinstance(size, int) else int(size.node.hint) for size in value.shape])
 
 
-def export(name: str, folder: Path) -> None:
-    import torch
+def export_architecture(name: str, folder: Path) -> None:
     from architectures import ARCHITECTURES, AUTO
 
-    network, recorder = ARCHITECTURES[name](), Recorder()
+    network = ARCHITECTURES[name]()
     arguments = tuple(network.inputs.values())
     free = (tuple(dict.fromkeys(network.free_axes, AUTO) for _ in arguments),) if network.free_axes else None
+    export(network.module, arguments, free, folder)
+
+
+def export(module: Any, arguments: tuple[Any, ...], free: object, folder: Path) -> None:
+    """Writes both exports, with no folder of this machine in their traces, and `truth.json`."""
+    import torch
+
+    recorder = Recorder()
     sys.settrace(recorder)
-    program = torch.export.export(network.module, arguments, dynamic_shapes=free)
+    program = torch.export.export(module, arguments, dynamic_shapes=free)
     sys.settrace(None)
+    for graph in [inner.graph for inner in program.graph_module.modules()]:
+        for node in [node for node in graph.nodes if node.meta.get("stack_trace")]:
+            node.meta["stack_trace"] = re.sub(LOCAL_FOLDERS, "", node.meta["stack_trace"])
     folder.mkdir(parents=True, exist_ok=True)
     torch.export.save(program, folder / "model.pt2")
     torch.onnx.export(program, f=folder / "model.onnx", external_data=False, verbose=False)
     sizes = {}
     for declared, argument in zip(onnx.load(folder / "model.onnx").graph.input, arguments, strict=True):
-        sizes |= {dim.dim_param: size for dim, size in zip(declared.type.tensor_type.shape.dim, argument.shape, strict=True)}
+        sizes |= {
+            dim.dim_param: size for dim, size in zip(declared.type.tensor_type.shape.dim, argument.shape, strict=True)
+        }
     truth = {"sizes": sizes, "files": recorder.shapes}
     (folder / "truth.json").write_text(json.dumps(truth, default=sorted))
 
 
-def hints(module: Path, model: str) -> dict[str, str]:
+def hints(binary: Path, module: Path, model: str) -> dict[str, str]:
     """Each label, by the line and the column that it stands at."""
-    client = Client(BINARY, module, kernels=False, settings={"exports": model})
+    client = Client(binary, module, kernels=False, settings={"exports": model})
     client.open(module.read_text(), "python")
-    client.wait(lambda message: message.get("method") == "tensorlint/export")
+    client.next_export()
     whole = {"start": position(0, 0), "end": position(100_000, 0)}
     found = client.request("textDocument/inlayHint", {"textDocument": client.document, "range": whole})
     client.close()
@@ -109,7 +123,11 @@ def score(folder: Path, model: str) -> Counter[str]:
     truth, counts = json.loads((folder / "truth.json").read_text()), Counter[str]()
     traces = " ".join(str(node.metadata_props) for node in onnx.load(folder / "model.onnx").graph.node)
     for file, names in truth["files"].items():
-        labels = hints(Path(shutil.copy(file, folder)), model) if file in traces else {}
+        labels = (
+            hints(BINARY, Path(shutil.copy(file, folder)), model)
+            if file.rpartition("site-packages/")[2].rpartition("/tests/")[2] in traces
+            else {}
+        )
         for place, shapes in names.items():
             verdict = judge(labels.get(place, ""), shapes, truth["sizes"])
             if verdict == "wrong" or shapes != [NO_TENSOR]:
@@ -130,7 +148,7 @@ def main() -> int:
     for name in sys.argv[2:] or all_names():
         folder = Path(sys.argv[1]).resolve() / name
         if not (folder / "truth.json").exists():
-            export(name, folder)
+            export_architecture(name, folder)
         for model in EXPORTS:
             counts = score(folder, model)
             totals[model] += counts

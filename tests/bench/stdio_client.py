@@ -12,6 +12,8 @@ class Client:
         self.document = {"uri": Path(path).resolve().as_uri()}
         self.version = self.last_id = 0
         self.published = set()
+        #: The last diagnostics, and the exports that the server has announced and nobody has yet asked for.
+        self.latest, self.announced = [], []
         settings, root = {"kernels": kernels, **(settings or {})}, folder and Path(folder).resolve().as_uri()
         self.request("initialize", {"capabilities": {}, "rootUri": root, "initializationOptions": settings})
         self.notify("initialized", {})
@@ -35,6 +37,9 @@ class Client:
             message = json.loads(self.process.stdout.read(length))
             if message.get("method") == "textDocument/publishDiagnostics":
                 self.published.add(message["params"].get("version"))
+                self.latest = message["params"]["diagnostics"]
+            elif message.get("method") == "tensorlint/export":
+                self.announced.append(message["params"]["model"])
             if is_wanted(message):
                 return message
 
@@ -52,6 +57,12 @@ class Client:
             )
         )
         return published["params"]["diagnostics"]
+
+    def next_export(self):
+        """Waits until a Python module shows another export, and gives its path."""
+        if not self.announced:
+            self.wait(lambda _: self.announced)
+        return self.announced.pop(0)
 
     def open(self, text, language="onnx"):
         item = {**self.document, "languageId": language, "version": self.version, "text": text}

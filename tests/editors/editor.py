@@ -115,6 +115,29 @@ class Editor(ABC):
     def run_graph(self) -> str: ...
 
     @abstractmethod
+    def run_graph_with(self, name: str, typed: str) -> str:
+        """Runs on a value that is typed for one input, with the focus on the last run's output."""
+
+    @abstractmethod
+    def choose_export(self, name: str) -> None: ...
+
+    @abstractmethod
+    def go_to_node(self) -> None:
+        """From the name at the cursor in a Python module."""
+
+    @abstractmethod
+    def go_to_source(self) -> None: ...
+
+    @abstractmethod
+    def cursor_line(self) -> int: ...
+
+    @abstractmethod
+    def is_in_sight(self, text: str) -> bool: ...
+
+    @abstractmethod
+    def save_as_model(self, path: Path) -> None: ...
+
+    @abstractmethod
     def choose_inputs(self, name: str) -> None:
         """Picks the file with this name as the open model's real inputs."""
 

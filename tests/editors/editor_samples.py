@@ -74,3 +74,16 @@ def chain(count: int, op: str = "Relu") -> str:
     """Node `i` is on line `i + 2`."""
     nodes = "".join(f"  v{index + 1} = {op} (v{index})\n" for index in range(count))
     return f"{HEADER}chain (float[N,8] v0) => (float[N,8] v{count}) {{\n{nodes}}}\n"
+
+
+def stack_of_layers(faulty: int) -> str:
+    """Forty layers of three nodes, labelled as the TorchScript exporter does. One has a Softmax over no axis."""
+    nodes = ['["/Relu"] h0 = Relu (X)']
+    for layer in range(40):
+        nodes += [
+            f'["/layer.{layer}/MatMul"] p{layer} = MatMul (h{layer}, W)',
+            f'["/layer.{layer}/Softmax"] s{layer} = Softmax <axis = {7 if layer == faulty else 1}> (p{layer})',
+            f'["/layer.{layer}/Tanh"] h{layer + 1} = Tanh (s{layer})',
+        ]
+    body = "".join(f"  {node}\n" for node in nodes)
+    return f"{HEADER}stack (float[N,2] X) => (float[N,2] h40) <float[2,2] W = {{1, 2, 3, 4}}> {{\n{body}}}\n"

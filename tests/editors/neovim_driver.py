@@ -175,6 +175,34 @@ class Neovim(Editor):
         self.nvim.command("silent! bwipeout tensorlint://run | let v:errmsg = ''")
         return self.panel("run")
 
+    def run_graph_with(self, name: str, typed: str) -> str:
+        self.nvim.command(f"wincmd j | Tensorlint run {name}={typed}")
+        return until(
+            lambda: "\n".join(self.nvim.funcs.getbufline("tensorlint://run", 1, "$")), lambda it: "given" in it
+        )
+
+    def choose_export(self, name: str) -> None:
+        self.lua("wanted = ...", name)
+        self.nvim.command("Tensorlint export")
+
+    def go_to_node(self) -> None:
+        self.nvim.command("Tensorlint node")
+
+    def go_to_source(self) -> None:
+        self.nvim.command("Tensorlint source")
+
+    def cursor_line(self) -> int:
+        return self.nvim.funcs.line(".")
+
+    def is_in_sight(self, text: str) -> bool:
+        line = next(number for number, written in enumerate(self.nvim.current.buffer, 1) if text in written)
+        return self.nvim.funcs.foldclosed(line) == -1 and self.nvim.funcs.line("w0") <= line <= self.nvim.funcs.line(
+            "w$"
+        )
+
+    def save_as_model(self, path: Path) -> None:
+        self.nvim.command(f"write {path}")
+
     def choose_inputs(self, name: str) -> None:
         self.lua("wanted = ...", name)
         self.nvim.command("Tensorlint inputs")

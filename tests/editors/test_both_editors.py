@@ -20,7 +20,7 @@ from editor_samples import (
     write,
     write_binary,
 )
-from tool import ROOT, call
+from tool import ROOT
 
 
 def test_a_division_is_underlined_explained_and_fixed(editor, folder):
@@ -89,7 +89,8 @@ def test_a_part_of_a_binary_model_is_extracted_with_its_weights(editor, folder):
     until(editor.file_name, lambda name: name == "model.Y.onnxtxt")
     editor.save()
     until(lambda: (folder / "model.Y.onnxtxt").read_text())
-    assert call("convert", folder / "model.Y.onnxtxt", folder / "part.onnx").status == 0
+    editor.save_as_model(folder / "part.onnx")
+    until((folder / "part.onnx").exists)
     np.testing.assert_allclose(run_on_3_4_5(onnx.load(folder / "part.onnx")), [1, 2, 2] @ WEIGHTS, atol=1e-5)
 
 
@@ -199,6 +200,14 @@ def test_the_graph_runs(editor, folder):
     text = f"{HEADER}square () => (float[2] Y) <float[2] x = {{1.5, -3}}> {{\n  Y = Mul (x, x)\n}}\n"
     editor.open(write(folder / "square.onnxtxt", text))
     assert "2.25, 9" in editor.run_graph()
+
+
+def test_a_run_shows_its_inputs_and_takes_typed_ones(editor, folder):
+    editor.open(write(folder / "halve.onnxtxt", HALVE))
+    assert "seeded X: int64[2] {" in until(editor.run_graph, lambda text: "seeded" in text)
+    shown = editor.run_graph_with("X", "[3, 4, 5]")
+    assert "given X: int64[3] {3, 4, 5}" in shown
+    assert "{1, 2, 2}" in shown
 
 
 def test_a_flood_of_errors_in_a_long_file_leaves_hints_and_hovers_working(editor, folder):

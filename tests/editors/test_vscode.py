@@ -4,7 +4,7 @@ import json
 
 import pytest
 from editor import until
-from editor_samples import BROKEN_LAYER, HALVE, assert_projects, write, write_binary
+from editor_samples import BROKEN_LAYER, HALVE, assert_projects, stack_of_layers, write, write_binary
 from tool import BINARY
 
 
@@ -23,6 +23,37 @@ def test_the_picture_marks_the_trail_follows_edits_and_jumps_on_a_click(vscode, 
     vscode.overtype(4, "1, 2")
     picture.locator(".edge", has_text="float[N,4,8]").first.wait_for()
     until(lambda: picture.locator(".trail").count() == 0)
+
+
+def test_the_overview_opens_modules_marks_faults_and_finds_nodes(vscode, folder):
+    vscode.open(write(folder / "stack.onnxtxt", stack_of_layers(faulty=30)))
+    vscode.expect("invalid-axis")
+    vscode.go(3, 1)
+    picture = vscode.picture()
+    assert "1 fault" in picture.locator(".box.module.error", has_text="layer.0–39 ×40").text_content()
+    picture.locator(".box.module", has_text="×40").click()
+    picture.locator(".box.module.error", has_text="layer.30").click()
+    product = picture.locator(".box.layer", has_text="B {1, 2, 3, 4}")
+    product.wait_for()
+    assert picture.locator(".box.error", has_text="axis = 7").count() == 1
+
+    middle = product.bounding_box()
+    x, y = middle["x"] + middle["width"] / 2, middle["y"] + middle["height"] / 2
+    vscode.page.mouse.move(x, y)
+    vscode.page.mouse.down()
+    vscode.page.mouse.move(x + 15, y + 5, steps=5)
+    vscode.page.mouse.up()
+    width = picture.locator("svg").get_attribute("width")
+    picture.locator("#larger").click()
+    until(lambda: picture.locator("svg").get_attribute("width") != width)
+    vscode.command("View: Focus First Editor Group")
+    assert vscode.cursor_line() == 3
+
+    picture.locator("#search").fill("tanh layer.7/")
+    picture.locator("#matches button", has_text="layer.7").click()
+    picture.locator(".box.focus", has_text="layer.7/Tanh").wait_for()
+    vscode.command("View: Close Editor")
+    until(lambda: picture.locator(".box").count() == 0)
 
 
 def test_a_model_is_saved_under_another_name_with_its_weights(vscode, folder):

@@ -300,6 +300,40 @@ class VSCode(Editor):
         self.command("tensorlint: Run Graph")
         return until(self.output, lambda text: text and "[info]" not in text)
 
+    def run_graph_with(self, name: str, typed: str) -> str:
+        self.find(".output-view .view-line").first.click()
+        self.command("tensorlint: Run Graph With…")
+        self.row(name).click()
+        self.find(".quick-input-title", has_text="The value of").wait_for()
+        self.find(".quick-input-box input").fill(typed)
+        self.press("Enter")
+        self.find(".quick-input-list .monaco-list-row:visible", has_text=typed).wait_for()
+        self.press("Enter")
+        return until(self.output, lambda text: "given" in text)
+
+    def choose_export(self, name: str) -> None:
+        self.command("tensorlint: Choose Export")
+        self.find(".quick-input-title", has_text="The export whose").wait_for()
+        self.find(".quick-input-list .monaco-list-row:visible", has_text=name).first.click()
+
+    def go_to_node(self) -> None:
+        link = self.find(".monaco-hover:visible a", has_text="Go to the node")
+        self.retry("Control+k Control+i", link)
+        link.click()
+
+    def go_to_source(self) -> None:
+        self.command("Go to Declaration")
+
+    def cursor_line(self) -> int:
+        return int(until(lambda: re.search(r"Ln (\d+)", self.shown('[id="status.editor.selection"]')))[1])
+
+    def is_in_sight(self, text: str) -> bool:
+        return text in self.shown(".editor-instance .view-line")
+
+    def save_as_model(self, path: Path) -> None:
+        self.command("tensorlint: Save Model As")
+        self.save_dialog(path)
+
     def choose_inputs(self, name: str) -> None:
         self.command("tensorlint: Choose Real Inputs")
         self.find(".quick-input-title", has_text="The inputs to").wait_for()

@@ -7,6 +7,11 @@ return {
   before_init = function(params)
     params.capabilities.textDocument.diagnostic = nil
   end,
+  handlers = {
+    ["tensorlint/export"] = function(_, params)
+      require("tensorlint.exports").found(params)
+    end,
+  },
   -- One server takes every file: it finds each one's tensorlint.toml by itself.
   root_dir = function(buffer, start)
     if require("tensorlint.server").admits(buffer) then

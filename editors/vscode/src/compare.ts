@@ -1,12 +1,13 @@
 /** Choosing the reference that the open model is compared with, and showing the verdict. */
-import * as vscode from "vscode";
+import type * as vscode from "vscode";
+import { currentEditor } from "./editors";
 import { modelOf } from "./models/addresses";
 import { pickFile } from "./pickFile";
 import { showAnswer } from "./run";
 import type { Server } from "./server";
 
 export async function compareWith(server: Server, results: vscode.OutputChannel): Promise<void> {
-  const view = vscode.window.activeTextEditor?.document.uri;
+  const view = currentEditor()?.document.uri;
   if (!view) {
     return;
   }

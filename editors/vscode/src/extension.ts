@@ -2,11 +2,14 @@
 import * as vscode from "vscode";
 import { Bindings } from "./bindings";
 import { compareWith } from "./compare";
+import { followEditors } from "./editors";
+import { chooseExport, SHOW_NODE, showNode } from "./exports";
 import { chooseInputs } from "./inputs";
 import { registerModels } from "./models";
 import { ShortNames } from "./names";
+import { openAtFirstNodes } from "./opening";
 import { Picture } from "./picture/panel";
-import { convertPrecision, runGraph } from "./run";
+import { convertPrecision, runGraph, runGraphWith } from "./run";
 import { Server } from "./server";
 
 let running: Server | undefined;
@@ -20,9 +23,11 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const commands: Record<string, () => unknown> = {
     showPicture: () => picture.show(),
     run: () => runGraph(server, results),
+    runWith: () => runGraphWith(server, results),
     narrow: () => convertPrecision(server, results),
     chooseInputs: () => chooseInputs(server),
     compareWith: () => compareWith(server, results),
+    chooseExport: () => chooseExport(server),
     chooseTargets: () => bindings.chooseTargets(),
     bindDim: () => bindings.bindDim(),
     toggleShortNames: () => names.toggle(),
@@ -34,7 +39,10 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     picture,
     names,
     results,
+    followEditors(),
+    openAtFirstNodes(server),
     registerModels(context),
+    vscode.commands.registerCommand(SHOW_NODE, showNode),
     ...Object.entries(commands).map(([name, command]) => vscode.commands.registerCommand(`tensorlint.${name}`, command)),
   );
   await server.startIfNeeded();

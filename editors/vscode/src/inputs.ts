@@ -1,10 +1,10 @@
 /** Choosing the real inputs that the open model is spot-checked on. */
-import * as vscode from "vscode";
+import { currentEditor } from "./editors";
 import { pickFile } from "./pickFile";
 import type { Server } from "./server";
 
 export async function chooseInputs(server: Server): Promise<void> {
-  const model = vscode.window.activeTextEditor?.document.uri;
+  const model = currentEditor()?.document.uri;
   if (!model) {
     return;
   }

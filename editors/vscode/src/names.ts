@@ -1,6 +1,7 @@
 /** Showing exporters' long names in short, except the one that the cursor is on. The server says what to hide. */
 import * as vscode from "vscode";
-import type { Range } from "./picture/messages";
+import { rangeOf } from "./editors";
+import type { Range } from "./range";
 import type { Server } from "./server";
 
 /** Lines beyond the screen that are shortened too, so that scrolling does not show them long first. */
@@ -18,10 +19,6 @@ interface Shortened {
   version: number;
   lines: vscode.Range;
   names: ShortName<vscode.Range>[];
-}
-
-function rangeOf({ start, end }: Range): vscode.Range {
-  return new vscode.Range(start.line, start.character, end.line, end.character);
 }
 
 export class ShortNames implements vscode.Disposable {

@@ -1,8 +1,8 @@
 /** The language client's life: start, restart, settings and log. */
 import * as vscode from "vscode";
 import { DidChangeConfigurationNotification, LanguageClient, TransportKind } from "vscode-languageclient/node";
-import { viewOf } from "./models/addresses";
-import { READ_ONLY_SCHEME, readOnlyViewOf } from "./models/readOnly";
+import { withNodeLink } from "./exports";
+import { READ_ONLY_SCHEME, textOf } from "./models/readOnly";
 import { findProgram } from "./program";
 
 /** Files that may hold a graph. The server tells by their content, and is silent on the rest. */
@@ -16,14 +16,6 @@ function selector(): ({ language: string } | { pattern: string } | { scheme: str
   return [{ language: "onnx" }, { scheme: READ_ONLY_SCHEME }, ...others];
 }
 
-/** A place in a binary model, such as a reference's node, is a place in its text. */
-function asText(uri: vscode.Uri): vscode.Uri {
-  if (uri.scheme !== "file") {
-    return uri;
-  }
-  return /\.onnx$/i.test(uri.path) ? viewOf(uri) : (readOnlyViewOf(uri) ?? uri);
-}
-
 /** What the user chose through commands. It is kept for the workspace, but in no file of it. */
 export interface Choices {
   targets?: string[];
@@ -32,6 +24,8 @@ export interface Choices {
   realInputs?: Record<string, string>;
   /** The same for the model that it is compared with. */
   references?: Record<string, string>;
+  /** The export to show, by the URI of a Python module. */
+  exports?: Record<string, string | undefined>;
 }
 
 export class Server {
@@ -43,6 +37,8 @@ export class Server {
   private starting: Promise<void> | undefined;
   /** Why the server is not running, until the user has been told. */
   private trouble: string | undefined;
+  /** Whether the text shares the window with the picture. */
+  private isNarrow = false;
 
   constructor(private readonly context: vscode.ExtensionContext) {
     context.subscriptions.push(
@@ -66,6 +62,11 @@ export class Server {
 
   async choose(choices: Choices): Promise<void> {
     await this.context.workspaceState.update("choices", choices);
+    await this.sendSettings();
+  }
+
+  async setNarrow(isNarrow: boolean): Promise<void> {
+    this.isNarrow = isNarrow;
     await this.sendSettings();
   }
 
@@ -105,15 +106,16 @@ export class Server {
 
   private settings(): object {
     const configuration = vscode.workspace.getConfiguration("tensorlint");
-    const { targets, dims, realInputs, references } = this.choices;
+    const { targets, dims, realInputs, references, exports } = this.choices;
     return {
       targets: targets ?? configuration.get("targets"),
       dims: { ...configuration.get<object>("dims"), ...dims },
       inputs: configuration.get("inputs"),
       realInputs: { ...configuration.get<object>("realInputs"), ...realInputs },
       references: { ...configuration.get<object>("references"), ...references },
+      exports: { ...configuration.get<object>("exports"), ...exports },
       kernels: configuration.get("kernels"),
-      hints: configuration.get("hints"),
+      hints: { ...configuration.get<object>("hints"), ...(this.isNarrow ? { atLineEnd: true } : {}) },
     };
   }
 
@@ -135,9 +137,10 @@ export class Server {
         {
           documentSelector: selector(),
           outputChannel: this.log,
-          uriConverters: { code2Protocol: (uri) => uri.toString(), protocol2Code: (uri) => asText(vscode.Uri.parse(uri)) },
+          uriConverters: { code2Protocol: (uri) => uri.toString(), protocol2Code: (uri) => textOf(vscode.Uri.parse(uri)) },
           initializationOptions: () => this.settings(),
           middleware: {
+            provideHover: async (document, position, token, next) => withNodeLink(await next(document, position, token)),
             workspace: {
               configuration: ({ items }) => items.map(() => this.settings()),
               // The client's own notification would hold the settings without the user's choices.

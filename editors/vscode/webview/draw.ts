@@ -1,10 +1,12 @@
-/** Lays a neighbourhood out and draws it as SVG. Names go in as text nodes, never as markup. */
-import { Graph, layout } from "@dagrejs/dagre";
-import type { Neighbourhood, PictureNode } from "../src/picture/messages";
+/** Lays a graph out and draws it as SVG. Names go in as text nodes, never as markup. */
+import { Graph as Plan, layout } from "@dagrejs/dagre";
+import type { Graph, PictureNode } from "../src/picture/messages";
 
 /** The advance of one character at the font size in picture.css. */
 const CHARACTER = 6.7;
 const LINE = 15;
+const PADDING = 3;
+const LONGEST_DETAIL = 34;
 
 interface Point {
   x: number;
@@ -30,13 +32,19 @@ function wrapped(type: string): string[] {
   return type.length > 24 ? (type.match(/.{1,22}(,|$)|.{1,22}/g) ?? []) : [type];
 }
 
-function linesOf(node: PictureNode): string[] {
-  const value = node.value && (node.value.length > 26 ? `${node.value.slice(0, 25)}…` : node.value);
-  if (node.kind === "constant" && value) {
-    return [value];
-  }
-  const title = shortened(node.title) + (node.hidden > 0 ? ` +${node.hidden}` : "");
-  return [title, ...(node.name === node.title ? [] : [shortened(node.name)]), ...(value ? [value] : [])];
+interface Line {
+  text: string;
+  role: "title" | "name" | "detail";
+}
+
+function linesOf(node: PictureNode): Line[] {
+  const title = (node.kind === "module" ? `▸ ${node.title}` : shortened(node.title)) + (node.hidden > 0 ? ` +${node.hidden}` : "");
+  const details = [...node.details, ...(node.value ? [node.value] : [])];
+  return [
+    { text: title, role: "title" },
+    ...(node.name === node.title ? [] : [{ text: shortened(node.name), role: "name" as const }]),
+    ...details.map((text) => ({ text: text.length > LONGEST_DETAIL ? `${text.slice(0, LONGEST_DETAIL - 1)}…` : text, role: "detail" as const })),
+  ];
 }
 
 function sizeOf(lines: string[], side = 0, top = 0): { width: number; height: number } {
@@ -60,19 +68,22 @@ function arrowhead(id: string): SVGElement {
   return element("marker", attributes, element("path", { d: "M0,0 L8,4 L0,8 z" }));
 }
 
-export function draw(graph: Neighbourhood, onPick: (node: PictureNode) => void): SVGElement {
-  const plan = new Graph({ multigraph: true });
-  const whole = { nodesep: 18, ranksep: 26, edgesep: 12, marginx: 16, marginy: 16, width: 0, height: 0 };
+export function draw(graph: Graph, onPick: (node: PictureNode) => void): SVGElement {
+  const plan = new Plan({ multigraph: true });
+  const whole = { nodesep: 18, ranksep: 20, edgesep: 12, marginx: 16, marginy: 16, width: 0, height: 0 };
   plan.setGraph(whole);
-  const constants = new Set(graph.nodes.filter((node) => node.kind === "constant").map((node) => node.id));
+  const labelled = new Set<string>();
   const boxes = graph.nodes.map((node) => {
     const lines = linesOf(node);
-    const box = { x: 0, y: 0, ...sizeOf(lines, 9, 4) };
+    const box = { x: 0, y: 0, ...sizeOf(lines.map((line) => line.text), 9, PADDING) };
     plan.setNode(String(node.id), box);
     return { node, lines, box };
   });
   const routes = graph.edges.map((edge, index) => {
-    const label = constants.has(edge.from) && !edge.onTrail ? [] : wrapped(edge.type);
+    // A value with several readers gets its type once.
+    const key = `${edge.from} ${edge.type}`;
+    const label = edge.onTrail || !labelled.has(key) ? wrapped(edge.type) : [];
+    labelled.add(key);
     const route = { x: 0, y: 0, ...sizeOf(label), labelpos: "c" as const, points: [] as Point[] };
     plan.setEdge(String(edge.from), String(edge.to), route, String(index));
     return { edge, label, route };
@@ -90,13 +101,17 @@ export function draw(graph: Neighbourhood, onPick: (node: PictureNode) => void):
     ),
   );
   const nodes = boxes.map(({ node, lines, box }) => {
-    const classes = ["box", node.kind, node.severity, node.focus && "focus", node.onTrail && "trail"].filter(Boolean).join(" ");
+    const classes = ["box", node.kind, node.family, node.severity, node.focus && "focus", node.onTrail && "trail"].filter(Boolean).join(" ");
+    const outline = { x: -box.width / 2, width: box.width, height: box.height, rx: node.kind === "node" || node.kind === "module" ? 3 : 10 };
+    const neighbours = node.hidden > 0 ? [`${node.hidden} more neighbours`] : [];
     const drawn = element(
       "g",
       { class: classes, transform: `translate(${box.x},${box.y - box.height / 2})`, tabindex: 0, role: "link" },
-      element("title", {}, node.name + (node.hidden > 0 ? ` (${node.hidden} more neighbours)` : "")),
-      element("rect", { x: -box.width / 2, width: box.width, height: box.height, rx: node.kind === "node" ? 3 : 12 }),
-      ...lines.map((line, index) => element("text", { y: 4 + (index + 0.5) * LINE }, line)),
+      element("title", {}, [node.name, ...node.details, ...neighbours].join("\n")),
+      element("rect", { ...outline, class: "body" }),
+      element("rect", { ...outline, class: "band", height: lines.length > 1 ? LINE + PADDING : box.height }),
+      element("rect", { ...outline, class: "frame" }),
+      ...lines.map(({ text, role }, index) => element("text", { class: role, y: PADDING + (index + 0.5) * LINE }, text)),
     );
     drawn.addEventListener("click", () => onPick(node));
     drawn.addEventListener("keydown", (event) => event.key === "Enter" && onPick(node));

@@ -1,59 +1,80 @@
-/** The picture's page: takes neighbourhoods from the panel, and handles zooming, dragging and clicks. */
-import type { FromPage, Neighbourhood } from "../src/picture/messages";
+/** The picture's page: shows the graphs that the panel sends, and tells it of clicks. */
+import type { Graph, PictureNode, ToPage } from "../src/picture/messages";
+import { byId, send, withText } from "./dom";
 import { draw } from "./draw";
+import { showMatches } from "./search";
+import { applyZoom, forgetFit } from "./viewport";
 
-const panel = acquireVsCodeApi();
-const send = (message: FromPage) => panel.postMessage(message);
-const [caption, fault, canvas] = ["caption", "fault", "canvas"].map((id) => document.getElementById(id)) as [HTMLElement, HTMLElement, HTMLElement];
+const [caption, fault, canvas] = [byId("caption"), byId("fault"), byId("canvas")];
 
-/** Below this, text is too small to read. */
-const LEAST_FITTING_ZOOM = 0.8;
-
-/** The user's own zoom. Until there is one, the picture shrinks a little to fit the panel. */
-let chosenZoom: number | undefined;
-let zoom = 1;
 let shown = "";
+/** The module that is drawn, or nothing while the picture follows the cursor. */
+let shownPath: string | undefined;
 
-function applyZoom(): void {
-  const picture = canvas.querySelector("svg");
-  if (picture) {
-    const { width, height } = picture.viewBox.baseVal;
-    zoom = chosenZoom ?? Math.min(1, Math.max(LEAST_FITTING_ZOOM, canvas.clientWidth / width));
-    picture.setAttribute("width", String(width * zoom));
-    picture.setAttribute("height", String(height * zoom));
-  }
+function pick(node: PictureNode): void {
+  send(node.opens ? { kind: "overview", path: node.opens } : { kind: "reveal", range: node.range });
 }
 
-window.addEventListener("message", ({ data: graph }: MessageEvent<Neighbourhood>) => {
-  // Drawing the same again would undo the user's scrolling.
-  if (shown === (shown = JSON.stringify(graph))) {
+/** The way down to the module that is drawn, each step a link. */
+function crumbs(graph: Graph): (HTMLElement | string)[] {
+  const links = [graph.name || "model", ...graph.path].map((step, depth) => withText("button", step, () => send({ kind: "overview", path: graph.path.slice(0, depth) })));
+  return [...links.flatMap((link, depth) => (depth === 0 ? [link] : [" › ", link])), graph.truncated ? " (only its start is drawn)" : ""];
+}
+
+function showFault(graph: Graph | undefined): void {
+  const pieces = (graph?.fault?.message ?? "").split("`");
+  fault.replaceChildren(...pieces.map((piece, index) => (index % 2 ? withText("code", piece) : piece)));
+  fault.className = graph?.fault?.severity ?? "";
+  fault.hidden = !graph?.fault;
+}
+
+function showGraph(graph: Graph, isOverview: boolean): void {
+  const whole = `${graph.name}: ${graph.total} nodes${graph.truncated ? ", drawn around the cursor" : ""}`;
+  caption.replaceChildren(...(isOverview ? crumbs(graph) : [whole]));
+  byId("overview").ariaPressed = String(isOverview);
+  byId("around").ariaPressed = String(!isOverview);
+  showFault(graph);
+  const path = isOverview ? JSON.stringify(graph.path) : undefined;
+  const { scrollLeft, scrollTop } = canvas;
+  canvas.replaceChildren(draw(graph, pick));
+  if (path !== shownPath) {
+    forgetFit();
+  }
+  applyZoom();
+  if (isOverview && path === shownPath) {
+    canvas.scrollTo(scrollLeft, scrollTop);
+  } else {
+    const first = isOverview ? (canvas.querySelector(".box.error, .box.warning") ?? canvas.querySelector(".box.input")) : canvas.querySelector(".focus");
+    first?.scrollIntoView({ block: "center", inline: "center" });
+  }
+  shownPath = path;
+}
+
+function showNothing(): void {
+  caption.textContent = "Put the cursor in a graph.";
+  showFault(undefined);
+  canvas.replaceChildren();
+}
+
+window.addEventListener("message", ({ data: message }: MessageEvent<ToPage>) => {
+  if (message.kind === "matches") {
+    showMatches(message.query, message);
     return;
   }
-  caption.textContent = `${graph.name}: ${graph.total} nodes${graph.truncated ? ", drawn around the cursor" : ""}`;
-  const pieces = (graph.fault?.message ?? "").split("`");
-  fault.replaceChildren(...pieces.map((piece, index) => (index % 2 ? Object.assign(document.createElement("code"), { textContent: piece }) : piece)));
-  fault.className = graph.fault?.severity ?? "";
-  fault.hidden = !graph.fault;
-  canvas.replaceChildren(draw(graph, (node) => send({ kind: "reveal", range: node.range })));
-  applyZoom();
-  canvas.querySelector(".focus")?.scrollIntoView({ block: "center", inline: "center" });
-});
-
-canvas.addEventListener(
-  "wheel",
-  (event) => {
-    if (event.ctrlKey || event.metaKey) {
-      event.preventDefault();
-      chosenZoom = Math.min(2, Math.max(0.25, zoom * (event.deltaY < 0 ? 1.1 : 1 / 1.1)));
-      applyZoom();
-    }
-  },
-  { passive: false },
-);
-canvas.addEventListener("pointermove", (event) => {
-  if (event.buttons === 1) {
-    canvas.scrollBy(-event.movementX, -event.movementY);
+  // Drawing the same again would undo the user's scrolling.
+  const text = JSON.stringify(message);
+  if (text === shown) {
+    return;
+  }
+  shown = text;
+  if (message.kind === "graph") {
+    showGraph(message.graph, message.isOverview);
+  } else {
+    showNothing();
   }
 });
 
+byId("overview").addEventListener("click", () => send({ kind: "overview", path: [] }));
+byId("around").addEventListener("click", () => send({ kind: "around" }));
+showNothing();
 send({ kind: "ready" });

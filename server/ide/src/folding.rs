@@ -8,6 +8,9 @@ use crate::outline::{MOST_ENTRIES, decl_span, modules, node_span};
 /// Comments are found by reading every token, so only in texts up to this size.
 const COMMENTED_BYTES: usize = 1 << 20;
 
+/// About as many as any editor shows at once.
+const LINES_IN_SIGHT: usize = 24;
+
 /// A run of lines, counted from 0, of which the first stays in sight.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fold {
@@ -57,4 +60,24 @@ pub fn folds(document: &Document) -> Vec<Fold> {
     folds.dedup_by_key(|fold| fold.first_line);
     folds.truncate(MOST_ENTRIES);
     folds
+}
+
+/// How to show a model that has just been opened, so that its nodes are in sight.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Opening {
+    /// Where its first node starts.
+    pub offset: usize,
+    /// Long lists of declarations. Each is among the [`folds`].
+    pub folds: Vec<Fold>,
+}
+
+/// `None` if the first node is in sight anyway.
+pub fn opening(document: &Document) -> Option<Opening> {
+    let source = document.sources().next().filter(|_| document.effort().is_some())?;
+    let (graph, line) = (&source.model().graph, |offset: usize| document.text().byte_to_line(offset));
+    let offset = source.locate(graph.nodes.get(0)?.id.at(Part::Whole))?.start;
+    let lists = [&graph.inputs, &graph.outputs, &graph.locals].into_iter().filter_map(|list| decl_span(source, list));
+    let folds = lists.map(|span| Fold { first_line: line(span.start), last_line: line(span.end), is_comment: false });
+    let folds = folds.filter(|fold| fold.last_line - fold.first_line > LINES_IN_SIGHT / 2).collect();
+    (line(offset) > LINES_IN_SIGHT).then_some(Opening { offset, folds })
 }

@@ -22,13 +22,15 @@ pub struct HintOptions {
     pub values: bool,
     /// If a node's operator ends past this column, its hint goes before the node. 0 for never.
     pub column: usize,
+    /// Whether a node's types go after it, where they push nothing off a narrow screen.
+    pub at_line_end: bool,
     /// Whether the editor shows names as [`Snapshot::short_names`] has them.
     pub short_names: bool,
 }
 
 impl Default for HintOptions {
     fn default() -> HintOptions {
-        HintOptions { types: true, values: true, column: 72, short_names: false }
+        HintOptions { types: true, values: true, column: 72, at_line_end: false, short_names: false }
     }
 }
 
@@ -39,6 +41,8 @@ pub enum HintKind {
     Type,
     /// An operator and its results' types, before a node whose long names push those off the screen.
     Leading,
+    /// A node's results' types, after the whole node.
+    Trailing,
     /// What the number before it means.
     Meaning,
 }
@@ -95,12 +99,22 @@ fn of_node(view: &View<'_>, item: &ItemView<'_>, node: &Node, options: &HintOpti
     let is_shortened = options.short_names && short_names::is_shortened(view.snapshot.document);
     let shortened = if is_shortened { short_names::of_node(view.source, view.text(), node) } else { Vec::new() };
     let before_op = shortened.iter().filter(|name| (line_start..op.start).contains(&name.range.start));
-    let is_far =
-        options.column > 0 && op.end - line_start - before_op.map(ShortName::saving).sum::<usize>() > options.column;
+    let is_far = !options.at_line_end
+        && options.column > 0
+        && op.end - line_start - before_op.map(ShortName::saving).sum::<usize>() > options.column;
     // A Constant's own text gives its value, if that can be seen.
     let with_elements = options.values && (is_far || !node.is("Constant"));
     let results = 0..node.outputs.len().min(MOST_RESULTS);
     let labels = results.filter_map(|index| Some((index, label(view, &item.output(index)?, with_elements)?)));
+    if options.at_line_end {
+        let label = excerpt(&labels.map(|(_, label)| label).collect::<Vec<_>>().join(", "), LONGEST_LABEL);
+        // A node with a subgraph ends many lines further on.
+        let line = view.text().line(view.text().byte_to_line(op.start));
+        let line_end = line_start + line.len_bytes()
+            - line.bytes_at(line.len_bytes()).reversed().take_while(u8::is_ascii_whitespace).count();
+        let end = view.locate(node.id, Part::Whole).filter(|_| !label.is_empty()).map(|whole| whole.end.min(line_end));
+        return hints.extend(end.map(|offset| Hint { offset, label, kind: HintKind::Trailing }));
+    }
     if let Some(whole) = is_far.then(|| view.locate(node.id, Part::Whole)).flatten() {
         let types = labels.map(|(_, label)| label).collect::<Vec<_>>().join(", ");
         let label = excerpt(&format!("{}: {}", node.op, if types.is_empty() { "?" } else { &types }), LONGEST_LABEL);

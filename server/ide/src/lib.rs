@@ -29,13 +29,13 @@ mod tokens;
 
 pub use completion::{Candidate, CandidateKind, Completions};
 pub use diff::difference;
-pub use folding::{Fold, folds};
+pub use folding::{Fold, Opening, folds, opening};
 pub use hints::{Hint, HintKind, HintOptions};
 pub use interface::{Interface, NamedDim};
 pub use markup::{Markup, excerpt};
 pub use mentions::Mention;
 pub use outline::{Entry, EntryKind, outline};
-pub use picture::{Edge, Focus, Picture, Vertex, VertexKind};
+pub use picture::{Drawn, Edge, Focus, Match, Picture, Vertex, VertexKind};
 pub use refactor::{Action, Refactoring};
 pub use rename::RenameError;
 pub use short_names::ShortName;

@@ -11,7 +11,7 @@ use crate::show;
 /// The most entries of one file.
 pub(crate) const MOST_ENTRIES: usize = 5000;
 /// How deep module paths are followed.
-const DEEPEST: usize = 12;
+pub(crate) const DEEPEST: usize = 12;
 
 /// What an [`Entry`] stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,7 +47,7 @@ pub(crate) struct Module {
     pub nodes: Range<usize>,
 }
 
-fn path(node: &Node) -> Option<&'static str> {
+pub(crate) fn path(node: &Node) -> Option<&'static str> {
     [node.name].iter().chain(node.outputs.first()).find_map(|name| Some(name.as_str().rsplit_once('/')?.0))
 }
 
@@ -145,7 +145,8 @@ impl Builder<'_> {
         let mut children: Vec<_> =
             lists.into_iter().filter_map(|(title, decls)| self.declarations(title, decls)).collect();
         children.extend(self.nodes(graph, 0..graph.nodes.len(), &mut &modules[..], with_nodes));
-        let entry = Entry::new(kind, &graph.name, show::counted(graph.nodes.len() as u128, "node"), range, children);
+        let entry =
+            Entry::new(kind, &graph.name, show::counted(show::node_count(graph) as u128, "node"), range, children);
         Some(entry.selecting(self.source.locate(graph.id.at(Part::Name))))
     }
 

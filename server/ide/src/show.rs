@@ -1,8 +1,8 @@
 //! Numbers, elements and attributes in the words that hovers, hints and pictures share.
 
-use tensorlint_analysis::Sample;
+use tensorlint_analysis::{Sample, ValueView};
 use tensorlint_dims::Dim;
-use tensorlint_graph::{AttrValue, Attribute, DType, Fact, Node, Statistics, Type, Value, brief};
+use tensorlint_graph::{AttrValue, Attribute, DType, Dialect, Fact, Graph, Node, Statistics, Type, Value, brief};
 
 use crate::markup::excerpt;
 
@@ -128,11 +128,26 @@ pub(crate) fn decoded(literal: &std::sync::Arc<tensorlint_graph::Literal>) -> Op
 pub(crate) fn operator(node: &Node) -> String {
     let domain = node.canonical_domain();
     excerpt(
-        &if domain.is_empty() || node.dialect() != tensorlint_graph::Dialect::Onnx {
+        &if domain.is_empty() || node.dialect() != Dialect::Onnx {
             node.op.to_string()
         } else {
             format!("{domain}.{}", node.op)
         },
         80,
     )
+}
+
+/// How many nodes a graph has as it is written. Another framework's arguments may be nodes of their own to us.
+pub(crate) fn node_count(graph: &Graph) -> usize {
+    match graph.nodes.get(0).map(|first| first.dialect()) {
+        None | Some(Dialect::Onnx) => graph.nodes.len(),
+        Some(_) => graph.nodes.iter().filter(|node| !node.label().is_inline()).count(),
+    }
+}
+
+/// The text of an argument that is no tensor and no number, such as `torch.int8` or `device(type='cpu')`.
+pub(crate) fn setting(value: &ValueView<'_>) -> Option<&'static str> {
+    let is_no_number = value.dtype().is_none_or(|dtype| dtype == DType::String);
+    let is_computed = value.definer().is_some_and(|maker| !maker.reads().is_empty());
+    (value.name().is_inline() && is_no_number && !is_computed).then(|| value.name().shown())
 }

@@ -28,6 +28,7 @@ impl Snapshot<'_> {
     /// Where the node at `offset` came from. On an operand, the node that makes it.
     pub fn origin_at(self, offset: usize) -> Option<Origin> {
         let view = self.view_at(offset)?;
+        let offset = offset + view.text().get_bytes_at(offset)?.take_while(|byte| matches!(byte, b' ' | b'\t')).count();
         let of_line = || Some(Subject::Op(view.item(view.source.place_at(offset)?.item)?));
         let subject = view.subject(offset).map(|(subject, _)| subject).filter(|it| matches!(it, Subject::Value(_)));
         view.origin_of(&subject.or_else(of_line)?)

@@ -43,6 +43,8 @@ pub enum JobError {
     Unwritable,
     #[error("there is nothing to change")]
     NoChange,
+    #[error("cannot read the value of {}: {why}", name.quoted_whole())]
+    TypedInput { name: Name, why: String },
     #[error("{} is no folder, and no .npz or .npy file", .0.display())]
     NotInputs(PathBuf),
     #[error("{} holds one array, but the inputs are {inputs}; save them by name with `np.savez`", path.display())]

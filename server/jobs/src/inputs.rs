@@ -78,7 +78,7 @@ pub fn read_inputs(from: &Path, graph: &Graph) -> Result<Given, JobError> {
     Ok(given)
 }
 
-fn input_named(graph: &Graph, name: Name) -> Option<&Decl> {
+pub(crate) fn input_named(graph: &Graph, name: Name) -> Option<&Decl> {
     graph.inputs.iter().find(|decl| decl.name == name).map(|decl| &**decl)
 }
 
@@ -135,7 +135,7 @@ fn from_folder(folder: &Path, graph: &Graph, required: &[&Decl]) -> Result<Given
 }
 
 /// `tensor` as `wanted`, if that is another dtype of numbers. A float may be rounded, but nothing else may change.
-fn converted(name: Name, tensor: &Tensor, wanted: DType) -> Result<Option<Tensor>, JobError> {
+pub(crate) fn converted(name: Name, tensor: &Tensor, wanted: DType) -> Result<Option<Tensor>, JobError> {
     let is_number = |dtype: DType| dtype.is_float() || dtype.integer_range().is_some();
     if tensor.dtype() == wanted || !is_number(tensor.dtype()) || !is_number(wanted) {
         return Ok(None);

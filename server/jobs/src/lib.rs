@@ -16,6 +16,7 @@ pub mod run;
 pub mod run_files;
 pub mod settings;
 pub mod sources;
+pub mod typed_inputs;
 pub mod workspace;
 
 mod error;

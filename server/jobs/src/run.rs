@@ -9,7 +9,8 @@ const SHOWN: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RunSummary {
-    /// The inputs that were made up, without their elements.
+    pub given: Vec<ValueSummary>,
+    /// The inputs that were made up.
     pub seeded: Vec<ValueSummary>,
     pub outputs: Vec<ValueSummary>,
     /// The inner values that were asked for.
@@ -30,19 +31,20 @@ pub struct ValueSummary {
 }
 
 impl RunSummary {
-    /// Of a run of the model at position `source`.
-    pub fn of(analysis: &Analysis, source: usize, result: &RunResult) -> RunSummary {
+    /// Of a run of the model at position `source`. `given` are the inputs to list.
+    pub fn of(analysis: &Analysis, source: usize, given: &[(Name, Fact)], result: &RunResult) -> RunSummary {
         let dialect = analysis.models().nth(source).map_or(Dialect::Onnx, |(source, _)| source.model().dialect);
-        let value = |name: &Name, fact: &Fact, summary| ValueSummary {
+        let value = |(name, fact): &(Name, Fact)| ValueSummary {
             name: name.to_string(),
             ty: dialect.type_name(&fact.ty),
-            summary,
+            summary: elements(fact),
         };
         let line = |offset| analysis.document().text().byte_to_line(offset) + 1;
         RunSummary {
-            seeded: result.seeded.iter().map(|(name, fact)| value(name, fact, String::new())).collect(),
-            outputs: result.outputs.iter().map(|(name, fact)| value(name, fact, elements(fact))).collect(),
-            values: result.values.iter().map(|(name, fact)| value(name, fact, elements(fact))).collect(),
+            given: given.iter().map(value).collect(),
+            seeded: result.seeded.iter().map(value).collect(),
+            outputs: result.outputs.iter().map(value).collect(),
+            values: result.values.iter().map(value).collect(),
             non_finite: result.non_finite.as_ref().map(|found| (line(found.range.start), found.message.clone())),
         }
     }
@@ -50,8 +52,8 @@ impl RunSummary {
     /// A line for each value. A line number is written after `before_line`.
     pub fn lines(&self, before_line: &str) -> Vec<String> {
         let mut lines = Vec::new();
-        for ValueSummary { name, ty, .. } in &self.seeded {
-            lines.push(format!("seeded {name}: {ty}"));
+        for (word, inputs) in [("given", &self.given), ("seeded", &self.seeded)] {
+            lines.extend(inputs.iter().map(|it| format!("{word} {}: {} {}", it.name, it.ty, it.summary)));
         }
         for ValueSummary { name, ty, summary } in self.values.iter().chain(&self.outputs) {
             lines.push(format!("{name}: {ty} {summary}"));

@@ -1,6 +1,7 @@
 --- `:Tensorlint` and its subcommands.
 local bindings = require("tensorlint.bindings")
 local companions = require("tensorlint.companions")
+local exports = require("tensorlint.exports")
 local program = require("tensorlint.program")
 local server = require("tensorlint.server")
 local show = require("tensorlint.show")
@@ -21,7 +22,14 @@ local function execute(command, argument, on_answer)
 end
 
 ---@type table<string, fun(words: string[])>
-local commands = { targets = bindings.targets, dims = bindings.dims, restart = server.restart }
+local commands = {
+  targets = bindings.targets,
+  dims = bindings.dims,
+  restart = server.restart,
+  export = exports.choose,
+  node = exports.go_to_node,
+  source = exports.go_to_source,
+}
 
 function commands.inputs(words)
   companions.choose(companions.INPUTS, words)
@@ -35,11 +43,26 @@ function commands.diff(words)
   end)
 end
 
+--- Takes a seed, a file of inputs and typed ones such as `X=[1,2]`, in any order.
 function commands.run(words)
-  if #words > 1 or not (words[1] or "0"):find("^%d+$") then
-    return show.message("the seed is one whole number")
+  local argument, name = { inputs = vim.empty_dict() }, nil
+  for _, word in ipairs(words) do
+    local is_in_a_list = name
+      and select(2, argument.inputs[name]:gsub("%[", "")) > select(2, argument.inputs[name]:gsub("%]", ""))
+    if name and is_in_a_list then
+      argument.inputs[name] = argument.inputs[name] .. " " .. word
+    elseif word:find("^%d+$") then
+      argument.seed = tonumber(word)
+    elseif vim.uv.fs_stat(vim.fs.normalize(word)) then
+      argument.inputsFile = vim.fn.fnamemodify(word, ":p")
+    elseif word:find(".=") then
+      name = word:match("^(.-)=")
+      argument.inputs[name] = word:sub(#name + 2)
+    else
+      return show.message(("%s is no seed, no file and no NAME=VALUE"):format(word))
+    end
   end
-  execute("tensorlint.runGraph", { seed = tonumber(words[1] or "0") }, function(answer)
+  execute("tensorlint.runGraph", argument, function(answer)
     show.panel("run", vim.split(answer.text, "\n", { trimempty = true }))
   end)
 end
@@ -120,6 +143,7 @@ end
 function M.execute(words)
   local command = commands[words[1]]
   if command then
+    show.leave_panel()
     command(vim.list_slice(words, 2))
   else
     show.message(("%s is no command; expected one of %s"):format(words[1], table.concat(names(), ", ")))
@@ -137,6 +161,10 @@ function M.complete(lead, line)
     offers = vim.list_extend(bindings.model_now().knownTargets, { "none" })
   elseif command == "inputs" or command == "diff" then
     offers = vim.list_extend(vim.fn.getcompletion(lead, "file"), { "none" })
+  elseif command == "export" then
+    offers = vim.list_extend(vim.fn.getcompletion(lead, "file"), { "newest", "none" })
+  elseif command == "run" then
+    offers = vim.fn.getcompletion(lead, "file")
   elseif command == "precision" then
     offers = { "float16", "bfloat16" }
   elseif command == "dims" or command == "static" then

@@ -6,10 +6,10 @@ local M = {}
 
 local NAME = "tensorlint"
 
---- Vim patterns for a sign of a graph in a file of another type. The server has the last word; these only keep it from
+--- Vim patterns for a sign of a graph, or of a module that may be exported, in a file of another type. The server has the last word; these only keep it from
 --- joining, and so from sharing hover, rename and the like with, the user's own server in every other file.
 local SIGNS = {
-  python = [[=>\|parse_\(model\|graph\|function\|node\)\|from_onnx_text\|@R\.function\|@I\.ir_module\|= torch\.ops\.]],
+  python = [[=>\|parse_\(model\|graph\|function\|node\)\|from_onnx_text\|@R\.function\|@I\.ir_module\|= torch\.ops\.\|def forward(]],
   cpp = [[=>]],
   cuda = [[=>]],
   xml = [[<net\>]],
@@ -26,7 +26,8 @@ local MOST_SEARCHED_BYTES = 64 * 2 ^ 20
 ---@field dims table<string, integer>
 ---@field real_inputs table<string, string> A file for the URI of a model.
 ---@field references table<string, string> The same.
-M.choices = { dims = {}, real_inputs = {}, references = {} }
+---@field exports table<string, string> The same for a Python module.
+M.choices = { dims = {}, real_inputs = {}, references = {}, exports = {} }
 
 local has_told_of_trouble = false
 
@@ -98,6 +99,7 @@ function M.send_choices()
       dims = vim.tbl_extend("force", configured.dims or {}, M.choices.dims),
       realInputs = vim.tbl_extend("force", configured.realInputs or {}, M.choices.real_inputs),
       references = vim.tbl_extend("force", configured.references or {}, M.choices.references),
+      exports = vim.tbl_extend("force", configured.exports or {}, M.choices.exports),
     })
     client.settings = { [NAME] = settings }
     client:notify("workspace/didChangeConfiguration", { settings = client.settings })
@@ -116,10 +118,11 @@ function M.attached(event)
   if not client or client.name ~= NAME then
     return
   end
-  if M.choices.targets or next(M.choices.dims) or next(M.choices.real_inputs) or next(M.choices.references) then
+  if M.choices.targets or vim.iter(vim.tbl_values(M.choices)):any(next) then
     M.send_choices()
   end
   require("tensorlint.viewport").follow(client, event.buf)
+  require("tensorlint.opening").at_first_node(client, event.buf)
   local filetype = vim.bo[event.buf].filetype
   if filetype == "python" or filetype == "cpp" or filetype == "cuda" then
     -- Hints are one switch for all of a buffer's servers, so here that is left to the user.

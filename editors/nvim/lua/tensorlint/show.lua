@@ -19,6 +19,9 @@ function M.panel(name, lines)
   options.buftype, options.bufhidden, options.swapfile, options.modifiable = "nofile", "wipe", false, true
   vim.api.nvim_buf_set_lines(buffer, 0, -1, false, lines)
   options.modifiable = false
+  if buffer ~= vim.api.nvim_get_current_buf() then
+    vim.b[buffer].tensorlint_asked_in = vim.api.nvim_get_current_win()
+  end
   vim.keymap.set("n", "q", "<Cmd>close<CR>", { buffer = buffer })
   local window = vim.fn.bufwinid(buffer)
   if window == -1 then
@@ -26,6 +29,14 @@ function M.panel(name, lines)
   end
   vim.wo[window][0].wrap = true
   vim.api.nvim_win_set_height(window, math.min(vim.api.nvim_win_text_height(window, {}).all + 1, 15))
+end
+
+--- A command that is given in a panel is about the model that the panel is about.
+function M.leave_panel()
+  local window = vim.b.tensorlint_asked_in
+  if window and vim.api.nvim_win_is_valid(window) then
+    vim.api.nvim_set_current_win(window)
+  end
 end
 
 return M

@@ -1,6 +1,6 @@
 /** Binary models as editable text. */
 import * as vscode from "vscode";
-import { isEditableView, modelOf, SCHEME, viewTabs } from "./addresses";
+import { isEditableView, isOnDiskView, modelOf, SCHEME, viewTabs } from "./addresses";
 import { Conflicts } from "./conflicts";
 import { showDrafts } from "./drafts";
 import { ModelFiles } from "./files";
@@ -8,7 +8,7 @@ import { Models } from "./models";
 import { READ_ONLY_SCHEME, ReadOnlyViews } from "./readOnly";
 import { redirect } from "./redirect";
 import { followRenames } from "./renames";
-import { saveModelAs } from "./saveAs";
+import { saveModelAs, saveTextAsModel } from "./saveAs";
 
 /** A model that was opened before VS Code knew of the extension shows only "the file is not displayed". */
 async function adoptOpenModels(): Promise<void> {
@@ -23,11 +23,11 @@ async function adoptOpenModels(): Promise<void> {
 
 async function saveActiveModelAs(models: Models): Promise<void> {
   const document = vscode.window.activeTextEditor?.document;
-  if (!document || !isEditableView(document.uri)) {
+  if (!document || isOnDiskView(document.uri)) {
     return;
   }
   const model = modelOf(document.uri);
-  const target = await saveModelAs(models, model, document.getText(), model);
+  const target = await (isEditableView(document.uri) ? saveModelAs(models, model, document.getText(), model) : saveTextAsModel(models, document));
   if (target) {
     await vscode.commands.executeCommand("vscode.open", target);
   }

@@ -56,6 +56,10 @@ export class Models {
     return (await this.run(words, Buffer.from(text))).trim();
   }
 
+  async convert(source: vscode.Uri, target: vscode.Uri): Promise<void> {
+    await this.run(["convert", "--", source.fsPath, target.fsPath]);
+  }
+
   async hasChangedOnDisk(model: vscode.Uri): Promise<boolean> {
     return (await this.run(["revision", "status", "--", model.fsPath, this.revisionOf(model)])).trim() === "changed";
   }

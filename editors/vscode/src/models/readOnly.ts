@@ -1,6 +1,7 @@
 /** Other frameworks' binary models, as a text that cannot be edited: `model-view:/dir/m.mlmodel.mil`. */
 import * as fs from "node:fs";
 import * as vscode from "vscode";
+import { viewOf } from "./addresses";
 import { messageOf, type Models } from "./models";
 
 export const READ_ONLY_SCHEME = "model-view";
@@ -12,6 +13,14 @@ const SUFFIXES: Record<string, string> = { mlmodel: ".mil", mlpackage: ".mil", p
 export function readOnlyViewOf(model: vscode.Uri): vscode.Uri | undefined {
   const suffix = SUFFIXES[model.path.slice(model.path.lastIndexOf(".") + 1).toLowerCase()];
   return suffix ? model.with({ scheme: READ_ONLY_SCHEME, path: model.path + suffix }) : undefined;
+}
+
+/** A place in a binary model, such as a reference's node, is a place in its text. */
+export function textOf(uri: vscode.Uri): vscode.Uri {
+  if (uri.scheme !== "file") {
+    return uri;
+  }
+  return /\.onnx$/i.test(uri.path) ? viewOf(uri) : (readOnlyViewOf(uri) ?? uri);
 }
 
 function modelOf(view: vscode.Uri): vscode.Uri {

@@ -21,6 +21,22 @@ export async function saveModelAs(models: Models, model: vscode.Uri, text: strin
   }
 }
 
+/** The same for a file of ONNX text, such as an extracted part. That is saved first, since it says where its weights are. */
+export async function saveTextAsModel(models: Models, document: vscode.TextDocument): Promise<vscode.Uri | undefined> {
+  const defaultUri = document.uri.with({ path: document.uri.path.replace(/(\.onnxte?xt)?$/i, ".onnx") });
+  const target = await vscode.window.showSaveDialog({ defaultUri, title: "Save as .onnx, with the weights" });
+  if (!target || (document.isDirty && !(await document.save()))) {
+    return undefined;
+  }
+  try {
+    await models.convert(document.uri, target);
+    return target;
+  } catch (error) {
+    void vscode.window.showErrorMessage(messageOf(error));
+    return undefined;
+  }
+}
+
 /** The text alone can always be kept. */
 async function offerText(text: string, reason: string): Promise<void> {
   if (await vscode.window.showErrorMessage(reason, "Copy the Text to a New Tab")) {

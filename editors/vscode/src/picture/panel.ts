@@ -1,23 +1,30 @@
-/** The side panel that draws the graph around the cursor. */
-import { randomBytes } from "node:crypto";
+/** The side panel that draws a model by its modules, or the graph around the cursor. */
 import * as vscode from "vscode";
+import { currentEditor, rangeOf } from "../editors";
 import type { Server } from "../server";
-import type { FromPage, Neighbourhood } from "./messages";
+import type { FromPage, Graph, Matches, ToPage } from "./messages";
+import { page } from "./page";
 
 /** Long enough that holding an arrow key draws once. */
 const PAUSE_MS = 120;
-/** More would make the picture wider than a side panel. */
-const NODES = 32;
+/** About two layers of a transformer. */
+const NODES_AROUND = 100;
+const NODES_IN_OVERVIEW = 200;
 
 export class Picture implements vscode.Disposable {
   private panel: vscode.WebviewPanel | undefined;
   /** The editor whose graph is drawn. It stays while the panel itself has the focus. */
   private editor: vscode.TextEditor | undefined;
+  /** The module that is drawn. With none, the picture follows the cursor. */
+  private path: string[] | undefined;
+  /** Where a click in the overview has put the cursor. Any other move of it leaves the overview. */
+  private revealed: vscode.Range | undefined;
   private timer: NodeJS.Timeout | undefined;
   private latestRequest = 0;
   private readonly listeners = vscode.Disposable.from(
     vscode.window.onDidChangeActiveTextEditor(() => this.schedule()),
-    vscode.window.onDidChangeTextEditorSelection(() => this.schedule()),
+    vscode.window.onDidChangeTextEditorSelection((event) => this.cursorMoved(event)),
+    vscode.window.tabGroups.onDidChangeTabs(() => this.schedule()),
     vscode.workspace.onDidChangeTextDocument(({ document }) => document === this.editor?.document && this.schedule()),
     vscode.languages.onDidChangeDiagnostics(() => this.schedule()),
   );
@@ -34,7 +41,7 @@ export class Picture implements vscode.Disposable {
   }
 
   show(): void {
-    this.editor = vscode.window.activeTextEditor ?? this.editor;
+    this.editor = currentEditor() ?? this.editor;
     if (this.panel) {
       this.panel.reveal(undefined, true);
       return;
@@ -43,9 +50,43 @@ export class Picture implements vscode.Disposable {
     const where = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true };
     const panel = vscode.window.createWebviewPanel("tensorlint.picture", "Graph", where, { enableScripts: true, localResourceRoots: [out] });
     panel.webview.html = page(panel.webview, out);
-    panel.webview.onDidReceiveMessage((message: FromPage) => (message.kind === "ready" ? this.draw() : this.reveal(message)));
-    panel.onDidDispose(() => (this.panel = undefined));
+    panel.webview.onDidReceiveMessage((message: FromPage) => this.receive(message));
+    panel.onDidDispose(() => {
+      this.panel = undefined;
+      void this.server.setNarrow(false);
+    });
     this.panel = panel;
+    void this.server.setNarrow(true);
+  }
+
+  private async receive(message: FromPage): Promise<void> {
+    if (message.kind === "search") {
+      const found = await this.ask<Matches>(this.editor, "tensorlint/search", { query: message.query });
+      await this.send({ kind: "matches", query: message.query, ...(found ?? { matches: [], total: 0 }) });
+      return;
+    } else if (message.kind === "reveal" || message.kind === "found") {
+      this.path = message.kind === "found" ? undefined : this.path;
+      await this.reveal(rangeOf(message.range));
+    } else if (message.kind === "ready") {
+      this.path = await this.firstPath();
+    } else {
+      this.path = message.kind === "overview" ? message.path : undefined;
+    }
+    await this.draw();
+  }
+
+  /** A model that is too large to draw whole starts with its modules, unless the cursor is on a fault. */
+  private async firstPath(): Promise<string[] | undefined> {
+    const around = await this.graphOf(this.editor, undefined);
+    const overview = around?.truncated && !around.nodes.some((node) => node.focus && node.id === around.fault?.node) ? await this.graphOf(this.editor, []) : null;
+    return overview?.nodes.some((node) => node.opens) ? [] : undefined;
+  }
+
+  private cursorMoved({ textEditor, selections }: vscode.TextEditorSelectionChangeEvent): void {
+    if (textEditor.document === this.editor?.document && !selections.some((selection) => this.revealed?.isEqual(selection))) {
+      this.path = undefined;
+    }
+    this.schedule();
   }
 
   private schedule(): void {
@@ -57,39 +98,50 @@ export class Picture implements vscode.Disposable {
 
   private async draw(): Promise<void> {
     const request = ++this.latestRequest;
-    for (const editor of new Set([vscode.window.activeTextEditor, this.editor])) {
-      // A request fails when an edit overtakes it, and that edit draws again.
-      const graph = editor && (await this.server.ask<Neighbourhood>("tensorlint/graph", editor, { limit: NODES }).catch(() => null));
-      if (graph && request === this.latestRequest) {
-        this.editor = editor;
-        await this.panel?.webview.postMessage(graph);
+    if (this.editor && !isInATab(this.editor.document)) {
+      this.editor = this.path = undefined;
+    }
+    for (const editor of new Set([currentEditor(), this.editor])) {
+      const path = editor?.document === this.editor?.document ? this.path : undefined;
+      const graph = await this.graphOf(editor, path);
+      if (request !== this.latestRequest) {
         return;
+      } else if (graph) {
+        [this.editor, this.path] = [editor, path];
+        return this.send({ kind: "graph", graph, isOverview: path !== undefined });
       }
+    }
+    if (!this.editor) {
+      await this.send({ kind: "nothing" });
     }
   }
 
-  private async reveal({ range: { start, end } }: FromPage & { kind: "reveal" }): Promise<void> {
+  private graphOf(editor: vscode.TextEditor | undefined, path: string[] | undefined): Promise<Graph | null> {
+    return this.ask(editor, "tensorlint/graph", { flow: true, path, limit: path ? NODES_IN_OVERVIEW : NODES_AROUND });
+  }
+
+  /** A request fails when an edit overtakes it, and that edit draws again. */
+  private async ask<T>(editor: vscode.TextEditor | undefined, method: string, more: object): Promise<T | null> {
+    return editor ? this.server.ask<T>(method, editor, more).catch(() => null) : null;
+  }
+
+  private async send(message: ToPage): Promise<void> {
+    await this.panel?.webview.postMessage(message);
+  }
+
+  private async reveal(selection: vscode.Range): Promise<void> {
     if (this.editor) {
-      const selection = new vscode.Range(start.line, start.character, end.line, end.character);
-      await vscode.window.showTextDocument(this.editor.document, { viewColumn: this.editor.viewColumn, selection });
+      this.revealed = selection;
+      this.editor = await vscode.window.showTextDocument(this.editor.document, { viewColumn: this.editor.viewColumn, selection });
+      // VS Code scrolls sideways as if the names before the operator were shown whole.
+      this.editor.revealRange(new vscode.Range(selection.start.line, 0, selection.start.line, 0));
     }
   }
 }
 
-function page(webview: vscode.Webview, out: vscode.Uri): string {
-  const nonce = randomBytes(16).toString("hex");
-  const address = (name: string) => webview.asWebviewUri(vscode.Uri.joinPath(out, name)).toString();
-  return `<!DOCTYPE html>
-<html lang="en">
-<head>
-  <meta charset="UTF-8">
-  <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src ${webview.cspSource}; script-src 'nonce-${nonce}'">
-  <link rel="stylesheet" href="${address("picture.css")}">
-</head>
-<body>
-  <header><div id="caption">Put the cursor in a graph.</div><div id="fault"></div></header>
-  <main id="canvas"></main>
-  <script nonce="${nonce}" src="${address("picture.js")}"></script>
-</body>
-</html>`;
+/** VS Code keeps a document open for a while after its last tab has gone. */
+function isInATab(document: vscode.TextDocument): boolean {
+  const inputs = vscode.window.tabGroups.all.flatMap((group) => group.tabs).map((tab) => tab.input);
+  const uris = inputs.map((input) => (input instanceof vscode.TabInputText ? input.uri : input instanceof vscode.TabInputTextDiff ? input.modified : undefined));
+  return uris.some((uri) => uri?.toString() === document.uri.toString());
 }

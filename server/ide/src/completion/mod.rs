@@ -35,6 +35,8 @@ pub enum CandidateKind {
     Value,
     Type,
     Dim,
+    /// A whole model.
+    Skeleton,
 }
 
 /// One thing that can be written.
@@ -75,6 +77,9 @@ impl Candidate {
 impl Snapshot<'_> {
     /// What can be written at `offset`.
     pub fn completions(self, offset: usize) -> Option<Completions> {
+        if let Some(completions) = self.skeleton() {
+            return Some(completions);
+        }
         let view = self.view_at(offset).filter(|view| view.source.model().dialect == Dialect::Onnx)?;
         let context = Context::at(view.source, view.text(), offset)?;
         let nesting = Nesting::at(view.source, offset);
@@ -112,6 +117,31 @@ impl Snapshot<'_> {
         });
         Some(Completions { range: context.range, candidates, is_cut })
     }
+
+    /// A whole model, for a file of ONNX text that is empty but for the start of a word.
+    fn skeleton(self) -> Option<Completions> {
+        let text = Some(self.document.text()).filter(|text| text.len_bytes() <= 32)?;
+        let typed = String::from(text);
+        if !self.document.context().is_named_onnx() || !SKELETON_LABEL.starts_with(typed.trim()) {
+            return None;
+        }
+        let candidate = Candidate {
+            snippet: Some(skeleton(|position, default| format!("${{{position}:{default}}}"))),
+            summary: Some("A small model to start from."),
+            ..Candidate::new(CandidateKind::Skeleton, SKELETON_LABEL, skeleton(|_, default| default.into()))
+        };
+        let start = typed.trim_end_matches(char::is_alphabetic).len();
+        Some(Completions { range: start..typed.len(), candidates: vec![candidate], is_cut: false })
+    }
+}
+
+const SKELETON_LABEL: &str = "model";
+
+/// `blank` writes a part that the user will want to change, given its number and its first text.
+fn skeleton(blank: fn(usize, &str) -> String) -> String {
+    let [name, input, output, op] =
+        [(1, "main"), (2, "float[N,3]"), (3, "float[N,3]"), (4, "Relu")].map(|it| blank(it.0, it.1));
+    format!("<ir_version: 10, opset_import: [\"\" : 21]>\n{name} ({input} X) => ({output} Y) {{\n  Y = {op} (X)\n}}\n")
 }
 
 fn types() -> Vec<Candidate> {

@@ -95,9 +95,9 @@ impl<'a> Run<'a, '_> {
         let earlier = || self.values().filter(|(visit, value)| visit.step != last.step && !value.is_halfway());
         let held = match (&named[..], &self.step(last).results[..]) {
             (_, [value]) if self.ends_as_written() && !is_unpacking => self.held(last, value),
-            ([(visit, value)], _) if visit.step == last.step => {
-                self.held(visit, value).filter(|_| !earlier().any(|(_, other)| self.is_read_through_an_idle_call(other)))
-            }
+            ([(visit, value)], _) if visit.step == last.step => self
+                .held(visit, value)
+                .filter(|_| !earlier().any(|(_, other)| self.is_read_through_an_idle_call(other))),
             // An unoptimized graph also has the members of a tuple that nothing reads.
             ([(visit, value)], _) if last.origin.lineage == Lineage::Same && is_unpacking => self.held(visit, value),
             ([], [value]) if self.is_one_call_of_a_layer() || self.is_followed_by_idle_calls(value) => {
@@ -120,7 +120,8 @@ impl<'a> Run<'a, '_> {
         let mut members = members_of(step, visit.origin);
         if members.is_empty() {
             // Each has a node of its own.
-            let own = self.values().filter(|(other, value)| self.step(other).call() == step.call() && !value.is_halfway());
+            let own =
+                self.values().filter(|(other, value)| self.step(other).call() == step.call() && !value.is_halfway());
             members = own.filter(|_| step.call().is_some()).map(|(visit, value)| self.held(visit, value)).collect();
         }
         (members.len() == self.assignment.targets.len()).then_some(members)

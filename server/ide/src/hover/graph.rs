@@ -26,7 +26,7 @@ pub(super) fn describe(view: &View<'_>, scope: &ScopeView<'_>) -> Option<Markup>
 
     let (mut nodes, mut parameters, mut bits) = (0, 0u128, 0u128);
     graph.walk(&mut |graph: &Graph| {
-        nodes += graph.nodes.len() as u128;
+        nodes += show::node_count(graph) as u128;
         let initializers = graph.inputs.iter().chain(graph.locals.iter()).filter_map(|decl| decl.data.as_ref());
         let constants = graph.nodes.iter().filter(|node| node.is("Constant")).filter_map(|node| {
             // Some exporters keep weights in Constant nodes, among scalars and shapes that are no parameters.

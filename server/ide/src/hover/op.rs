@@ -1,6 +1,6 @@
 //! The hovers on an operator, an attribute and an opset import.
 
-use tensorlint_analysis::ItemView;
+use tensorlint_analysis::{ItemView, ValueView};
 use tensorlint_dims::Dim;
 use tensorlint_graph::{Dialect, Opset};
 use tensorlint_ops::schema;
@@ -37,13 +37,14 @@ pub(super) fn describe(view: &View<'_>, item: &ItemView<'_>) -> Option<Markup> {
         None => markup.block(&show::operator(node)).paragraph().text("tensorlint has no schema for this operator."),
     };
 
-    let types = |count: usize, value: &dyn Fn(usize) -> Option<tensorlint_graph::Type>| {
-        let shown =
-            (0..count.min(MOST_TYPES)).map(|index| value(index).map_or("\"\"".into(), |ty| view.type_name(&ty)));
+    let shown =
+        |value: ValueView<'_>| show::setting(&value).map_or_else(|| view.type_name(&value.fact().ty), str::to_owned);
+    let types = |count: usize, value: &dyn Fn(usize) -> Option<String>| {
+        let shown = (0..count.min(MOST_TYPES)).map(|index| value(index).unwrap_or_else(|| "\"\"".into()));
         shown.chain((count > MOST_TYPES).then(|| "…".into())).collect::<Vec<String>>().join(", ")
     };
-    let operands = types(node.inputs.len(), &|index| Some(view.shown(&item.input(index)?.fact().ty)));
-    let results = types(node.outputs.len(), &|index| Some(view.shown(&item.output(index)?.fact().ty)));
+    let operands = types(node.inputs.len(), &|index| item.input(index).map(shown));
+    let results = types(node.outputs.len(), &|index| item.output(index).map(shown));
     markup.paragraph().text("Here: ").code(&format!("({operands}) => ({results})"));
     if let Some(count) = cost::multiply_adds(item).filter(Dim::is_printable) {
         markup.paragraph().text("Multiply-adds: ").code(&show::amount(&count));
@@ -64,8 +65,16 @@ pub(super) fn describe_attribute(item: &ItemView<'_>, index: usize) -> Option<Ma
     let mut markup = Markup::default();
     let node = item.node()?;
     let attribute = node.attributes.get(index)?;
-    let declared = item.resolved()?.schema?.attribute(&attribute.name)?;
-    markup.block(&signature::attribute(declared)).paragraph();
+    let of_op = item.resolved()?.schema?;
+    let declared = of_op.attribute(&attribute.name)?;
+    markup.block(&signature::attribute(declared));
+    // Other domains use the same names for other things, but for those of windows.
+    let is_shared = ["auto_pad", "dilations", "epsilon", "kernel_shape", "pads", "strides"].contains(&declared.name);
+    let is_standard = (of_op.domain.is_empty() && !of_op.runtime_only) || is_shared;
+    if let Some(meaning) = schema::attribute_meaning(of_op.name, declared.name).filter(|_| is_standard) {
+        markup.paragraph().sentence(meaning);
+    }
+    markup.paragraph();
     markup.text(if declared.required { "A required attribute of " } else { "An optional attribute of " });
     markup.code(&show::operator(node)).text(".");
     if let Some(meaning) = show::meaning(node, attribute) {

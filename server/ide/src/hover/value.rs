@@ -18,6 +18,10 @@ const MOST_USERS: usize = 5;
 pub(super) fn describe(view: &View<'_>, value: &ValueView<'_>) -> Markup {
     let mut written = Markup::default();
     let markup = &mut written;
+    if let Some(setting) = show::setting(value) {
+        markup.code(setting).text(" is a setting of the call, and no tensor.");
+        return written;
+    }
     let (definer, fact) = (value.definer(), value.fact());
     let ty = view.shown(&fact.ty);
     let name = crate::markup::excerpt(value.name().shown(), 200);

@@ -12,7 +12,7 @@ mod tests;
 use tensorlint_graph::{AttrKind, AttrValue, DType, DTypeSet, Type};
 
 pub use choices::allowed_values;
-pub use summaries::summary;
+pub use summaries::{attribute_meaning, summary};
 
 /// One version of one operator.
 #[derive(Clone, Debug)]

@@ -81,3 +81,12 @@ fn links_lead_to_the_version_in_force() {
     assert_eq!(url("", "Conv", 13).unwrap(), "https://onnx.ai/onnx/operators/onnx__Conv.html#conv-11");
     assert_eq!(url("", "SimplifiedLayerNormalization", 13), None);
 }
+
+#[test]
+fn each_attribute_of_the_default_domain_has_a_meaning() {
+    for schema in names("").flat_map(|op| versions("", op)).filter(|schema| !schema.runtime_only) {
+        for attribute in &schema.attributes {
+            assert!(attribute_meaning(schema.name, attribute.name).is_some(), "{} of {}", attribute.name, schema.name);
+        }
+    }
+}

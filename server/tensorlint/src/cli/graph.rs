@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use tensorlint_formats::Severity;
 use tensorlint_graph::Name;
-use tensorlint_ide::{Focus, Picture, Snapshot, VertexKind};
+use tensorlint_ide::{Drawn, Focus, Picture, Snapshot, VertexKind};
 use tensorlint_jobs::Opened;
 
 use super::bindings::BindingFlags;
@@ -36,8 +36,12 @@ pub fn run(arguments: &Arguments) -> Finished {
     }
     let around = arguments.around.as_deref().map(Name::new);
     let limit = arguments.limit.map_or(around.map_or(usize::MAX, |_| AROUND), |limit| limit as usize);
-    let picture =
-        Snapshot::of(analysis).picture(around.map_or(Focus::Start, Focus::Value), limit, &analysis.diagnostics());
+    let picture = Snapshot::of(analysis).picture(
+        around.map_or(Focus::Start, Focus::Value),
+        Drawn::Everything,
+        limit,
+        &analysis.diagnostics(),
+    );
     let picture = picture.ok_or_else(|| match around {
         Some(name) => format!("{} defines no value {}", path.display(), name.quoted_whole()),
         None => format!("{} holds no graph", path.display()),
@@ -69,7 +73,7 @@ fn write(picture: &Picture, out: &mut dyn Write) -> io::Result<()> {
         let name = Some(node.name.as_str()).filter(|&name| name != node.title);
         let lines = [Some(node.title.as_str()), name, node.value.as_deref(), more.as_deref()];
         let shape = match node.kind {
-            VertexKind::Node => "",
+            VertexKind::Node | VertexKind::Module => "",
             VertexKind::Input | VertexKind::Output => ", shape=ellipse",
             VertexKind::Constant | VertexKind::Initializer => ", shape=note",
         };

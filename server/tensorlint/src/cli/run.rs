@@ -38,7 +38,7 @@ pub fn run(arguments: &Arguments) -> Finished {
     let stopped = match with_progress(Steps::Of(nodes), |control| run_files::run(&opened, &task, control)) {
         Ok((result, notes)) => {
             warn(&notes);
-            let lines = RunSummary::of(&opened.analysis, 0, &result).lines(&format!("{}:", opened.path.display()));
+            let lines = RunSummary::of(&opened.analysis, 0, &[], &result).lines(&format!("{}:", opened.path.display()));
             print(|out| lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line))))?;
             result.stopped.map(JobError::Run)
         }

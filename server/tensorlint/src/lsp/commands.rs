@@ -1,6 +1,7 @@
 //! The commands of `workspace/executeCommand`. Their names and arguments are public.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -8,12 +9,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tensorlint_analysis::surgery::Operation;
 use tensorlint_analysis::{Analysis, Control, RunError, RunRequest};
-use tensorlint_graph::DType;
+use tensorlint_graph::{DType, Fact, Graph, Name};
 use tensorlint_ide::excerpt;
-use tensorlint_jobs::diff;
 use tensorlint_jobs::inputs::read_inputs;
 use tensorlint_jobs::precision::{self, Summary, Task};
 use tensorlint_jobs::run::RunSummary;
+use tensorlint_jobs::typed_inputs::read_typed;
+use tensorlint_jobs::{JobError, diff};
 use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::{Position, ShowDocumentParams, Url, WorkspaceEdit};
 
@@ -39,6 +41,11 @@ struct Argument {
     uri: Url,
     position: Option<Position>,
     seed: Option<u64>,
+    /// Typed values, by the names of their inputs.
+    #[serde(default)]
+    inputs: BTreeMap<String, String>,
+    #[serde(rename = "inputsFile")]
+    inputs_file: Option<PathBuf>,
     dim: Option<String>,
     size: Option<u32>,
     to: Option<String>,
@@ -69,7 +76,7 @@ pub(super) async fn execute(session: &Arc<Session>, command: &str, argument: Val
     let query = Query::new(session, &argument.uri).ok_or_else(|| failed(format!("{} is not open", argument.uri)))?;
     let offset = argument.position.map(|position| query.lines().offset(position));
     if command == RUN_GRAPH {
-        return run(query, offset, argument.seed.unwrap_or(0)).await.map(Some);
+        return run(query, offset, argument).await.map(Some);
     } else if command == COMPARE {
         return comparison(query).await.map(Some);
     } else if command == CONVERT_PRECISION {
@@ -87,20 +94,34 @@ pub(super) async fn execute(session: &Arc<Session>, command: &str, argument: Val
     apply(session, edit.await?.ok_or_else(|| failed(NO_MODEL))??).await
 }
 
-async fn run(query: Query, offset: Option<usize>, seed: u64) -> Result<Value> {
+async fn run(query: Query, offset: Option<usize>, argument: Argument) -> Result<Value> {
     let control = Control::default();
     let _guard = CancelOnDrop(control.cancel.clone());
     let answer = query.of_analysis(move |query, facts| {
         let (analysis, source) = (facts.snapshot.analysis, facts.snapshot.model_at(offset)?);
         let graph = &analysis.models().nth(source)?.0.model().graph;
-        let given = real_inputs(query).filter(|_| source == 0).map(|from| read_inputs(&from, graph)).transpose();
-        Some(given.map_err(|error| failed(error.to_string())).and_then(|given| {
-            let request =
-                RunRequest { source, seed, inputs: given.unwrap_or_default().inputs, ..RunRequest::default() };
+        let from = argument.inputs_file.or_else(|| real_inputs(query).filter(|_| source == 0));
+        let inputs = inputs_for(graph, from.as_deref(), &argument.inputs);
+        Some(inputs.map_err(|error| failed(error.to_string())).and_then(|inputs| {
+            let request = RunRequest { source, seed: argument.seed.unwrap_or(0), inputs, ..RunRequest::default() };
             answer_to_run(analysis, &request, &control)
         }))
     });
     answer.await?.ok_or_else(|| failed(NO_MODEL))?
+}
+
+/// Typed values take the place of those in the file.
+fn inputs_for(
+    graph: &Graph,
+    file: Option<&Path>,
+    typed: &BTreeMap<String, String>,
+) -> std::result::Result<Vec<(Name, Fact)>, JobError> {
+    let mut inputs = file.map(|file| read_inputs(file, graph)).transpose()?.unwrap_or_default().inputs;
+    inputs.retain(|(name, _)| !typed.contains_key(name.as_str()));
+    for (name, text) in typed {
+        inputs.push((Name::new(name), read_typed(graph, Name::new(name), text)?));
+    }
+    Ok(inputs)
 }
 
 /// Waits for the comparison that the worker makes of this text anyway.
@@ -154,9 +175,10 @@ fn answer_to_run(analysis: &Analysis, request: &RunRequest, control: &Control) -
         }
         _ => failed(error.to_string()),
     })?;
-    let summary = RunSummary::of(analysis, request.source, &result);
+    let summary = RunSummary::of(analysis, request.source, &request.inputs, &result);
     let text: String = summary.lines("line ").iter().map(|line| excerpt(line, LONGEST_LINE) + "\n").collect();
-    Ok(json!({"text": text, "outputs": summary.outputs}))
+    let inputs = [summary.given, summary.seeded].concat();
+    Ok(json!({"text": text, "inputs": inputs, "outputs": summary.outputs}))
 }
 
 async fn apply(session: &Session, edit: WorkspaceEdit) -> Result<Option<Value>> {

@@ -80,6 +80,8 @@ async fn dispatch(mut messages: mpsc::UnboundedReceiver<Incoming>) -> bool {
     let (mut service, socket) = LspService::build(|client| Server(Arc::new(Session::new(client, output.clone()))))
         .custom_method("tensorlint/graph", Server::graph)
         .custom_method("tensorlint/exports", Server::exports)
+        .custom_method("tensorlint/search", Server::search)
+        .custom_method("tensorlint/opening", Server::opening)
         .custom_method("tensorlint/model", Server::model)
         .custom_method("tensorlint/shortNames", Server::short_names)
         .custom_method("tensorlint/focus", Server::focus)

@@ -39,7 +39,17 @@ impl Server {
     pub(super) async fn graph(&self, params: picture::Params) -> Result<Option<Value>> {
         let query = query!(self, params.text_document);
         let offset = params.position.map(|position| query.focus(position));
-        query.of_analysis(move |query, facts| picture::graph(query, &facts, offset, params.limit)).await
+        query.of_analysis(move |query, facts| picture::graph(query, &facts, offset, &params)).await
+    }
+
+    pub(super) async fn search(&self, params: picture::Params) -> Result<Option<Value>> {
+        let query = query!(self, params.text_document);
+        let offset = params.position.map(|position| query.focus(position));
+        query.of_analysis(move |query, facts| picture::search(query, facts.snapshot, offset, &params)).await
+    }
+
+    pub(super) async fn opening(&self, params: picture::Params) -> Result<Option<Value>> {
+        query!(self, params.text_document).of_text(picture::opening).await
     }
 
     pub(super) async fn model(&self, params: picture::Params) -> Result<Option<Value>> {

@@ -133,6 +133,7 @@ impl Settings {
             ("hints", Some("types")) => self.hints.types = flag()?,
             ("hints", Some("values")) => self.hints.values = flag()?,
             ("hints", Some("shortNames")) => self.hints.short_names = flag()?,
+            ("hints", Some("atLineEnd")) => self.hints.at_line_end = flag()?,
             ("hints", Some("column")) => self.hints.column = size()? as usize,
             _ => {}
         }

@@ -94,3 +94,14 @@ fn signature_help_follows_the_operand_or_attribute() {
     }
     assert_eq!(ask("signatureHelp", &in_body("z = Gemm(x)|")).1, Value::Null);
 }
+
+#[test]
+fn an_empty_file_offers_a_model_that_has_no_faults() {
+    for (text, cursor) in [("", "|"), ("\nmo", "mo|")] {
+        let offered = Client::with(text).at("completion", cursor);
+        assert_eq!(column(&offered["items"], "label"), ["model"]);
+        let mut written = Client::with(offered["items"][0]["textEdit"]["newText"].as_str().unwrap());
+        assert_eq!(written.diagnostics(), Vec::<Value>::new());
+        assert_eq!(column(&written.hints().into(), "label"), [": float[N,3]"]);
+    }
+}

@@ -104,3 +104,13 @@ fn a_pytorch_product_has_its_multiply_adds() {
     client.open("untitled:m.txt", "plaintext", text);
     assert_has(&client.hover("aten.li|near"), &["Multiply-adds", "30"]);
 }
+
+#[test]
+fn a_dtype_and_a_device_are_settings_and_no_tensors_or_nodes() {
+    let mut client = sample("torch/size_through_int8.export.txt", "plaintext");
+    assert_has(&client.hover("|torch.int8"), &["is a setting of the call"]);
+    assert_has(&client.hover("aten.|to.dtype"), &[", torch.int8)"]);
+    let drawn = client.result("tensorlint/graph", client.document());
+    let titles = column(&drawn["nodes"], "title");
+    assert!(client.text.contains("device(") && !titles.contains(&"given".to_owned()), "{titles:?}");
+}

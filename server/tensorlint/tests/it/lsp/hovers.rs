@@ -126,3 +126,20 @@ fn short_names_hide_what_the_node_makes_obvious_and_bring_the_hint_back() {
     assert_has(&shortened(&mut client), &lines);
     assert_eq!(column(&client.hints().into(), "label"), [": float[N]"; 2]);
 }
+
+#[test]
+fn an_attribute_says_what_it_means_and_in_what_order() {
+    let nodes = "  y = MaxPool<kernel_shape = [2, 2], pads = [0, 1, 0, 1]>(x)\n";
+    let mut client = Client::with(&model(&format!("g (float[1,1,4,4] x) => (float[1,1,3,5] y) {{\n{nodes}}}")));
+    assert_has(&client.hover("|pads"), &["at the start of every spatial axis", "[top, left, bottom, right]"]);
+}
+
+#[test]
+fn hints_can_go_at_the_end_of_the_line() {
+    let options = json!({"capabilities": {}, "initializationOptions": {"hints": {"atLineEnd": true}}});
+    let text = model("g (float[4] x) => (float[2] a, float[2] b) {\n  a, b = Split<num_outputs = 2>(x) # halves\n}");
+    let mut client = Client::start(options).opened(&text);
+    let hints = client.hints();
+    assert_eq!(column(&hints.clone().into(), "label"), ["float[2], float[2]"]);
+    assert_eq!(hints[0]["position"], client.cursor("(x)| #"));
+}

@@ -52,3 +52,20 @@ fn a_long_run_on_real_inputs_reports_its_progress_and_an_edit_is_answered_meanwh
     assert_eq!(client.faults(), ["operand-count"]);
     client.wait(|message| message["params"]["value"]["kind"] == "end");
 }
+
+#[test]
+fn a_typed_input_that_does_not_suit_is_refused_with_the_reason() {
+    let mut client = Client::with(&model("g (int32[N] x) => (int32[N] y) {\n  y = Neg(x)\n}\n"));
+    for (name, typed, said) in [
+        ("x", "[1, 2", "no JSON"),
+        ("x", "[[1], [2, 3]]", "not all of one length"),
+        ("x", "[1.5]", "1.5"),
+        ("x", "[[1]]", "int32[1,1]"),
+        ("z", "[1]", "no such input"),
+    ] {
+        let arguments = json!([{"uri": client.uri, "inputs": {name: typed}}]);
+        let error =
+            client.error("workspace/executeCommand", json!({"command": "tensorlint.runGraph", "arguments": arguments}));
+        assert_has(error["message"].as_str().unwrap(), &[said]);
+    }
+}
