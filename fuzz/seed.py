@@ -53,6 +53,8 @@ def main() -> None:
                 add("text", b'#include "onnx/defs/parser.h"\nconst char* code = R"ONNX(\n' + text + b')ONNX";\n')
         elif path.suffix in (".onnx", ".mlmodel"):
             add("protobuf", path.read_bytes())
+        elif path.suffix == ".py" and "samples" in path.parts and "sources" in path.parts:
+            add("text", path.read_bytes())
         elif path.suffix == ".pt2":
             add_archive(path)
         elif path.is_file() and path.is_relative_to(ROOT / "tests" / "frameworks" / "samples"):

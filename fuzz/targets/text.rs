@@ -27,6 +27,9 @@ fn look_around(source: &dyn Source, text: &str, offset: usize) {
 }
 
 fuzz_target!(|text: &str| {
+    if text.contains("def ") {
+        tensorlint_formats::origins::python::Outline::of(text);
+    }
     let context = Context::of(match text.as_bytes() {
         [b'i', b'm', ..] => "absent/m.py",
         [b'#', b'i', ..] => "absent/m.cpp",

@@ -56,7 +56,11 @@ local function go_to(location, lack)
   end
   -- A binary model has its lines only once it is loaded.
   vim.fn.bufload(vim.uri_to_bufnr(location.uri))
-  vim.lsp.util.show_document(location, client.offset_encoding, { reuse_win = true, focus = true })
+  vim.lsp.util.show_document(
+    location --[[@as lsp.Location]],
+    client.offset_encoding,
+    { reuse_win = true, focus = true }
+  )
 end
 
 function M.go_to_node()

@@ -51,6 +51,20 @@ pub(super) struct Fault {
     pub trail: Vec<(Option<Origin>, Place)>,
 }
 
+/// A fault on a line of the module. Lines count from 0.
+#[derive(Debug, PartialEq)]
+pub struct LineFault {
+    pub line: usize,
+    pub code: Code,
+    pub severity: Severity,
+    /// Its node, and its message.
+    pub at: Place,
+    /// Each step, with its line in this module if it has one.
+    pub trail: Vec<(Option<usize>, Place)>,
+    /// How many more nodes from this line have a fault of this kind.
+    pub others: usize,
+}
+
 /// A line of the model's text, from 0, and what is said of it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Place {

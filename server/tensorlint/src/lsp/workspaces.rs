@@ -17,8 +17,14 @@ const LEAST_KEPT: Duration = Duration::from_millis(900);
 #[derive(Default)]
 pub(super) struct Workspaces {
     folders: OnceLock<Vec<PathBuf>>,
-    /// By their roots, each with the time until which it is kept.
-    listed: Mutex<HashMap<Vec<PathBuf>, (Instant, Arc<Workspace>)>>,
+    /// By their roots.
+    listed: Mutex<HashMap<Vec<PathBuf>, Listing>>,
+}
+
+#[derive(Clone)]
+struct Listing {
+    workspace: Arc<Workspace>,
+    kept_until: Instant,
 }
 
 impl Workspaces {
@@ -37,12 +43,12 @@ impl Workspaces {
             None => vec![project_of(file, std::env::current_dir().ok().as_deref())],
         };
         let (start, earlier) = (Instant::now(), lock(&self.listed).get(&roots).cloned());
-        if let Some((_, kept)) = earlier.filter(|(until, _)| start < *until) {
-            return kept;
+        if let Some(earlier) = earlier.filter(|earlier| start < earlier.kept_until) {
+            return earlier.workspace;
         }
         let workspace = Arc::new(Workspace::list(&roots));
-        let until = Instant::now() + LEAST_KEPT.max(start.elapsed() * KEPT_FOR);
-        lock(&self.listed).insert(roots, (until, workspace.clone()));
+        let kept_until = Instant::now() + LEAST_KEPT.max(start.elapsed() * KEPT_FOR);
+        lock(&self.listed).insert(roots, Listing { workspace: workspace.clone(), kept_until });
         workspace
     }
 }
