@@ -213,3 +213,16 @@ def test_one_activation_is_set_beside_another(tmp_path):
     reference = f"{signature} <float a = {{0}}, float b = {{6}}> {{ clipped = Clip (X, a, b) Y = Softmax (clipped) }}"
     answer = diff(tmp_path, reference, f"{signature} {{ v = Relu (X) Y = Softmax (v) }}")
     assert (first_suspect(answer), answer["differences"][0]["reference"]) == ("v", "clipped")
+
+
+def test_a_norm_is_blamed_and_not_the_convolution_that_the_reference_has_folded_it_into(tmp_path):
+    signature = "g (float[N,2,5] X) => (float[N,2,5] Y)"
+    # Each variance and the right epsilon, 0.25, add up to 16, so the norm divides by 4.
+    folded = f"{signature} <float[2,2,1] W = {{0.25, 0.5, 0.75, -1}}> {{ n = Conv (X, W) Y = Tanh (n) }}"
+    weights = (
+        "float[2,2,1] W = {1, 2, 3, -4}, float[2] one = {1, 1}, float[2] zero = {0, 0}, float[2] v = {15.75, 15.75}"
+    )
+    nodes = "c = Conv (X, W) n = BatchNormalization <epsilon = EPSILON> (c, one, zero, zero, v) Y = Tanh (n)"
+    right, wrong = (f"{signature} <{weights}> {{ {nodes.replace('EPSILON', it)} }}" for it in ("0.25", "0.7"))
+    assert diff(tmp_path, folded, right)["verdict"] == "same"
+    assert first_suspect(diff(tmp_path, folded, wrong)) == "n"

@@ -21,6 +21,8 @@ const MOST_COMPARED: usize = 200;
 const MOST_BEFORE: usize = 3;
 const MOST_LAYOUTS: usize = 4;
 const MOST_SUSPECTS: usize = 24;
+/// A fault in the convolution itself leaves the value after it further off than this.
+const MOST_ERROR_OF_A_NORM: f64 = 0.05;
 
 /// Positions in the traces.
 pub(super) struct Location {
@@ -46,6 +48,8 @@ pub(super) fn locate(reference: &Side, candidate: &Side, target: usize, wanted: 
         .iter()
         .find_map(with_counterpart)
         .or_else(|| others.iter().filter(|_| telling.is_empty()).find_map(with_counterpart));
+    let norm = evident.and_then(|pair| folded_norm(reference, candidate, pair, &telling));
+    let evident = norm.or(evident);
     let (shown, counterpart) = match evident {
         Some((shown, counterpart)) => (shown, Some(counterpart)),
         None if candidate.trace.failure.is_some() => (target, counterpart(reference, candidate, target, &missing)),
@@ -57,7 +61,26 @@ pub(super) fn locate(reference: &Side, candidate: &Side, target: usize, wanted: 
     if let Some(&earlier) = telling.first().filter(|first| !suspects.contains(first)) {
         suspects.insert(suspects.len().min(MOST_BEFORE), earlier);
     }
+    suspects.sort_by_key(|&suspect| norm.is_none_or(|(norm, _)| suspect != norm));
     Location { suspects, shown, counterpart, missing }
+}
+
+/// The reference may have folded a norm into its convolution. The candidate's convolution is then rightly far from that,
+/// and the norm after it is the value that comes close.
+fn folded_norm(
+    reference: &Side,
+    candidate: &Side,
+    (shown, counterpart): (usize, usize),
+    wrong: &[usize],
+) -> Option<(usize, usize)> {
+    let close_to = |position: usize| candidate.partners[position].filter(|it| it.likeness == Likeness::Close);
+    if !candidate.entry(shown).has(Trait::Convolves) || close_to(shown).is_some() {
+        return None;
+    }
+    let next = wrong.iter().copied().find(|&position| position > shown && !candidate.entry(position).is_step)?;
+    let partner = close_to(next).filter(|it| it.error < MOST_ERROR_OF_A_NORM)?.entry;
+    // The reference may add its bias in a node of its own.
+    (partner == counterpart || reference.entry(partner).operands.contains(&counterpart)).then_some((next, partner))
 }
 
 /// Whether two models would hardly agree on it by chance, as they may on a mask or a size.

@@ -96,7 +96,9 @@ impl Contrast<'_> {
 
     fn other_constant(&self) -> Option<String> {
         let wanted = constants(self.reference, self.wanted);
-        for (entry, found) in constants(self.candidate, self.found) {
+        // What an op works out from its weights on the way has no name in the file.
+        let is_written = |(entry, _): &(&Entry, &Tensor)| !entry.is_step || entry.node.is_none();
+        for (entry, found) in constants(self.candidate, self.found).into_iter().filter(is_written) {
             let alike: Vec<&Tensor> = wanted.iter().map(|it| it.1).filter(|it| it.len() == found.len()).collect();
             let is_direct = |other: &Tensor| {
                 self.wanted.operands.iter().any(|&it| self.reference.entry(it).tensor() == Some(other))
@@ -104,7 +106,10 @@ impl Contrast<'_> {
             if alike.iter().any(|other| is_direct(other) && Measure::Worst.error(found, other) < 1e-6) {
                 continue;
             }
-            let have_one_op = self.found.op_name() == self.wanted.op_name();
+            // On other data, as before a norm that the reference has folded, another constant is to be expected.
+            let is_right =
+                |&it: &usize| self.candidate.entry(it).basis == Basis::Constants || self.candidate.is_paired(it);
+            let have_one_op = self.found.op_name() == self.wanted.op_name() && self.found.operands.iter().all(is_right);
             if let Some(how) = alike.iter().find_map(|other| how_changed(found, other, have_one_op && is_direct(other)))
             {
                 return Some(format!("reads {}, {how}", entry.name.quoted()));
