@@ -175,9 +175,18 @@ class VSCode(Editor):
 
     def rename_in_explorer(self, path: Path, name: str) -> None:
         self.command("Explorer: Focus on Folders View")
-        self.press("Home")
         rows = self.find(".explorer-folders-view .monaco-list-row")
         parent = rows.filter(has_text=path.parent.name)
+
+        def scroll_to_the_top() -> int:
+            """Only the rows in sight exist, and the Explorer may still be scrolling to the open file."""
+            self.find(".explorer-folders-view").hover()
+            self.page.mouse.wheel(0, -10_000)
+            self.press("Home")
+            self.page.wait_for_timeout(500)
+            return parent.count()
+
+        until(scroll_to_the_top)
         if parent.get_attribute("aria-expanded") != "true":
             parent.click()
         rows.filter(has_text=path.name).click(button="right")
