@@ -1,4 +1,4 @@
-"""PyTorch networks for `converted_pairs.py`. Two have trained weights, and the rest are small and seeded."""
+"""PyTorch networks for the benchmarks. Two have trained weights, and the rest are small and seeded."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -89,6 +89,19 @@ def whisper() -> Network:
     return network(model, {"input_features": torch.randn(2, 80, 100)}, (0,))
 
 
+def yolos() -> Network:
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 48}
+    config = transformers.YolosConfig(**sizes, image_size=[48, 48], num_detection_tokens=5, initializer_range=0.2)
+    return network(transformers.YolosForObjectDetection(config), {"pixel_values": torch.randn(2, 3, 64, 64)}, (0,))
+
+
+def detr() -> Network:
+    sizes = {"d_model": 32, "encoder_layers": 1, "decoder_layers": 2, "encoder_ffn_dim": 48, "decoder_ffn_dim": 48}
+    backbone = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1], out_features=["stage2"])
+    config = transformers.DetrConfig(**sizes, backbone_config=backbone, num_queries=5, init_std=0.2)
+    return network(transformers.DetrForObjectDetection(config), {"pixel_values": torch.randn(2, 3, 64, 64)}, (0,))
+
+
 def from_timm(name: str, side: int = 64, **options: Any) -> Network:
     return vision(timm.create_model(name, num_classes=10, **options), side)
 
@@ -126,5 +139,7 @@ ARCHITECTURES: dict[str, Callable[[], Network]] = {
     "mixer": lambda: from_timm("mixer_s32_224", img_size=64),
     "squeezenet": lambda: vision(torchvision.models.squeezenet1_1(num_classes=10), 70, (0, 2, 3)),
     "regnet": lambda: vision(torchvision.models.regnet_y_400mf(num_classes=10)),
+    "yolos": yolos,
+    "detr": detr,
     "rnn": lambda: recurrent(nn.RNN, bidirectional=True),
 }

@@ -6,6 +6,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `engine` | Evaluates nodes, and notes [`ItemFault`]s on them |
+//! | `cost` | Counts parameters, multiply-adds and memory |
 //! | `trail` | Follows a size, a dtype or a value back to where it was made |
 //! | `running` | Runs a model and finds its ranges, for spot-checks |
 //! | `editing` | Builds the graph edits of a fix |
@@ -17,6 +18,7 @@
 //! | `fixing`, `run`, `surgery`, `precision`, `comparing` | Try and apply fixes, run a model for its outputs, change it, narrow its floats, and compare it with another |
 
 pub mod comparing;
+pub mod cost;
 pub mod diagnostics;
 pub mod precision;
 pub mod surgery;

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use tensorlint_formats::Source;
 use tensorlint_formats::origins::{Origin, Origins};
-use tensorlint_graph::Role;
+use tensorlint_graph::{Role, limits};
 use tensorlint_ops::Trait;
 
 use crate::Diagnostic;
@@ -60,6 +60,20 @@ impl Tracer<'_> {
 
     pub fn recorded(&self, item: &ItemView<'_>) -> Option<Origin> {
         self.origins.of(self.source, item.node()?)
+    }
+
+    /// The name and the class of each module around a node: from its label, or else from what the exporter has recorded.
+    pub fn modules(&self, item: &ItemView<'_>) -> Option<Vec<(String, String)>> {
+        if let Some(path) = item.node()?.module_path() {
+            let names = path.split('/').filter(|name| !name.is_empty()).take(limits::MODULE_DEPTH);
+            return Some(names.map(|name| (name.to_owned(), String::new())).collect());
+        }
+        let modules = self.recorded(item)?.modules;
+        let named = modules.windows(2).map(|pair| {
+            let own = pair[1].path.strip_prefix(&pair[0].path).unwrap_or(&pair[1].path);
+            (own.trim_start_matches('.').to_owned(), pair[1].class.clone())
+        });
+        Some(named.collect()).filter(|_| !modules.is_empty())
     }
 
     /// An optimizer makes nodes without a trace. If all before and after one came from the same line, so did it.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use tensorlint_graph::{Edit, Literal};
+use tensorlint_graph::{Edit, Literal, Model};
 
 use crate::atomic::Staged;
 use crate::contents::{Contents, LoadError, read_contents};
@@ -12,7 +12,7 @@ use crate::convert::{self, Notes, undo};
 use crate::encoding::Encoding;
 use crate::external;
 use crate::mapped::{Digest, Mapped, Stamp};
-use crate::onnx_binary::BinarySource;
+use crate::onnx_binary::{Binary, BinarySource};
 use crate::watch::Watch;
 use crate::{Context, Document};
 
@@ -133,11 +133,20 @@ impl File {
 
     /// Writes a binary model to `output` with `edits` made, which may replace its weights.
     pub fn save_edited(&self, edits: &[Edit], output: &Path) -> Result<Notes, String> {
+        convert::write_edited(self.unchanged_binary()?, edits, output)
+    }
+
+    /// Writes a later version of a binary model to `output`, which may be its own path. Its weights are streamed.
+    pub fn save_model(&self, model: &Model, output: &Path) -> Result<Notes, String> {
+        convert::write_model(self.unchanged_binary()?, model, output)
+    }
+
+    fn unchanged_binary(&self) -> Result<&Binary, String> {
         let Form::Binary(source) = &self.form else {
             return Err(format!("{} is no binary model", self.path.display()));
         };
         self.verify()?;
-        convert::write_edited(&source.binary, edits, output)
+        Ok(&source.binary)
     }
 
     /// Writes an edited version of an ONNX model to `output`, as text or binary according to that name.

@@ -32,6 +32,7 @@ pub use context::Context;
 pub use document::{Document, format};
 pub use file::{File, load};
 pub use hidden_names::HiddenNames;
+pub use mapped::is_standard_input;
 pub use onnx_text::lexer::unquote;
 pub use onnx_text::{Effort, FormatError, parse_type};
 pub use source::{Severity, Source, TextEdit, TextFault, TextFix, Token, TokenKind};

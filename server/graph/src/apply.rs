@@ -24,6 +24,10 @@ impl Model {
         model.graph = editor.graph(&self.graph)?;
         let mut functions = Vec::new();
         for function in self.functions.iter() {
+            if editor.edits.get(&function.header.id).is_some_and(|edits| matches!(edits[..], [Edit::Remove(_)])) {
+                editor.take(function.header.id);
+                continue;
+            }
             let (header, body) = (editor.header(&function.header)?, editor.graph(&function.body)?);
             let is_same = header == function.header && Arc::ptr_eq(&body, &function.body);
             functions.push(if is_same {
@@ -73,6 +77,21 @@ impl<'a> Editor<'a> {
     fn fresh_id(&mut self) -> ItemId {
         self.next_id += 1;
         ItemId(self.next_id)
+    }
+
+    /// A copy of a node that is inserted, with a new id for it and for everything in its subgraphs.
+    fn numbered(&mut self, node: &Node) -> Arc<Node> {
+        let mut node = Node { id: self.fresh_id(), ..node.clone() };
+        for attribute in &mut node.attributes {
+            let AttrValue::Graph(graph) = &mut attribute.value else { continue };
+            let graph = Arc::make_mut(graph);
+            graph.id = self.fresh_id();
+            for decls in [&mut graph.inputs, &mut graph.outputs, &mut graph.locals] {
+                *decls = decls.iter().map(|decl| Arc::new(Decl { id: self.fresh_id(), ..Decl::clone(decl) })).collect();
+            }
+            graph.nodes = graph.nodes.iter().map(|inner| self.numbered(inner)).collect();
+        }
+        Arc::new(node)
     }
 
     fn header(&mut self, header: &Header) -> Option<Header> {
@@ -171,8 +190,8 @@ impl<'a> Editor<'a> {
         let mut removed_attributes = Vec::new();
         for edit in self.take(original.id) {
             match edit {
-                Edit::InsertBefore(_, new) => result.before.push(Arc::new(Node { id: self.fresh_id(), ..new.clone() })),
-                Edit::InsertAfter(_, new) => result.after.push(Arc::new(Node { id: self.fresh_id(), ..new.clone() })),
+                Edit::InsertBefore(_, new) => result.before.push(self.numbered(new)),
+                Edit::InsertAfter(_, new) => result.after.push(self.numbered(new)),
                 Edit::Remove(_) => is_removed = true,
                 Edit::MoveBefore { .. } => result.is_moved = true,
                 // This waits, since other edits count the attributes as they were.

@@ -11,7 +11,7 @@ use crate::{Attribute, Decl, ItemId, Literal, Name, Node, Opset, Place, Role, Ty
 pub enum Edit {
     InsertBefore(ItemId, Node),
     InsertAfter(ItemId, Node),
-    /// Removes a node or a declaration.
+    /// Removes a node, a declaration, or the function that has this header.
     Remove(ItemId),
     /// Moves a node, with its comments, to just before another. Moves to one place keep their order.
     MoveBefore {

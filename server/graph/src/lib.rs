@@ -4,12 +4,14 @@
 //! the old one, so whoever holds both can find what changed by comparing pointers ([`List::diff`]).
 //! This crate knows no file format, no offsets and no I/O: a position is a [`Place`], which a reader turns into a range.
 
+pub mod amounts;
 pub mod code;
 
 mod apply;
 mod attribute;
 mod data;
 mod dialect;
+mod differences;
 mod dtype;
 mod edit;
 mod fact;
@@ -50,6 +52,8 @@ pub use value_range::{ValueRange, brief};
 pub mod limits {
     /// How deep subgraphs, types and function calls may nest, as in onnx.
     pub const NESTING: usize = 100;
+    /// How many levels of a module path count.
+    pub const MODULE_DEPTH: usize = 12;
     /// The most axes a tensor may have.
     pub const RANK: usize = 64;
     /// The most nodes a model may have.

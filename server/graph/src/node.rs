@@ -87,6 +87,11 @@ impl Node {
         [self.name].iter().chain(&self.outputs).copied().find(|name| !name.is_empty()).unwrap_or(self.op)
     }
 
+    /// The path in a label or a result's name such as `/encoder/layer.0/Add`, without its last step.
+    pub fn module_path(&self) -> Option<&'static str> {
+        [self.name].iter().chain(self.outputs.first()).find_map(|name| Some(name.as_str().rsplit_once('/')?.0))
+    }
+
     /// The position of the attribute called `name`.
     pub fn attribute_index(&self, name: &str) -> Option<usize> {
         self.attributes.iter().position(|attribute| attribute.name == name)

@@ -5,7 +5,6 @@
 //! What an editor asks for at every move of the cursor costs what it shows, not what the file holds.
 
 mod completion;
-mod cost;
 mod cursor;
 mod diff;
 pub mod exports;
@@ -37,7 +36,6 @@ pub use mentions::Mention;
 pub use outline::{Entry, EntryKind, outline};
 pub use picture::{Drawn, Edge, Focus, Match, Picture, Vertex, VertexKind};
 pub use refactor::{Action, Refactoring};
-pub use rename::RenameError;
 pub use short_names::ShortName;
 pub use signature::{Parameter, Signature, signature_at};
 pub use snapshot::Snapshot;

@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use tensorlint_analysis::{ItemView, ScopeView, ValueView};
+use tensorlint_analysis::{ScopeView, ValueView};
 use tensorlint_dims::{Dim, Symbol};
-use tensorlint_graph::{Decl, Function, Graph, Name, Part, Place, Role};
+use tensorlint_graph::{Decl, Function, Name, Part, Place, Role};
 
 use crate::Snapshot;
 use crate::snapshot::View;
@@ -79,7 +79,7 @@ impl<'a> View<'a> {
     pub fn places(&self, named: &Named<'a>) -> Places {
         let mut places = Vec::new();
         match named {
-            Named::Value(value) => of_value(value, &mut places),
+            Named::Value(value) => return value.mentions(),
             Named::Dim(name) => self.each_dim(|scope, role, decl, axis, written| {
                 if written == name.as_str()
                     || Dim::named(written)
@@ -111,41 +111,4 @@ impl<'a> View<'a> {
             }
         }
     }
-}
-
-fn of_value(value: &ValueView<'_>, places: &mut Places) {
-    let name = value.name();
-    let mut add = |item: &ItemView<'_>, is_definition: bool| match item.node() {
-        Some(node) if is_definition => {
-            places.extend(positions(&node.outputs, name).map(|index| (node.id.at(Part::Output(index)), true)));
-        }
-        Some(node) => of_operands(node, name, places),
-        None => places.push((item.id().at(Part::Name), is_definition)),
-    };
-    value.definers().iter().for_each(|item| add(item, true));
-    // An output both reads and declares its value.
-    let users = value.users().into_iter().filter(|item| item.node().is_some());
-    users.chain(value.declarations()).for_each(|item| add(&item, false));
-    let mut seen = rustc_hash::FxHashSet::default();
-    places.retain(|(place, _)| seen.insert(*place));
-}
-
-fn positions(names: &[Name], name: Name) -> impl Iterator<Item = usize> {
-    (0..names.len()).filter(move |&index| names[index] == name)
-}
-
-/// Where `node` reads `name`, itself or in its subgraphs. The reader bounds their depth.
-fn of_operands(node: &tensorlint_graph::Node, name: Name, places: &mut Places) {
-    places.extend(positions(&node.inputs, name).map(|index| (node.id.at(Part::Input(index)), false)));
-    for graph in node.subgraphs().filter(|graph| !defines(graph, name)) {
-        let decls = graph.outputs.iter().chain(graph.locals.iter()).filter(|decl| decl.name == name);
-        places.extend(decls.map(|decl| (decl.id.at(Part::Name), false)));
-        graph.nodes.iter().for_each(|node| of_operands(node, name, places));
-    }
-}
-
-fn defines(graph: &Graph, name: Name) -> bool {
-    let initializers = graph.locals.iter().filter(|decl| decl.data.is_some());
-    graph.inputs.iter().chain(initializers).any(|decl| decl.name == name)
-        || graph.nodes.iter().any(|node| node.outputs.contains(&name))
 }

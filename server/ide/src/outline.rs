@@ -3,15 +3,13 @@
 use std::ops::Range;
 
 use tensorlint_formats::{Document, Source};
-use tensorlint_graph::{Decl, Graph, ItemId, List, Node, Part};
+use tensorlint_graph::{Decl, Graph, ItemId, List, Node, Part, limits};
 
 use crate::markup::excerpt;
 use crate::show;
 
 /// The most entries of one file.
 pub(crate) const MOST_ENTRIES: usize = 5000;
-/// How deep module paths are followed.
-pub(crate) const DEEPEST: usize = 12;
 
 /// What an [`Entry`] stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,17 +45,13 @@ pub(crate) struct Module {
     pub nodes: Range<usize>,
 }
 
-pub(crate) fn path(node: &Node) -> Option<&'static str> {
-    [node.name].iter().chain(node.outputs.first()).find_map(|name| Some(name.as_str().rsplit_once('/')?.0))
-}
-
 /// At most `most` of a graph's modules, the outermost by preference, each before those inside it.
 /// A node with no path belongs to a module only if nodes of that module come both before and after it.
 pub(crate) fn modules(graph: &Graph, most: usize) -> Vec<Module> {
     let (mut modules, mut open) = (Vec::<Module>::new(), Vec::<usize>::new());
-    for (index, path) in graph.nodes.iter().enumerate().filter_map(|(index, node)| Some((index, path(node)?))) {
+    for (index, path) in graph.nodes.iter().enumerate().filter_map(|(index, node)| Some((index, node.module_path()?))) {
         let mut depth = 0;
-        for name in path.split('/').filter(|name| !name.is_empty()).take(DEEPEST) {
+        for name in path.split('/').filter(|name| !name.is_empty()).take(limits::MODULE_DEPTH) {
             if open.get(depth).is_none_or(|&module| modules[module].name != name) {
                 open.truncate(depth);
                 open.push(modules.len());
@@ -68,7 +62,7 @@ pub(crate) fn modules(graph: &Graph, most: usize) -> Vec<Module> {
         }
         open.truncate(depth);
     }
-    for depth in (1..DEEPEST).rev() {
+    for depth in (1..limits::MODULE_DEPTH).rev() {
         if modules.len() > most {
             modules.retain(|module| module.depth < depth);
         }

@@ -5,11 +5,14 @@ use tensorlint_analysis::surgery::Operation;
 use tensorlint_analysis::{ItemView, ValueView};
 use tensorlint_dims::{Dim, Symbol};
 use tensorlint_formats::TextEdit;
-use tensorlint_graph::{Decl, Dialect, Graph, Name, Part, Role, TextKind};
+use tensorlint_graph::{Decl, Dialect, Graph, ItemId, Name, Part, Role, TextKind};
 
 use crate::snapshot::View;
 use crate::subject::{Subject, declared_dims};
 use crate::{Snapshot, diff};
+
+/// The opsets that runtimes and accelerators most often stop at.
+const COMMON_OPSETS: [i64; 6] = [11, 13, 17, 18, 21, 23];
 
 /// A change on offer.
 #[derive(Clone, Debug, PartialEq)]
@@ -67,6 +70,16 @@ fn operations(view: &View<'_>, item: Option<&ItemView<'_>>, offset: usize) -> Ve
     if is_on_name || item.and_then(main_declaration).is_some() {
         offers.push(("Write inferred types into the declarations".into(), Operation::Annotate));
     }
+    if is_on_name {
+        offers.push(("Fold what is constant".into(), Operation::Fold));
+    }
+    if view.source.place_at(offset).is_some_and(|place| place.item == model.header.id && place.item != ItemId::NONE) {
+        let now = model.header.opset(Name::EMPTY);
+        let others = COMMON_OPSETS.into_iter().filter(|&version| now.is_some_and(|now| now != version));
+        offers.extend(
+            others.map(|version| (format!("Convert the model to opset {version}"), Operation::Opset { version })),
+        );
+    }
     offers
 }
 
@@ -81,9 +94,10 @@ fn of_value(value: &ValueView<'_>) -> Vec<Offer> {
     if value.scope().is_main() && value.definer().is_some_and(|definer| definer.node().is_some()) {
         let (quoted, name) = (value.quoted(), value.name().to_string());
         if !value.is_output() {
-            offers.push((format!("Expose {quoted} as an output"), Operation::Expose { value: name.clone() }));
+            offers.push((format!("Expose {quoted} as an output"), Operation::Expose { values: vec![name.clone()] }));
         }
-        offers.push((format!("Extract what {quoted} depends on to a new model"), Operation::Extract { value: name }));
+        let extracting = Operation::Extract { values: vec![name], from: Vec::new() };
+        offers.push((format!("Extract what {quoted} depends on to a new model"), extracting));
     }
     offers
 }
@@ -120,7 +134,10 @@ fn least_size(view: &View<'_>, symbol: Symbol) -> i64 {
 
 fn of_fixed_axis(item: &ItemView<'_>, decl: &Decl, axis: usize, size: &Dim) -> Vec<Offer> {
     let graph = item.scope().graph();
-    let freeing = |inputs| Operation::FreeAxis { inputs, axis, name: fresh_name(graph, axis) };
+    let freeing = |inputs: Vec<String>| Operation::FreeAxes {
+        axes: inputs.into_iter().map(|input| (input, axis)).collect(),
+        name: fresh_name(graph, axis),
+    };
     let title = format!("Make axis {axis} of {} dynamic", decl.name.quoted());
     let mut offers = vec![(title, freeing(vec![decl.name.to_string()]))];
     let mut alike = Vec::new();

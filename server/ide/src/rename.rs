@@ -2,31 +2,14 @@
 
 use std::ops::Range;
 
-use tensorlint_analysis::ValueView;
-use tensorlint_dims::{Dim, Symbol};
+use tensorlint_analysis::surgery::{RenameError, rename_dim, rename_value};
 use tensorlint_formats::TextEdit;
-use tensorlint_graph::{Dialect, Edit, Function, Graph, Name, Part, Role};
+use tensorlint_graph::{Dialect, Edit, Function, Name};
 use tensorlint_ops::schema;
 
 use crate::Snapshot;
 use crate::mentions::Named;
 use crate::snapshot::View;
-
-#[derive(Debug, PartialEq, thiserror::Error)]
-pub enum RenameError {
-    #[error("a name cannot be empty")]
-    Empty,
-    #[error("{} already names a value here", .0.quoted())]
-    ValueTaken(Name),
-    #[error("{} already names a dim, and the two would become one", .0.quoted())]
-    DimTaken(Name),
-    #[error("{} already names an operator of this domain", .0.quoted())]
-    OpTaken(Name),
-    #[error("{} is also read by the model's training_info or by a list of graphs, which the text cannot show", .0.quoted())]
-    Hidden(Name),
-    #[error("this change cannot be written in this file's syntax")]
-    Unwritable,
-}
 
 impl Snapshot<'_> {
     /// The range and the present name of what can be renamed at `offset`.
@@ -44,12 +27,8 @@ impl Snapshot<'_> {
         let edits = match &named {
             _ if new.is_empty() => Err(RenameError::Empty),
             _ if new == named.name() => Ok(Vec::new()),
-            Named::Value(value) if is_taken(value, new) => Err(RenameError::ValueTaken(new)),
-            Named::Value(value) if self.document.hidden_names().is_read(value.name()) => {
-                Err(RenameError::Hidden(value.name()))
-            }
-            Named::Value(_) => Ok(view.places(&named).into_iter().map(|(place, _)| Edit::Rename(place, new)).collect()),
-            Named::Dim(old) => of_dim(&view, *old, new),
+            Named::Value(value) => rename_value(value, new, &self.document.hidden_names()),
+            Named::Dim(old) => rename_dim(view.inference.model(), *old, new),
             Named::Function(function) => of_function(&view, &named, function, new),
         };
         Some(edits.and_then(|edits| view.source.spell(&edits).ok_or(RenameError::Unwritable)))
@@ -59,37 +38,6 @@ impl Snapshot<'_> {
 /// Another framework's file also names its values where the graph does not, as in a signature.
 fn is_onnx(view: &View<'_>) -> bool {
     view.source.model().dialect == Dialect::Onnx
-}
-
-/// Whether `name` is in use in the value's graph, one around it or one inside it. ONNX lets no name shadow another.
-pub(crate) fn is_taken(value: &ValueView<'_>, name: Name) -> bool {
-    let mut scope = value.scope();
-    let mut is_found = false;
-    scope.graph().walk(&mut |graph| is_found |= mentions(graph, name));
-    while let Some(parent) = scope.parent().filter(|_| scope.function().is_none()) {
-        scope = parent.scope();
-        is_found |= mentions(scope.graph(), name);
-    }
-    is_found
-}
-
-fn mentions(graph: &Graph, name: Name) -> bool {
-    [Role::Input, Role::Output, Role::Local].iter().any(|&role| graph.decls(role).iter().any(|decl| decl.name == name))
-        || graph.nodes.iter().any(|node| node.inputs.contains(&name) || node.outputs.contains(&name))
-}
-
-fn of_dim(view: &View<'_>, old: Name, new: Name) -> Result<Vec<Edit>, RenameError> {
-    let (symbol, mut edits, mut is_taken) = (Symbol::named(&old), Vec::new(), false);
-    view.each_dim(|_, _, decl, axis, written| {
-        is_taken |= written == new.as_str();
-        let renamed = (written == old.as_str()).then_some(new).or_else(|| {
-            let expression =
-                Dim::named(written).named_expression().filter(|expression| expression.symbols().contains(&symbol))?;
-            Some(Name::new(&expression.substitute(&|found| (*found == symbol).then(|| Dim::named(&new))).to_string()))
-        });
-        edits.extend(renamed.map(|name| Edit::Rename(decl.id.at(Part::Dim(axis)), name)));
-    });
-    if is_taken { Err(RenameError::DimTaken(new)) } else { Ok(edits) }
 }
 
 fn of_function<'a>(

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use tensorlint_analysis::{Analysis, Control, Options};
-use tensorlint_formats::Severity;
+use tensorlint_formats::{Severity, is_standard_input};
 
 use crate::inputs::read_real_inputs;
 use crate::{JobError, Opened};
@@ -44,6 +44,9 @@ pub fn check(
     spot_checks: SpotChecks<'_>,
     control: &Control,
 ) -> Result<Checked, JobError> {
+    if fixing != Fixing::None && is_standard_input(path) {
+        return Err(JobError::NoFileToChange);
+    }
     let mut checked = Checked { opened: Opened::with_options(path, options)?, applied: Vec::new(), notes: Vec::new() };
     let mut given = None;
     // A text that cannot be read has lost inputs, and its own diagnostics say why.

@@ -39,6 +39,10 @@ pub enum JobError {
     Format { path: PathBuf, line: Option<usize>, cause: FormatError },
     #[error("cannot write {}: only a file that is one ONNX model can be annotated", .0.display())]
     NotAnnotatable(PathBuf),
+    #[error("cannot edit {}: only a file that is one ONNX model can be edited", .0.display())]
+    NotEditable(PathBuf),
+    #[error("standard input is no file that could be changed in place")]
+    NoFileToChange,
     #[error("this change cannot be written in this file's syntax")]
     Unwritable,
     #[error("there is nothing to change")]

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tensorlint_formats::table;
+use tensorlint_formats::{is_standard_input, table};
 
 use crate::JobError;
 use crate::settings::Config;
@@ -24,7 +24,7 @@ pub fn find(paths: &[PathBuf], is_wanted: fn(&Path) -> bool, excludes_named: boo
     let mut seen = std::collections::HashSet::new();
     let mut found = Vec::new();
     for root in paths {
-        let is_named = !root.is_dir() || table::is_package(root);
+        let is_named = is_standard_input(root) || !root.is_dir() || table::is_package(root);
         for path in if is_named { vec![root.clone()] } else { walk(root, is_wanted)? } {
             let folder = path.parent().unwrap_or(&path).to_owned();
             let config = match configs.get(&folder) {

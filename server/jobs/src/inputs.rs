@@ -1,5 +1,6 @@
 //! Reading a model's inputs from files, as people save them: `.npz`, `.npy`, or a folder laid out as ONNX's test data.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use tensorlint_analysis::Analysis;
@@ -44,8 +45,13 @@ pub fn read_real_inputs(from: &Path, analysis: &Analysis) -> Result<Given, JobEr
 
 /// The inputs that have no default.
 pub(crate) fn required_inputs(graph: &Graph) -> Vec<&Decl> {
-    let has_default = |name: Name| graph.locals.iter().any(|local| local.name == name && local.data.is_some());
-    graph.inputs.iter().filter(|decl| decl.data.is_none() && !has_default(decl.name)).map(|decl| &**decl).collect()
+    let defaults: HashSet<Name> = graph.locals.iter().filter(|it| it.data.is_some()).map(|it| it.name).collect();
+    graph
+        .inputs
+        .iter()
+        .filter(|decl| decl.data.is_none() && !defaults.contains(&decl.name))
+        .map(|decl| &**decl)
+        .collect()
 }
 
 /// What goes by position goes to the inputs that have no default, as in ONNX's test data.

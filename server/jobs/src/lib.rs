@@ -10,12 +10,14 @@ pub mod files;
 pub mod format;
 pub mod infer;
 pub mod inputs;
+pub mod operate;
 pub mod precision;
 pub mod report;
 pub mod run;
 pub mod run_files;
 pub mod settings;
 pub mod sources;
+pub mod summary;
 pub mod typed_inputs;
 pub mod workspace;
 

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use tensorlint_analysis::{Analysis, Options};
-use tensorlint_formats::File;
+use tensorlint_formats::{File, Source};
+use tensorlint_graph::Dialect;
 
 use crate::JobError;
 use crate::settings::{Bindable, Bindings, Config};
@@ -33,6 +34,14 @@ impl Opened {
         let file = tensorlint_formats::load(path)?;
         let analysis = Analysis::new(file.document().clone(), options);
         Ok(Opened { path: path.to_owned(), file, analysis })
+    }
+
+    /// False for a program that holds ONNX text, and for another framework's file.
+    pub fn is_one_onnx_model(&self) -> bool {
+        let document = self.file.document();
+        let is_whole = |source: &dyn Source| source.extent() == (0..document.text().len_bytes());
+        self.file.is_binary()
+            || document.sources().any(|source| is_whole(source) && source.model().dialect == Dialect::Onnx)
     }
 
     /// Leaves its memory to the end of the process. Freeing a huge graph takes a good part of the time that reading it did.

@@ -1,14 +1,13 @@
 //! Running a model on inputs from files, and writing its outputs: `.npz` archives, or folders laid out as ONNX's test data.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use globset::Glob;
 use tensorlint_analysis::{Control, RunError, RunRequest, RunResult};
 use tensorlint_formats::atomic;
 use tensorlint_formats::tensor_files::{stage_npz, stage_pb};
-use tensorlint_graph::{Fact, Graph, Name, closest};
+use tensorlint_graph::{Fact, Name};
 
+use crate::infer::matching_values;
 use crate::inputs::{Given, input_files, is_npz, read_inputs};
 use crate::{JobError, Opened};
 
@@ -25,7 +24,8 @@ pub struct Task<'a> {
 pub fn run(opened: &Opened, task: &Task<'_>, control: &Control) -> Result<(RunResult, Vec<String>), JobError> {
     let (source, _) = opened.analysis.models().next().ok_or(RunError::NoGraph)?;
     let graph = &source.model().graph;
-    let values = matching_values(graph, task.values)?;
+    let mut values = matching_values(&[graph], task.values)?;
+    values.retain(|&name| graph.outputs.iter().all(|output| output.name != name));
     let mut sources = opened.file.with_weights_files();
     let mut given = Given::default();
     if let Some(from) = task.from {
@@ -43,32 +43,6 @@ pub fn run(opened: &Opened, task: &Task<'_>, control: &Control) -> Result<(RunRe
         write_values(to, "output", &[&result.outputs[..], &result.values].concat(), &sources)?;
     }
     Ok((result, given.notes))
-}
-
-/// The values of `graph` that any of `patterns` names, in its order and without its outputs.
-fn matching_values(graph: &Graph, patterns: &[String]) -> Result<Vec<Name>, JobError> {
-    let weights = graph.locals.iter().filter(|decl| decl.data.is_some());
-    let declared = graph.inputs.iter().chain(weights).map(|decl| decl.name);
-    let names: Vec<Name> = declared.chain(graph.nodes.iter().flat_map(|node| node.outputs.iter().copied())).collect();
-    let mut chosen = HashSet::new();
-    for pattern in patterns {
-        // A name may hold what a glob gives a meaning to.
-        let is_a_name = names.iter().any(|name| name.as_str() == pattern);
-        let glob = Glob::new(pattern).ok().filter(|_| !is_a_name).map(|glob| glob.compile_matcher());
-        let is_match =
-            |name: &Name| glob.as_ref().map_or(name.as_str() == pattern, |glob| glob.is_match(name.as_str()));
-        let found: Vec<Name> =
-            names.iter().copied().filter(|it| !it.is_empty() && !it.is_inline() && is_match(it)).collect();
-        if found.is_empty() {
-            let meant = closest(pattern, names.iter().map(|name| name.as_str())).map(Name::new);
-            return Err(JobError::NoSuchValue { pattern: Name::new(pattern), meant });
-        }
-        chosen.extend(found);
-    }
-    for output in graph.outputs.iter() {
-        chosen.remove(&output.name);
-    }
-    Ok(names.into_iter().filter(|name| chosen.remove(name)).collect())
 }
 
 /// The files that `count` values go to. In a folder, their names start with `stem`.

@@ -32,6 +32,7 @@ pub mod schema;
 pub mod targets;
 
 mod adapters;
+mod batching;
 mod evaluate;
 mod families;
 mod fault;
@@ -40,8 +41,10 @@ mod numeric;
 mod op;
 #[cfg(test)]
 mod operator_page;
+mod opsets;
 mod ranges;
 mod registry;
+mod rewriting;
 mod rules;
 mod semantics;
 mod sizes;
@@ -49,6 +52,7 @@ mod target;
 mod traits;
 
 pub use adapters::{adapters, valid_pool_is_pytorchs};
+pub use batching::{Batch, Batched, Placement, batch_node};
 pub use evaluate::{Applied, Host, NoBodies, Outcome, Reach, Settings, Site, Step, Trace, evaluate, trace};
 pub use families::pool::agreeing_pool;
 pub use families::resize::agreeing_resize_sizes;
@@ -56,7 +60,9 @@ pub use fault::{Aspect, At, Blame, Fault, Level, Requirement, Witness};
 pub use functions::{CallArguments, Functions};
 pub use numeric::MASKED;
 pub use op::{Computed, Inferred, Moved, Op, Refusal};
+pub use opsets::convert_opset;
 pub use registry::{Resolved, find_op, registered_ops};
+pub use rewriting::{Hindrance, Original};
 pub use rules::{Call, Cx, Given, Run, conforms};
 pub use target::Target;
 pub use tensorlint_graph::{Code, code};

@@ -2,6 +2,9 @@
 
 use tensorlint_graph::Tensor;
 
+use crate::batching::Batching;
+use crate::opsets::Conversion;
+use crate::rewriting::Rewritten;
 use crate::{Cx, Fault, Run, Trait, Traits};
 
 /// What a rule returns. `None` stops it early, so that `?` on any unknown fact ends it quietly; what it has set stays.
@@ -54,6 +57,8 @@ pub struct Op {
     pub(crate) kernel: Option<fn(&mut Run) -> Computed>,
     pub(crate) flow: Option<fn(&mut Cx) -> Inferred>,
     pub(crate) range: Option<fn(&mut Cx) -> Inferred>,
+    pub(crate) converts: Option<fn(&mut Conversion<'_>) -> Rewritten>,
+    pub(crate) batches: Option<fn(&mut Batching<'_>) -> Rewritten>,
     pub moved: Moved,
     traits: Traits,
     /// The operand whose elements are the result's shape.
@@ -77,6 +82,8 @@ impl Op {
             kernel: None,
             flow: None,
             range: None,
+            converts: None,
+            batches: None,
             moved: Moved::None,
             traits: Traits::NONE,
             shape_operand: None,
@@ -115,6 +122,17 @@ impl Op {
     /// written in terms of others, needs none. Without one, a result can be anything that its dtype holds.
     pub const fn range(self, range: fn(&mut Cx) -> Inferred) -> Op {
         Op { range: Some(range), ..self }
+    }
+
+    /// What a change of opset takes beyond what the schemas show: a change of meaning, or the op in terms of older ones.
+    pub(crate) const fn converts(self, hook: fn(&mut Conversion<'_>) -> Rewritten) -> Op {
+        Op { converts: Some(hook), ..self }
+    }
+
+    /// How a node that was traced on one sample is made to work on a batch. An op that works element by element, or
+    /// that takes the batch first, needs none.
+    pub(crate) const fn batches(self, hook: fn(&mut Batching<'_>) -> Rewritten) -> Op {
+        Op { batches: Some(hook), ..self }
     }
 
     /// Each element of each result is a copy of an element of the `moved` operands (or zero), chosen by the other

@@ -14,6 +14,14 @@ use crate::engine::{Cancelled, Control};
 /// A tensor of up to this many elements may hold sizes or scales, whose last digits count.
 const FEW: usize = 8;
 
+/// With more elements than this in its initializers, a model's weights are read again for each run, one at a time.
+const MOST_KEPT_WEIGHTS: usize = 200_000_000;
+
+fn weight_count(model: &Model) -> usize {
+    let literals = model.graph.inputs.iter().chain(model.graph.locals.iter()).filter_map(|decl| decl.data.as_ref());
+    literals.fold(0, |count, literal| count.saturating_add(literal.count()))
+}
+
 /// One tensor that a model gives. A tuple or a sequence gives several.
 #[derive(Clone)]
 pub(super) struct Output {
@@ -69,7 +77,7 @@ impl Runner<'_> {
             inputs: inputs.clone(),
             seed: variation.lost_bits.into(),
             limits: Limits { cancel: self.control.cancel.clone(), ..self.limits.clone() },
-            keeps_weights: true,
+            keeps_weights: weight_count(model) <= MOST_KEPT_WEIGHTS,
             keeps_steps: variation.keeps_steps,
             ..Request::default()
         };

@@ -92,6 +92,10 @@ pub(super) fn changed_rows(reference: &Model, candidate: &Model, purposes: &[Pur
     }
     let (wanted, mut rows) = (tables(reference), Vec::new());
     for table in tables(candidate) {
+        // An edited model shares its weights with the original.
+        if wanted.iter().any(|&other| std::ptr::eq(other, table)) {
+            continue;
+        }
         let alike = wanted.iter().filter(|other| other.shape == table.shape && other.dtype == table.dtype);
         for (found, other) in alike.filter_map(|other| table.tensor().ok().zip(other.tensor().ok())) {
             rows.extend(rows_that_differ(found, other).into_iter().take(MOST_ROWS - rows.len()));

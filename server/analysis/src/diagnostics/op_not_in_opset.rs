@@ -16,8 +16,9 @@ pub(crate) const DEFINITION: Definition = Definition {
 
 const PAGE: &str = r#"The operator exists, but not at the imported opset.
 
-The message says from which opset it exists. An unsafe fix imports that opset and rewrites the other nodes for it, as by
-moving their `axes` to an input. It is not offered if some node could not keep its meaning.
+The message says from which opset it exists. One unsafe fix imports that opset and rewrites the other nodes for it, as by
+moving their `axes` to an input. Another keeps the opset, and writes the operator in terms of older ones, as a Gelu with
+Erf. Neither is offered if some node could not keep its meaning.
 
 ```bad
 <ir_version: 9, opset_import: ["" : 17]>
@@ -39,4 +40,5 @@ fn show_once<'a>(_: Checked<'a>, draft: &mut Draft<'a>, item: &ItemView<'a>, _: 
 
 fn add_fixes<'a>(_: Checked<'a>, draft: &mut Draft<'a>, item: &ItemView<'a>, _: &Fault) {
     draft.fixes.extend(opsets::first_standard(item));
+    draft.fixes.extend(opsets::in_older_ops(item));
 }

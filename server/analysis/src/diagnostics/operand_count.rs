@@ -6,7 +6,7 @@ use tensorlint_ops::Fault;
 use tensorlint_ops::schema::{self, Schema};
 
 use crate::drafting::{Checked, Definition, Draft, Group};
-use crate::editing::{Fix, Plan, is_same_operand};
+use crate::editing::{Fix, Plan};
 use crate::engine::ItemView;
 
 pub(crate) const DEFINITION: Definition = Definition {
@@ -57,7 +57,7 @@ fn to_attributes(item: &ItemView<'_>) -> Option<Fix> {
     let mut moved = Vec::new();
     for index in schema.max_inputs..node.inputs.len() {
         let Some(value) = item.input(index) else { continue };
-        let formal = schema.attributes.iter().find(|it| is_same_operand(it.name, later.inputs[index].name))?;
+        let formal = schema.attributes.iter().find(|it| later.input_for(it.name) == Some(index))?;
         if node.attribute(formal.name).is_some() {
             return None;
         }

@@ -14,6 +14,7 @@ mod item_fault;
 mod link;
 mod meaning;
 mod memo;
+mod mentions;
 mod scope;
 mod store;
 mod view;

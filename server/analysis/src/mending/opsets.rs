@@ -3,7 +3,7 @@
 use tensorlint_graph::Opset;
 use tensorlint_ops::schema::{self, Schema};
 
-use crate::editing::{Fix, upgrading};
+use crate::editing::{Fix, decomposing, upgrading};
 use crate::engine::ItemView;
 
 /// The IR version that was current when `opset` of the default domain came out.
@@ -26,4 +26,10 @@ pub(crate) fn first_later(item: &ItemView<'_>, suits: impl Fn(&Schema) -> bool) 
     let mut later = schema::versions(&domain, &node.op).iter().filter(|it| it.since > now);
     let version = later.find(|it| !it.runtime_only && !it.deprecated && suits(it))?.since;
     Some(upgrading(Opset { domain, version }))
+}
+
+/// The fix that writes the node's operator in terms of those that the imported opset has.
+pub(crate) fn in_older_ops(item: &ItemView<'_>) -> Option<Fix> {
+    let node = item.node().filter(|node| node.canonical_domain().is_empty())?;
+    Some(decomposing(node.op, item.resolved()?.opset?))
 }

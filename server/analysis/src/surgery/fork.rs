@@ -1,25 +1,23 @@
 //! A model that edits are tried on, one round after another.
 
-use rustc_hash::FxHashSet;
 use tensorlint_dims::Symbol;
 use tensorlint_graph::{Edit, Model, Name};
 
+use super::Patient;
 use super::error::Obstacle;
 use crate::analysis::Analysis;
-use crate::engine::{Inference, Options, ScopeView};
+use crate::engine::{Inference, ScopeView};
 
 /// Both analyses are made without the declarations, which still tell of the old sizes.
 pub(super) struct Fork {
     pub original: Analysis,
     pub changed: Analysis,
-    edits: Vec<Edit>,
 }
 
 impl Fork {
-    pub fn new(analysis: &Analysis, model: &Model) -> Fork {
-        let options = Options { ignore_declared: true, ..Options::default() };
-        let original = Analysis::new(analysis.document().with_model(model.clone()), &options);
-        Fork { changed: original.clone(), original, edits: Vec::new() }
+    pub fn new(patient: &Patient<'_>) -> Fork {
+        let original = patient.runnable(patient.model());
+        Fork { changed: original.clone(), original }
     }
 
     pub fn before(&self) -> &Inference {
@@ -30,20 +28,17 @@ impl Fork {
         self.changed.inference(0)
     }
 
-    /// The edits must be about items of the original.
-    pub fn apply(&mut self, edits: Vec<Edit>) -> Result<(), Obstacle> {
-        let model = self.changed.as_written(0).model().apply(&edits).ok_or(Obstacle::Inapplicable)?;
-        self.changed = self.changed.fork(self.changed.document().with_model(model), self.changed.options());
-        self.edits.extend(edits);
+    pub fn model(&self) -> &Model {
+        self.changed.as_written(0).model()
+    }
+
+    pub fn apply(&mut self, edits: &[Edit]) -> Result<(), Obstacle> {
+        self.go_on_with(self.model().apply(edits).ok_or(Obstacle::Inapplicable)?);
         Ok(())
     }
 
-    /// The edits so far, and then `retyping`, as edits of the original.
-    pub fn finish(mut self, retyping: Vec<Edit>) -> Vec<Edit> {
-        let retyped: FxHashSet<_> = retyping.iter().map(Edit::item).collect();
-        self.edits.retain(|edit| !matches!(edit, Edit::SetType(id, _) if retyped.contains(id)));
-        self.edits.extend(retyping);
-        self.edits
+    pub fn go_on_with(&mut self, model: Model) {
+        self.changed = self.changed.fork(self.changed.document().with_model(model), self.changed.options());
     }
 }
 
@@ -56,8 +51,8 @@ pub(super) fn own_scopes(inference: &Inference) -> Vec<ScopeView<'_>> {
 
 /// An axis of some inputs that had a fixed size, and now has a name.
 pub(super) struct FreedAxis {
-    pub inputs: Vec<Name>,
-    pub axis: usize,
+    /// Each input, with its axis.
+    pub axes: Vec<(Name, usize)>,
     pub old_size: i64,
     pub dim: Symbol,
 }

@@ -11,6 +11,7 @@ use super::fork::{Fork, FreedAxis};
 use crate::analysis::Analysis;
 use crate::diagnostics::pinned_dim;
 use crate::engine::{Inference, ItemView, Options, ValueView};
+use crate::publishing::Diagnostic;
 
 /// Fails if `changed` has an error, or a dim that is held to a few sizes, which `original` does not have.
 pub(super) fn refuse_new_faults(original: &Analysis, changed: &Analysis) -> Result<(), Obstacle> {
@@ -24,6 +25,14 @@ pub(super) fn refuse_new_faults(original: &Analysis, changed: &Analysis) -> Resu
         Some(fault) => Err(Obstacle::NewFault(Box::new(fault))),
         None => Ok(()),
     }
+}
+
+/// Fails if `changed` has an error, and `original` none of that kind. Nodes may have other names by now.
+pub(super) fn refuse_new_errors(original: &Analysis, changed: &Analysis) -> Result<(), Obstacle> {
+    let codes: Vec<_> =
+        original.diagnostics().iter().filter(|it| it.severity == Severity::Error).map(|it| it.code).collect();
+    let is_new = |it: &Diagnostic| it.severity == Severity::Error && !codes.contains(&it.code);
+    changed.diagnostics().into_iter().find(is_new).map_or(Ok(()), |error| Err(Obstacle::NewFault(Box::new(error))))
 }
 
 /// Fails if the model does not work at twice and at three times the old size.

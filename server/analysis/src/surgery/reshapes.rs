@@ -65,7 +65,7 @@ pub(super) fn follow(fork: &mut Fork, old_size: Option<i64>) -> Result<Option<Na
         if edits.is_empty() {
             return Ok(guessed);
         }
-        fork.apply(edits)?;
+        fork.apply(&edits)?;
     }
 }
 

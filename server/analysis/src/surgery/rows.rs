@@ -2,11 +2,12 @@
 
 use tensorlint_graph::{DType, Fact, Name, Tensor};
 
+use super::Patient;
 use super::error::Obstacle;
 use super::fork::{Fork, FreedAxis};
+use super::proof::Proof;
 use crate::analysis::Analysis;
-use crate::engine::Control;
-use crate::run::RunRequest;
+use crate::run::{RunRequest, RunResult};
 
 /// How many runs of the original are joined into one batch.
 const ROWS: u64 = 3;
@@ -21,26 +22,13 @@ enum Agreement {
 }
 
 /// `guessed` is the result of a Reshape whose target is a guess, which takes telling results to confirm.
-pub(super) fn compare(fork: &Fork, freed: &FreedAxis, guessed: Option<Name>) -> Result<(), Obstacle> {
-    let run = |analysis: &Analysis, inputs, seed| {
-        analysis.run(&RunRequest { inputs, seed, ..RunRequest::default() }, &Control::default())
-    };
-    let first = run(&fork.original, Vec::new(), 0)?;
-    let mut shared = first.seeded.clone();
-    shared.retain(|(name, _)| !freed.inputs.contains(name));
-    let mut rows = vec![first];
-    for seed in 1..ROWS {
-        rows.push(run(&fork.original, shared.clone(), seed)?);
-    }
-
-    let mut inputs = shared;
-    for &name in &freed.inputs {
-        let parts: Option<Vec<_>> = rows.iter().map(|row| tensor_of(&row.seeded, name)).collect();
-        let batch = parts.and_then(|parts| joined(&parts, freed.axis));
-        inputs.push((name, batch.ok_or(Obstacle::NoSample(name))?.into()));
-    }
-    let batch = run(&fork.changed, inputs, 0)?;
-
+pub(super) fn compare(
+    patient: &Patient<'_>,
+    fork: &Fork,
+    freed: &FreedAxis,
+    guessed: Option<Name>,
+) -> Result<Proof, Obstacle> {
+    let (rows, batch) = run_both(patient, fork, freed, Vec::new())?;
     let mut is_shown = false;
     for (name, _) in &batch.outputs {
         let parts: Option<Vec<_>> = rows.iter().map(|row| tensor_of(&row.outputs, *name)).collect();
@@ -51,14 +39,62 @@ pub(super) fn compare(fork: &Fork, freed: &FreedAxis, guessed: Option<Name>) -> 
             Agreement::Shown => is_shown = true,
             Agreement::Untelling => {}
             Agreement::Differs => {
-                return Err(Obstacle::Differs { output: *name, guessed });
+                let value = first_to_mix(patient, fork, freed).unwrap_or(*name);
+                let maker = fork.after().main().value(value).and_then(|it| it.definer()?.node().cloned());
+                return Err(Obstacle::Differs { node: maker.unwrap_or_default(), guessed });
             }
         }
     }
     if guessed.is_some() && !is_shown {
         return Err(Obstacle::TooAlike { guessed });
     }
-    Ok(())
+    Ok(Proof::Rows(ROWS as usize))
+}
+
+/// Runs the original on each row, and the changed model on all of them. Each result also holds `values`.
+fn run_both(
+    patient: &Patient<'_>,
+    fork: &Fork,
+    freed: &FreedAxis,
+    values: Vec<Name>,
+) -> Result<(Vec<RunResult>, RunResult), Obstacle> {
+    let run = |analysis: &Analysis, inputs: &[(Name, Fact)], seed| {
+        let request = RunRequest { inputs: inputs.to_vec(), values: values.clone(), seed, ..RunRequest::default() };
+        let mut result = analysis.run(&request, patient.control)?;
+        result.seeded.extend(request.inputs);
+        result.stopped.take().map_or(Ok(result), Err)
+    };
+    let first = run(&fork.original, &patient.given(), 0)?;
+    let mut inputs = first.seeded.clone();
+    inputs.retain(|(name, _)| freed.axes.iter().all(|(input, _)| input != name));
+    let mut rows = vec![first];
+    for seed in 1..ROWS {
+        rows.push(run(&fork.original, &inputs, seed)?);
+    }
+    for &(name, axis) in &freed.axes {
+        let parts: Option<Vec<_>> = rows.iter().map(|row| tensor_of(&row.seeded, name)).collect();
+        let batch = parts.and_then(|parts| joined(&parts, axis));
+        inputs.push((name, batch.ok_or(Obstacle::NoSample(name))?.into()));
+    }
+    let batch = run(&fork.changed, &inputs, 0)?;
+    Ok((rows, batch))
+}
+
+/// The first float value whose elements, in whatever order, are not those of the rows.
+fn first_to_mix(patient: &Patient<'_>, fork: &Fork, freed: &FreedAxis) -> Option<Name> {
+    let results = fork.model().graph.nodes.iter().flat_map(|node| node.outputs.iter().copied());
+    let shared = results.filter(|&name| fork.before().main().own_value(name).is_some());
+    let (rows, batch) = run_both(patient, fork, freed, shared.collect()).ok()?;
+    let mean_square = |fact: &Fact| {
+        let tensor = fact.constant().filter(|tensor| tensor.dtype().is_float())?;
+        Some(tensor.to_f64().iter().filter(|x| x.abs() < 1e30).map(|x| x * x).sum::<f64>() / tensor.len() as f64)
+    };
+    let differs = |position: usize| {
+        let wanted =
+            rows.iter().map(|row| mean_square(&row.values.get(position)?.1)).sum::<Option<f64>>()? / ROWS as f64;
+        Some((mean_square(&batch.values[position].1)? - wanted).abs() > 1e-4 * wanted)
+    };
+    Some(batch.values[(0..batch.values.len()).find(|&position| differs(position) == Some(true))?].0)
 }
 
 fn tensor_of(values: &[(Name, Fact)], name: Name) -> Option<&Tensor> {

@@ -26,7 +26,7 @@ fn extraction_follows_captures_and_calls() {
         <domain: "local"> Outer (p) => (q) { q = local.Inner (p) }
         <domain: "local"> Inner (p) => (q) { q = Abs (p) }
         <domain: "local"> Spare (p, o) => (q) { q = Add (p, o) }"#;
-    let part = operated(text, Operation::Extract { value: "z".into() });
+    let part = operated(text, Operation::Extract { values: vec!["z".into()], from: Vec::new() });
     let expected = r#"
         g (bool c, float[2] x) => (float[2] z) <float k = {2.0}> {
           a = Mul (x, k)

@@ -4,6 +4,7 @@
 
 use std::path::Path;
 
+use super::merge::Merged;
 use super::output::cannot_write;
 use super::rebuild::rebuild;
 use super::revision::{Revision, state};
@@ -129,10 +130,14 @@ fn save_as(path: &Path, text: &str, expected: Option<Revision>, output: &Path) -
 /// Writes an edit of the view that [`crate::load`] gave for `base`.
 pub(crate) fn save_view(base: &Binary, text: &str, output: &Path) -> Result<Notes, String> {
     let merged = rebuild(text, &base.path, Some((base, &base.view(false))));
-    let merged = merged.map_err(|reason| cannot_write(output, reason))?;
+    commit_over(base, &merged.map_err(|reason| cannot_write(output, reason))?, output)
+}
+
+/// Writes an edit of `base`. If that replaces it and removes something, the earlier file is kept for undo.
+pub(super) fn commit_over(base: &Binary, merged: &Merged, output: &Path) -> Result<Notes, String> {
     let staged = stage(&merged.model, base, output)?;
     let mut notes = Notes::new();
-    if merged.dropped && output.canonicalize().ok() == base.path.canonicalize().ok() {
+    if merged.dropped && output.canonicalize().is_ok_and(|real| base.path.canonicalize().ok() == Some(real)) {
         notes.push(undo::keep(output)?.note(output));
     }
     if Stamp::of(&base.path).ok() != Some(base.file.stamp) {

@@ -19,7 +19,7 @@ use std::path::Path;
 
 use tensorlint_graph::Name;
 
-pub(crate) use edited::write_edited;
+pub(crate) use edited::{write_edited, write_model};
 pub(crate) use editing::save_view;
 pub use editing::{Viewed, is_current, keep, release, save, view};
 

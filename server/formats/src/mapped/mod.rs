@@ -1,6 +1,7 @@
 //! Files that may be too large to read: mapped into memory, and stamped so that a change can be noticed.
 
 mod map;
+mod standard_input;
 
 use std::fs;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -13,6 +14,7 @@ use bytes::Bytes;
 
 use self::map::Map;
 pub(crate) use self::map::verify_source_of;
+pub use self::standard_input::is_standard_input;
 
 /// Smaller files are read, which is as fast and immune to their being truncated meanwhile.
 const MAPPED_FROM: u64 = 1 << 20;
@@ -48,6 +50,9 @@ pub(crate) struct Stamp {
 
 impl Stamp {
     pub fn of(path: &Path) -> io::Result<Stamp> {
+        if is_standard_input(path) {
+            return Ok(Stamp { length: standard_input::contents()?.len() as u64, nanoseconds: 0 });
+        }
         fs::metadata(path).map(|metadata| Stamp::from(&metadata))
     }
 
@@ -92,6 +97,11 @@ impl Mapped {
 
     /// The part of a file that lies in `range`. No more than that is read, so each tensor costs only its own size.
     pub fn open_part(path: &Path, range: Range<usize>) -> io::Result<Mapped> {
+        if is_standard_input(path) {
+            let whole = standard_input::contents()?;
+            let end = range.end.min(whole.len());
+            return Ok(Mapped { bytes: whole.slice(range.start.min(end)..end), stamp: Stamp::of(path)?, map: None });
+        }
         // Checked before opening, which on a named pipe would wait for a writer.
         if !fs::metadata(path)?.is_file() {
             return Err(io::Error::other("it is not a regular file"));

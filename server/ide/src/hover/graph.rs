@@ -1,12 +1,13 @@
 //! The hover on a graph's name: its size, its cost and what it asks of its inputs.
 
 use tensorlint_analysis::ScopeView;
+use tensorlint_analysis::cost::{self, Parameters};
 use tensorlint_dims::Dim;
 use tensorlint_formats::print;
-use tensorlint_graph::{AttrValue, Decl, Graph, List};
+use tensorlint_graph::{Decl, Graph, List};
 
 use crate::snapshot::View;
-use crate::{Markup, cost, show};
+use crate::{Markup, show};
 
 /// How many inputs and outputs are listed.
 const MOST_LISTED: usize = 8;
@@ -24,22 +25,10 @@ pub(super) fn describe(view: &View<'_>, scope: &ScopeView<'_>) -> Option<Markup>
     };
     markup.block(&format!("{} ({}) => ({})", print::name(&graph.name), listed(&graph.inputs), listed(&graph.outputs)));
 
-    let (mut nodes, mut parameters, mut bits) = (0, 0u128, 0u128);
-    graph.walk(&mut |graph: &Graph| {
-        nodes += show::node_count(graph) as u128;
-        let initializers = graph.inputs.iter().chain(graph.locals.iter()).filter_map(|decl| decl.data.as_ref());
-        let constants = graph.nodes.iter().filter(|node| node.is("Constant")).filter_map(|node| {
-            // Some exporters keep weights in Constant nodes, among scalars and shapes that are no parameters.
-            let Some(AttrValue::Tensor(literal)) = node.attribute("value") else { return None };
-            (literal.dtype.is_float() && literal.count() > 1).then_some(literal)
-        });
-        for literal in initializers.chain(constants) {
-            parameters += literal.count() as u128;
-            bits += literal.count() as u128 * u128::from(literal.dtype.bits());
-        }
-    });
-    let (nodes, size) = (show::counted(nodes, "node"), show::bytes(bits.div_ceil(8)));
-    markup.paragraph().text(&format!("{nodes}, {} ({size}).", show::counted(parameters, "parameter")));
+    let (mut nodes, parameters) = (0, Parameters::of(graph));
+    graph.walk(&mut |graph: &Graph| nodes += show::node_count(graph) as u128);
+    let (nodes, size) = (show::counted(nodes, "node"), show::bytes(parameters.bytes()));
+    markup.paragraph().text(&format!("{nodes}, {} ({size}).", show::counted(parameters.count(), "parameter")));
 
     let total = cost::total(scope);
     if total.counted != Dim::ZERO {

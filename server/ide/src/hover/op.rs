@@ -1,5 +1,6 @@
 //! The hovers on an operator, an attribute and an opset import.
 
+use tensorlint_analysis::cost;
 use tensorlint_analysis::{ItemView, ValueView};
 use tensorlint_dims::Dim;
 use tensorlint_graph::{Dialect, Opset};
@@ -7,7 +8,7 @@ use tensorlint_ops::schema;
 
 use crate::signature::{self, Signature};
 use crate::snapshot::View;
-use crate::{Markup, cost, show};
+use crate::{Markup, show};
 
 /// How many operands' and results' types are listed.
 const MOST_TYPES: usize = 8;

@@ -103,7 +103,7 @@ fn placed_nodes<'a>(view: &View<'a>, flow: &Flow) -> Vec<Placed<'a>> {
     let origins = view.snapshot.document.origins();
     let tracer = Tracer { origins: &origins, source: view.source, inference: view.inference };
     let items = view.inference.main().nodes().filter(|item| !flow.is_inside(item) && !is_an_argument(item));
-    let (items, known): (Vec<_>, Vec<_>) = items.map(|item| (item.clone(), modules_of(&tracer, &item))).unzip();
+    let (items, known): (Vec<_>, Vec<_>) = items.map(|item| (item.clone(), tracer.modules(&item))).unzip();
     // A node that says nothing is in the modules that those before and after it are both in.
     let (mut next, mut after) = (None, Vec::new());
     for modules in known.iter().rev() {
@@ -117,20 +117,6 @@ fn placed_nodes<'a>(view: &View<'a>, flow: &Flow) -> Vec<Placed<'a>> {
         placed.push(Placed { item, modules: both.take_while(|(a, b)| a == b).map(|(a, _)| a.clone()).collect() });
     }
     placed
-}
-
-/// From a label such as `/encoder/layer.0/Add`, or else from what the exporter has recorded.
-fn modules_of(tracer: &Tracer<'_>, item: &ItemView<'_>) -> Option<Vec<(String, String)>> {
-    if let Some(path) = crate::outline::path(item.node()?) {
-        let names = path.split('/').filter(|name| !name.is_empty()).take(crate::outline::DEEPEST);
-        return Some(names.map(|name| (name.to_owned(), String::new())).collect());
-    }
-    let modules = tracer.recorded(item)?.modules;
-    let named = modules.windows(2).map(|pair| {
-        let own = pair[1].path.strip_prefix(&pair[0].path).unwrap_or(&pair[1].path);
-        (own.trim_start_matches('.').to_owned(), pair[1].class.clone())
-    });
-    Some(named.collect()).filter(|_| !modules.is_empty())
 }
 
 /// `layer.` of `layer.11`. `None` if it has no number.

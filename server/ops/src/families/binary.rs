@@ -8,19 +8,19 @@ use tensorlint_graph::{DType, Data, Tensor};
 use super::integer;
 use crate::Trait::*;
 use crate::numeric::walk;
-use crate::{At, Call, Computed, Cx, Inferred, Op, Refusal, Run, code, ranges, sizes};
+use crate::{At, Call, Computed, Cx, Inferred, Op, Refusal, Run, code, opsets, ranges, sizes};
 
 const fn arithmetic(name: &'static str) -> Op {
     Op::new(name, binary).kernel(arithmetic_kernel).flow(sizes::flow).with(&[Elementwise, Broadcasts])
 }
 
 const fn comparison(name: &'static str) -> Op {
-    Op::new(name, binary).kernel(comparison_kernel).range(ranges::elementwise::comparison).flow(sizes::flow).with(&[
-        Elementwise,
-        Broadcasts,
-        Compares,
-        AbsorbsNan,
-    ])
+    Op::new(name, binary)
+        .converts(opsets::elementwise::comparison)
+        .kernel(comparison_kernel)
+        .range(ranges::elementwise::comparison)
+        .flow(sizes::flow)
+        .with(&[Elementwise, Broadcasts, Compares, AbsorbsNan])
 }
 
 const fn many(name: &'static str) -> Op {
@@ -28,18 +28,35 @@ const fn many(name: &'static str) -> Op {
 }
 
 pub(super) const OPS: &[Op] = &[
-    arithmetic("Add").range(ranges::elementwise::arithmetic).with(&[Arithmetic, Shifts, KeepsFractions]),
-    arithmetic("Sub").range(ranges::elementwise::arithmetic).with(&[Arithmetic, Shifts, KeepsFractions]),
-    arithmetic("Mul").range(ranges::elementwise::arithmetic).with(&[Arithmetic, KeepsFractions, Regular]),
-    arithmetic("Pow").range(ranges::elementwise::power).with(&[Arithmetic, Regular, NeedsPositive]),
-    arithmetic("And").range(ranges::elementwise::logical),
-    arithmetic("Or").range(ranges::elementwise::logical),
-    arithmetic("Xor").range(ranges::elementwise::logical),
+    arithmetic("Add").converts(opsets::elementwise::binary).range(ranges::elementwise::arithmetic).with(&[
+        Arithmetic,
+        Shifts,
+        KeepsFractions,
+    ]),
+    arithmetic("Sub").converts(opsets::elementwise::binary).range(ranges::elementwise::arithmetic).with(&[
+        Arithmetic,
+        Shifts,
+        KeepsFractions,
+    ]),
+    arithmetic("Mul").converts(opsets::elementwise::binary).range(ranges::elementwise::arithmetic).with(&[
+        Arithmetic,
+        KeepsFractions,
+        Regular,
+    ]),
+    arithmetic("Pow").converts(opsets::elementwise::pow).range(ranges::elementwise::power).with(&[
+        Arithmetic,
+        Regular,
+        NeedsPositive,
+    ]),
+    arithmetic("And").converts(opsets::elementwise::binary).range(ranges::elementwise::logical),
+    arithmetic("Or").converts(opsets::elementwise::binary).range(ranges::elementwise::logical),
+    arithmetic("Xor").converts(opsets::elementwise::binary).range(ranges::elementwise::logical),
     arithmetic("BitwiseAnd").with(&[Bitwise]),
     arithmetic("BitwiseOr").with(&[Bitwise]),
     arithmetic("BitwiseXor").with(&[Bitwise]),
-    arithmetic("BitShift").with(&[Bitwise]),
+    arithmetic("BitShift").converts(opsets::elementwise::bit_shift).with(&[Bitwise]),
     Op::new("Div", division)
+        .converts(opsets::elementwise::binary)
         .range(ranges::elementwise::quotient)
         .with(&[Elementwise, Broadcasts, Arithmetic, Divides, Regular])
         .kernel(arithmetic_kernel)

@@ -6,15 +6,20 @@ use tensorlint_graph::{AttrValue, DType, Data, Scalar, Tensor};
 
 use super::unary::same_shape;
 use crate::Trait::*;
-use crate::{At, Call, Computed, Cx, Inferred, Op, Refusal, Run, code, ranges, schema, sizes};
+use crate::{At, Call, Computed, Cx, Inferred, Op, Refusal, Run, batching, code, opsets, ranges, schema, sizes};
 
 pub(super) const OPS: &[Op] = &[
     Op::new("Cast", cast)
+        .converts(opsets::elementwise::cast)
         .range(ranges::elementwise::cast)
         .with(&[Elementwise, Converts, Regular])
         .kernel(cast_kernel)
         .flow(sizes::flow),
-    Op::new("CastLike", cast_like).with(&[Elementwise, Converts, Regular]).computed_by_rule(),
+    Op::new("CastLike", cast_like)
+        .converts(opsets::elementwise::cast)
+        .batches(batching::computing::cast_like)
+        .with(&[Elementwise, Converts, Regular])
+        .computed_by_rule(),
     Op::new("BitCast", bit_cast).with(&[Bitwise]).kernel(bit_cast_kernel),
 ];
 

@@ -5,10 +5,10 @@ use tensorlint_graph::{DType, Tensor};
 
 use super::window::check_list;
 use crate::Trait::*;
-use crate::{At, Computed, Cx, Inferred, Op, Refusal, Run, code};
+use crate::{At, Computed, Cx, Inferred, Op, Refusal, Run, code, opsets};
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("RoiAlign", roi_align).kernel(roi_align_kernel),
+    Op::new("RoiAlign", roi_align).converts(opsets::layers::roi_align).kernel(roi_align_kernel),
     Op::new("MaxRoiPool", roi_pool).kernel(roi_pool_kernel),
     Op::new("NonMaxSuppression", suppression).with(&[Counts]).kernel(suppression_kernel),
 ];

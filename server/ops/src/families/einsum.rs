@@ -6,9 +6,10 @@ use tensorlint_graph::{DType, Name, Tensor, with_data};
 use super::matmul::product;
 use crate::Trait::*;
 use crate::numeric::walk;
-use crate::{Computed, Cx, Inferred, Op, Refusal, Run, ranges};
+use crate::{Computed, Cx, Inferred, Op, Refusal, Run, batching, ranges};
 
 pub(super) const OPS: &[Op] = &[Op::new("Einsum", einsum)
+    .batches(batching::computing::einsum)
     .range(ranges::weighted::einsum)
     .with(&[Arranges, MultipliesMatrices, CheckedOnlyWhenRun])
     .kernel(einsum_kernel)];

@@ -6,22 +6,38 @@ use super::reduce::log_sum_exp;
 use super::unary::same_shape;
 use crate::Trait::*;
 use crate::numeric::{MASKED, fast, first_or, require_single, times, walk, wrapped};
-use crate::{At, Computed, Cx, Inferred, Op, Run, Witness, code, ranges, sizes};
+use crate::{At, Computed, Cx, Inferred, Op, Run, Witness, batching, code, opsets, ranges, sizes};
 
 pub(super) const OPS: &[Op] = &[
     Op::new("Softmax", softmax)
+        .converts(opsets::elementwise::softmax)
+        .batches(batching::computing::softmax)
         .range(ranges::reductions::softmax)
         .with(&[IgnoresMasked, Bounded, AbsorbsInfinity])
         .kernel(softmax_kernel),
-    Op::new("LogSoftmax", softmax).range(ranges::reductions::softmax).with(&[AbsorbsInfinity]).kernel(softmax_kernel),
-    Op::new("Hardmax", along_axis).range(ranges::movement::zero_or_one).with(&[Bounded]).kernel(softmax_kernel),
+    Op::new("LogSoftmax", softmax)
+        .converts(opsets::elementwise::softmax)
+        .batches(batching::computing::softmax)
+        .range(ranges::reductions::softmax)
+        .with(&[AbsorbsInfinity])
+        .kernel(softmax_kernel),
+    Op::new("Hardmax", along_axis)
+        .converts(opsets::elementwise::softmax)
+        .batches(batching::computing::softmax)
+        .range(ranges::movement::zero_or_one)
+        .with(&[Bounded])
+        .kernel(softmax_kernel),
     Op::new("CumSum", cumulative)
+        .batches(batching::computing::cumulative)
         .range(ranges::reductions::running_total)
         .with(&[Accumulates, Enumerates])
         .kernel(cumulative_kernel)
         .flow(sizes::flow),
-    Op::new("CumProd", cumulative).with(&[Accumulates]).kernel(cumulative_kernel),
-    Op::new("LogCumSumExp", along_axis).kernel(cumulative_kernel),
+    Op::new("CumProd", cumulative)
+        .batches(batching::computing::cumulative)
+        .with(&[Accumulates])
+        .kernel(cumulative_kernel),
+    Op::new("LogCumSumExp", along_axis).batches(batching::computing::along_axis).kernel(cumulative_kernel),
 ];
 
 fn along_axis(cx: &mut Cx) -> Inferred {

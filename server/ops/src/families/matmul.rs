@@ -6,14 +6,17 @@ use tensorlint_graph::{Data, Shape, Tensor};
 use crate::Trait::*;
 use crate::numeric::gemm::{self, Element, Matrix};
 use crate::numeric::{walk, wrapped};
-use crate::{Computed, Cx, Inferred, Op, Refusal, Run, code, ranges};
+use crate::{Computed, Cx, Inferred, Op, Refusal, Run, batching, code, opsets, ranges};
 
 pub(super) const OPS: &[Op] = &[
     Op::new("MatMul", matmul)
+        .batches(batching::computing::matmul)
         .range(ranges::weighted::matrix_product)
         .with(&[Arranges, MultipliesMatrices, HasLearnedWeights])
         .kernel(matmul_kernel),
     Op::new("Gemm", general)
+        .converts(opsets::layers::gemm)
+        .batches(batching::computing::gemm)
         .range(ranges::weighted::general_product)
         .with(&[Arranges, MultipliesMatrices, HasLearnedWeights])
         .kernel(general_kernel),

@@ -5,10 +5,11 @@ use tensorlint_graph::{DType, Tensor};
 
 use crate::Trait::*;
 use crate::numeric::walk;
-use crate::{At, Call, Computed, Cx, Inferred, Op, Run, code, ranges};
+use crate::{At, Call, Computed, Cx, Inferred, Op, Run, batching, code, opsets, ranges};
 
 pub(super) const OPS: &[Op] = &[
     Op::new("BatchNormalization", batch)
+        .converts(opsets::layers::batch_normalization)
         .range(ranges::layers::batch_norm)
         .with(&[HasLearnedWeights])
         .kernel(batch_kernel),
@@ -17,19 +18,30 @@ pub(super) const OPS: &[Op] = &[
         .with(&[HasLearnedWeights])
         .kernel(group_kernel),
     Op::new("GroupNormalization", group)
+        .converts(opsets::layers::group_normalization)
         .range(ranges::layers::group_norm)
         .with(&[HasLearnedWeights])
         .kernel(group_kernel),
     Op::new("LayerNormalization", layer)
+        .converts(opsets::layers::layer_normalization)
+        .batches(batching::computing::from_axis)
         .range(ranges::layers::layer_norm)
         .with(&[HasLearnedWeights])
         .kernel(layer_kernel),
     Op::new("RMSNormalization", layer)
+        .converts(opsets::layers::rms_normalization)
+        .batches(batching::computing::from_axis)
         .range(ranges::layers::layer_norm)
         .with(&[HasLearnedWeights])
         .kernel(layer_kernel),
-    Op::new("SimplifiedLayerNormalization", layer).range(ranges::layers::layer_norm).kernel(layer_kernel),
-    Op::new("LpNormalization", lp).range(ranges::layers::unit_norm).kernel(lp_kernel),
+    Op::new("SimplifiedLayerNormalization", layer)
+        .batches(batching::computing::from_axis)
+        .range(ranges::layers::layer_norm)
+        .kernel(layer_kernel),
+    Op::new("LpNormalization", lp)
+        .batches(batching::computing::along_axis)
+        .range(ranges::layers::unit_norm)
+        .kernel(lp_kernel),
     Op::new("MeanVarianceNormalization", mean_variance).kernel(mean_variance_kernel),
     Op::new("LRN", local_response).kernel(local_response_kernel),
 ];

@@ -10,11 +10,18 @@ use super::stacking::slab;
 use super::unary::same_shape;
 use crate::Trait::*;
 use crate::numeric::{MASKED, gemm, require_single, walk};
-use crate::{At, Computed, Cx, Inferred, Op, Refusal, Run, code, ranges};
+use crate::{At, Computed, Cx, Inferred, Op, Refusal, Run, batching, code, opsets, ranges};
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("QuantizeLinear", quantize).range(ranges::quantized::quantize).with(&[Quantizes]).kernel(quantize_kernel),
+    Op::new("QuantizeLinear", quantize)
+        .converts(opsets::layers::quantization)
+        .batches(batching::computing::quantization)
+        .range(ranges::quantized::quantize)
+        .with(&[Quantizes])
+        .kernel(quantize_kernel),
     Op::new("DequantizeLinear", dequantize)
+        .converts(opsets::layers::quantization)
+        .batches(batching::computing::quantization)
         .range(ranges::quantized::dequantize)
         .with(&[Quantizes])
         .kernel(dequantize_kernel),
@@ -23,10 +30,14 @@ pub(super) const OPS: &[Op] = &[
         .with(&[Quantizes])
         .kernel(dynamic_kernel),
     Op::new("MatMulInteger", integer_product)
+        .batches(batching::computing::matmul)
         .range(ranges::weighted::integer_product)
         .with(&[MultipliesMatrices])
         .kernel(integer_product_kernel),
-    Op::new("QLinearMatMul", linear_product).with(&[MultipliesMatrices, Quantizes]).kernel(linear_product_kernel),
+    Op::new("QLinearMatMul", linear_product)
+        .batches(batching::computing::matmul)
+        .with(&[MultipliesMatrices, Quantizes])
+        .kernel(linear_product_kernel),
 ];
 
 fn quantize(cx: &mut Cx) -> Inferred {

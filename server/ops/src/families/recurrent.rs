@@ -5,18 +5,24 @@ use tensorlint_graph::{Name, Tensor};
 
 use crate::Trait::*;
 use crate::numeric::gemm::{Matrix, product};
-use crate::{Call, Computed, Cx, Inferred, Op, Refusal, Run, code, ranges};
+use crate::{Call, Computed, Cx, Inferred, Op, Refusal, Run, batching, code, opsets, ranges};
 
 pub(super) const OPS: &[Op] = &[
     Op::new("RNN", recurrent)
+        .converts(opsets::layers::recurrent)
+        .batches(batching::computing::recurrent)
         .range(ranges::layers::recurrent)
         .with(&[MultipliesMatrices, HasLearnedWeights])
         .kernel(recurrent_kernel),
     Op::new("GRU", recurrent)
+        .converts(opsets::layers::recurrent)
+        .batches(batching::computing::recurrent)
         .range(ranges::layers::recurrent)
         .with(&[MultipliesMatrices, HasLearnedWeights])
         .kernel(recurrent_kernel),
     Op::new("LSTM", recurrent)
+        .converts(opsets::layers::recurrent)
+        .batches(batching::computing::recurrent)
         .range(ranges::layers::recurrent)
         .with(&[MultipliesMatrices, HasLearnedWeights])
         .kernel(recurrent_kernel),

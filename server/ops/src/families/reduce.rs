@@ -8,10 +8,12 @@ use tensorlint_graph::{DType, Data, Shape, Tensor};
 use crate::Trait::*;
 use crate::numeric::{fast, times, walk, wrapped};
 use crate::semantics::NanInLane;
-use crate::{At, Computed, Cx, Given, Inferred, Op, Refusal, Run, code, ranges, sizes};
+use crate::{At, Computed, Cx, Given, Inferred, Op, Refusal, Run, batching, code, opsets, ranges, sizes};
 
 const fn reduction(name: &'static str) -> Op {
     Op::new(name, reduce)
+        .converts(opsets::elementwise::reduction)
+        .batches(batching::computing::reduction)
         .kernel(reduce_kernel)
         .range(ranges::reductions::reduction)
         .flow(sizes::flow)
@@ -30,10 +32,12 @@ pub(super) const OPS: &[Op] = &[
     reduction("ReduceLogSum"),
     reduction("ReduceLogSumExp"),
     Op::new("ArgMax", extreme)
+        .batches(batching::computing::reduction)
         .range(ranges::movement::best_position)
         .with(&[IgnoresMasked, Reduces, Counts, Bounded, AbsorbsInfinity])
         .kernel(extreme_kernel),
     Op::new("ArgMin", extreme)
+        .batches(batching::computing::reduction)
         .range(ranges::movement::best_position)
         .with(&[Reduces, Counts, Bounded, AbsorbsInfinity])
         .kernel(extreme_kernel),

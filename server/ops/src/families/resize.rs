@@ -5,11 +5,22 @@ use tensorlint_graph::{AttrValue, Fact, Node, Ratio, Tensor};
 
 use super::resample::{Coordinates, Interpolation, Nearest, ResizeAxis, ResizeParams, resample};
 use crate::Trait::*;
-use crate::{Aspect, At, Call, Computed, Cx, Fault, Inferred, Level, Op, Refusal, Resolved, Run, code, ranges};
+use crate::{
+    Aspect, At, Call, Computed, Cx, Fault, Inferred, Level, Op, Refusal, Resolved, Run, batching, code, opsets, ranges,
+};
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("Resize", resize).range(ranges::movement::resized).with(&[Arranges]).kernel(resize_kernel),
-    Op::new("Upsample", resize).range(ranges::movement::resized).kernel(resize_kernel),
+    Op::new("Resize", resize)
+        .converts(opsets::resizing::resize)
+        .batches(batching::arranging::resize)
+        .range(ranges::movement::resized)
+        .with(&[Arranges])
+        .kernel(resize_kernel),
+    Op::new("Upsample", resize)
+        .converts(opsets::resizing::resize)
+        .batches(batching::arranging::resize)
+        .range(ranges::movement::resized)
+        .kernel(resize_kernel),
 ];
 
 const ROI: usize = 1;

@@ -7,10 +7,10 @@ use super::conv::{biased, convolution, filter_columns};
 use super::resample::cubic_weight;
 use super::window::Sliding;
 use crate::Trait::*;
-use crate::{At, Computed, Cx, Inferred, Op, Run, code};
+use crate::{At, Computed, Cx, Inferred, Op, Run, code, opsets};
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("GridSample", grid_sample).kernel(grid_sample_kernel),
+    Op::new("GridSample", grid_sample).converts(opsets::layers::grid_sample).kernel(grid_sample_kernel),
     Op::new("GridSample", grid_sample).kernel(grid_sample_kernel).domain("com.microsoft"),
     Op::new("AffineGrid", affine_grid).kernel(affine_grid_kernel),
     Op::new("DeformConv", deform_conv).with(&[MultipliesMatrices]).kernel(deform_conv_kernel),

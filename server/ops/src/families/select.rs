@@ -7,7 +7,7 @@ use super::unary::same_shape;
 use crate::Trait::*;
 use crate::numeric::require_scalar;
 use crate::numeric::{first_or, require_single, walk};
-use crate::{Computed, Cx, Inferred, Moved, Op, Refusal, Run, code, ranges, sizes};
+use crate::{Computed, Cx, Inferred, Moved, Op, Refusal, Run, batching, code, opsets, ranges, sizes};
 
 pub(super) const OPS: &[Op] = &[
     Op::new("Where", broadcast_all)
@@ -21,7 +21,10 @@ pub(super) const OPS: &[Op] = &[
         .with(&[Elementwise, Selects, Regular, AbsorbsInfinity])
         .kernel(clip_kernel)
         .flow(sizes::flow),
-    Op::new("Dropout", dropout).kernel(dropout_kernel),
+    Op::new("Dropout", dropout)
+        .converts(opsets::elementwise::dropout)
+        .batches(batching::computing::keep)
+        .kernel(dropout_kernel),
 ];
 
 fn where_kernel(run: &mut Run) -> Computed {

@@ -9,10 +9,10 @@ use super::cast::set_dtype_from;
 use super::lanes::from_start;
 use crate::numeric::fourier::{self, Complex, Fourier};
 use crate::numeric::{first_or, require_single, walk};
-use crate::{At, Computed, Cx, Given, Inferred, Op, Refusal, Run, code};
+use crate::{At, Computed, Cx, Given, Inferred, Op, Refusal, Run, code, opsets};
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("DFT", dft).kernel(dft_kernel),
+    Op::new("DFT", dft).converts(opsets::elementwise::dft).kernel(dft_kernel),
     Op::new("STFT", stft).kernel(stft_kernel),
     Op::new("HannWindow", window).kernel(window_kernel),
     Op::new("HammingWindow", window).kernel(window_kernel),

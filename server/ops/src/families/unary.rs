@@ -6,7 +6,7 @@ use tensorlint_graph::{DType, Data, Tensor};
 
 use crate::Trait::*;
 use crate::numeric::{fast, wrapped};
-use crate::{Call, Computed, Cx, Inferred, Op, Refusal, Run, ranges, sizes};
+use crate::{Call, Computed, Cx, Inferred, Op, Refusal, Run, batching, opsets, ranges, sizes};
 
 const fn unary(name: &'static str) -> Op {
     Op::new(name, same_shape).kernel(unary_kernel).flow(sizes::flow).with(&[Elementwise])
@@ -52,21 +52,24 @@ pub(super) const OPS: &[Op] = &[
     unary("Atanh").range(ranges::elementwise::with_a_pole).with(&[NeedsUnitRange]),
     unary("Sigmoid").range(ranges::elementwise::saturating).with(&[Bounded, NeverZero, AbsorbsInfinity]),
     unary("HardSigmoid").range(ranges::elementwise::saturating).with(&[AbsorbsInfinity, Bounded]),
-    unary("HardSwish").range(ranges::elementwise::dipping),
-    unary("Swish").range(ranges::elementwise::dipping),
-    unary("Mish").range(ranges::elementwise::dipping),
-    unary("Gelu").range(ranges::elementwise::dipping),
+    unary("HardSwish").converts(opsets::elementwise::hard_swish).range(ranges::elementwise::dipping),
+    unary("Swish").converts(opsets::elementwise::swish).range(ranges::elementwise::dipping),
+    unary("Mish").converts(opsets::elementwise::mish).range(ranges::elementwise::dipping),
+    unary("Gelu").converts(opsets::elementwise::gelu).range(ranges::elementwise::dipping),
     unary("LeakyRelu").range(ranges::elementwise::smooth),
     unary("ThresholdedRelu").range(ranges::elementwise::thresholded),
     unary("Elu").range(ranges::elementwise::smooth),
     unary("Selu").range(ranges::elementwise::smooth),
-    unary("Celu").range(ranges::elementwise::smooth),
+    unary("Celu").converts(opsets::elementwise::celu).range(ranges::elementwise::smooth),
     unary("Shrink").range(ranges::elementwise::thresholded),
     unary("Softplus").range(ranges::elementwise::smooth).with(&[OneSided, NeverZero]),
     unary("Softsign").range(ranges::elementwise::saturating).with(&[Bounded]),
     unary("Not").range(ranges::elementwise::logical),
-    unary("BitwiseNot").with(&[Bitwise]),
-    Op::new("SwiGLU", gated).kernel(gated_kernel),
+    unary("BitwiseNot").converts(opsets::elementwise::bitwise_not).with(&[Bitwise]),
+    Op::new("SwiGLU", gated)
+        .converts(opsets::elementwise::swiglu)
+        .batches(batching::computing::broadcast)
+        .kernel(gated_kernel),
     Op::new("GeGLU", gated).kernel(gated_kernel),
     Op::new("IsNaN", same_shape)
         .range(ranges::elementwise::logical)

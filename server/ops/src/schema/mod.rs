@@ -9,7 +9,7 @@ mod summaries;
 #[cfg(test)]
 mod tests;
 
-use tensorlint_graph::{AttrKind, AttrValue, DType, DTypeSet, Type};
+use tensorlint_graph::{AttrKind, AttrValue, Attribute, DType, DTypeSet, Tensor, Type};
 
 pub use choices::allowed_values;
 pub use summaries::{attribute_meaning, summary};
@@ -138,6 +138,27 @@ impl Schema {
     /// The declared attribute of this name.
     pub fn attribute(&self, name: &str) -> Option<&AttributeSchema> {
         self.attributes.iter().find(|attribute| attribute.name == name)
+    }
+
+    /// The position of the input that is `attribute` in other versions.
+    pub fn input_for(&self, attribute: &str) -> Option<usize> {
+        const RENAMED: [(&str, &str); 3] = [("value", "constant_value"), ("k", "K"), ("paddings", "pads")];
+        self.inputs.iter().position(|input| input.name == attribute || RENAMED.contains(&(attribute, input.name)))
+    }
+
+    /// An attribute of another version as the tensor that this one takes for it. `data` is the first operand's dtype.
+    pub fn as_input(&self, attribute: &Attribute, data: Option<DType>) -> Option<Tensor> {
+        let formal = &self.inputs[self.input_for(&attribute.name)?];
+        let dtype = if formal.constraint == self.inputs[0].constraint { Some(data?) } else { None };
+        let (whole, real) = (dtype.unwrap_or(DType::Int64), dtype.unwrap_or(DType::Float));
+        Some(match &attribute.value {
+            AttrValue::Int(value) if attribute.name == "k" => Tensor::int64s(&[*value]),
+            AttrValue::Int(value) => Tensor::from_i64(whole, &[], vec![*value]),
+            AttrValue::Ints(values) => Tensor::from_i64(whole, &[values.len()], values.to_vec()),
+            AttrValue::Float(value) => Tensor::from_f32(real, &[], vec![*value]),
+            AttrValue::Floats(values) => Tensor::from_f32(real, &[values.len()], values.to_vec()),
+            _ => return None,
+        })
     }
 
     /// Where this version is specified, if anywhere.

@@ -10,7 +10,7 @@
 mod compare;
 mod refusals;
 mod results;
-mod rewrite;
+pub(crate) mod rewrite;
 mod runtime_kernels;
 mod runtime_refusals;
 mod samples;

@@ -52,7 +52,7 @@ impl super::Subject<'_> {
 }
 
 /// Whether `wide` holds every value of `narrow`.
-pub(super) fn holds(wide: DType, narrow: DType) -> bool {
+pub(crate) fn holds(wide: DType, narrow: DType) -> bool {
     match (wide.integer_range(), narrow.integer_range()) {
         (Some(wide), Some(narrow)) => wide.start() <= narrow.start() && narrow.end() <= wide.end(),
         (Some(_), None) => false,
@@ -62,10 +62,11 @@ pub(super) fn holds(wide: DType, narrow: DType) -> bool {
 
 /// Whether a wider type leaves the results as they are: the op only chooses among its elements, or it is integer
 /// arithmetic, which wraps alike whether it narrows at each step or at the end.
-fn is_exact_when_wider(op: &str, stays_integer: bool) -> bool {
+pub(crate) fn is_exact_when_wider(op: &str, stays_integer: bool) -> bool {
     match op {
         "Where" | "Min" | "Max" | "Relu" | "Clip" | "Trilu" | "Pad" | "Tile" | "Expand" | "TopK" | "NonZero" => true,
         "ArgMin" | "ArgMax" | "Equal" | "Less" | "LessOrEqual" | "Greater" | "GreaterOrEqual" => true,
+        "IsNaN" | "IsInf" | "ReduceMin" | "ReduceMax" => true,
         "Add" | "Sub" | "Mul" | "Div" | "Mod" | "Neg" | "Abs" => stays_integer,
         _ => false,
     }

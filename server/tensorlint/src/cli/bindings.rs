@@ -27,7 +27,7 @@ fn target_help() -> String {
     format!("Also report what a framework refuses or computes differently: {}", names.join(", "))
 }
 
-fn dim(text: &str) -> Result<(String, i64), String> {
+pub fn dim(text: &str) -> Result<(String, i64), String> {
     let (name, size) = text.rsplit_once('=').ok_or("expected NAME=SIZE, such as N=4")?;
     let size = size.trim().parse().ok().filter(|&size| size >= 0).ok_or("a size is a whole number, 0 or more")?;
     Ok((name.trim().into(), size))

@@ -12,6 +12,7 @@ use tensorlint_jobs::report::gaps;
 use tensorlint_jobs::settings::{Bindable, Bindings};
 use tensorlint_jobs::{JobError, Opened};
 
+use super::answer::JsonFile;
 use super::bindings::BindingFlags;
 use super::progress::{Steps, with_progress};
 use super::report::{self, Format, Reports};
@@ -22,11 +23,13 @@ const MOST_GAPS: usize = 5;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Models, source files that hold ONNX text, other frameworks' graphs, or folders of them
+    /// Models, source files that hold ONNX text, other frameworks' graphs, or folders of them; - is standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    #[command(flatten)]
+    json: JsonFile,
     /// Apply the fixes that leave results unchanged, and report what is left
     #[arg(long)]
     fix: bool,
@@ -103,6 +106,7 @@ pub fn run(arguments: &Arguments) -> Finished {
     if status == Status::Clean && !arguments.fix && !arguments.changed_files {
         bindings.verify(&bindable)?;
     }
+    arguments.json.write(&reports.answer())?;
     print(|out| reports.write(out, arguments.format))?;
     if is_for_people && (graphs > 0 || status == Status::Clean) {
         note(&summary(&reports, graphs, arguments.no_kernels));

@@ -7,6 +7,7 @@ use tensorlint_analysis::comparing::Verdict;
 use tensorlint_jobs::diff::{self, Summary, Task};
 use tensorlint_jobs::report::Report;
 
+use super::answer::JsonFile;
 use super::bindings::SizeFlags;
 use super::precision::share;
 use super::progress::{Steps, with_progress};
@@ -31,6 +32,8 @@ pub struct Arguments {
     tolerance: Option<f64>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    #[command(flatten)]
+    json: JsonFile,
     #[command(flatten)]
     sizes: SizeFlags,
 }
@@ -64,14 +67,14 @@ pub fn run(arguments: &Arguments) -> Finished {
         Err(error) => {
             // Programs read no standard error.
             if arguments.format == Format::Json {
-                write(&Summary::unknown(error.to_string()), &Reports::default(), arguments.format)?;
+                write(&Summary::unknown(error.to_string()), &Reports::default(), arguments)?;
             }
             return Err(error.into());
         }
     };
     warn(&done.notes);
     let reports = Reports::of_these(&done.candidate, &done.candidate.analysis.differences(), arguments.format);
-    write(&Summary::of(&done.comparison), &reports, arguments.format)?;
+    write(&Summary::of(&done.comparison), &reports, arguments)?;
     done.candidate.leak();
     Ok(match done.comparison.verdict {
         Verdict::Same => Status::Clean,
@@ -80,7 +83,8 @@ pub fn run(arguments: &Arguments) -> Finished {
     })
 }
 
-fn write(summary: &Summary, reports: &Reports, format: Format) -> Result<(), Box<dyn std::error::Error>> {
+fn write(summary: &Summary, reports: &Reports, arguments: &Arguments) -> Result<(), Box<dyn std::error::Error>> {
     let answer = Answer { summary, diagnostics: &reports.all };
-    print(|out| reports.write_with_verdict(out, format, &answer, &summary.lines()))
+    arguments.json.write(&answer)?;
+    print(|out| reports.write_with_verdict(out, arguments.format, &answer, &summary.lines()))
 }

@@ -1,9 +1,11 @@
 //! The command line: one file for each command.
 
+mod answer;
 mod bindings;
 mod check;
 mod convert;
 mod diff;
+mod edit;
 mod explain;
 mod fmt;
 mod graph;
@@ -12,6 +14,7 @@ mod precision;
 mod progress;
 mod report;
 mod run;
+mod summary;
 mod terminal;
 mod view;
 
@@ -38,10 +41,14 @@ enum Command {
     Check(check::Arguments),
     /// Print the type of every value
     Infer(infer::Arguments),
+    /// Show a model on one screen: its inputs, outputs, ops, parameters and cost
+    Summary(summary::Arguments),
     /// Run a graph on given or seeded inputs
     Run(run::Arguments),
     /// Say whether a converted model computes what its source does, and where it first does not
     Diff(diff::Arguments),
+    /// Free the batch, change the opset, cut out a part and so on, and show that the results stay the same
+    Edit(edit::Arguments),
     /// Say whether a model survives float16, and write a mixed-precision one that does
     Precision(precision::Arguments),
     /// Lay ONNX text out in the standard way
@@ -92,6 +99,8 @@ pub fn main() -> ExitCode {
     let finished = match Arguments::parse().command {
         Command::Check(arguments) => check::run(&arguments),
         Command::Infer(arguments) => infer::run(&arguments),
+        Command::Summary(arguments) => summary::run(&arguments),
+        Command::Edit(arguments) => edit::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Precision(arguments) => precision::run(&arguments),

@@ -11,6 +11,7 @@ use tensorlint_jobs::report::Report;
 use tensorlint_jobs::settings::Config;
 use tensorlint_jobs::{JobError, Opened};
 
+use super::answer::JsonFile;
 use super::bindings::BindingFlags;
 use super::progress::{Steps, with_progress};
 use super::report::{self, Format, Reports};
@@ -33,6 +34,8 @@ pub struct Arguments {
     tolerance: Option<f64>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    #[command(flatten)]
+    json: JsonFile,
     #[command(flatten)]
     bindings: BindingFlags,
 }
@@ -81,6 +84,7 @@ pub fn run(arguments: &Arguments) -> Finished {
     let reports = Reports::of_these(&opened, &done.precision.diagnostics, arguments.format);
     let lines = precision::lines(&done.precision, task.output);
     let answer = Answer { summary: Summary::of(&done.precision), diagnostics: &reports.all };
+    arguments.json.write(&answer)?;
     print(|out| reports.write_with_verdict(out, arguments.format, &answer, &lines))?;
     opened.leak();
     Ok(Status::Clean)

@@ -13,6 +13,7 @@ use super::{Finished, Status, print, printable, report, warn};
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// A model, or - for standard input
     file: PathBuf,
     /// An .npz file with an array for each input, a lone .npy, or a folder with input_0.pb and so on. Other inputs are seeded
     #[arg(long, value_name = "DIR|FILE")]

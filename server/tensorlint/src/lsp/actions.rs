@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tensorlint_analysis::surgery::Operation;
 use tensorlint_formats as formats;
 use tensorlint_ide::{Action, Refactoring, Snapshot};
-use tensorlint_jobs::edit::{self, TextChange};
+use tensorlint_jobs::operate::{TextChange, operate};
 use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::*;
 
@@ -91,8 +91,8 @@ pub(super) fn list(query: &Query, facts: &Facts<'_>, params: &CodeActionParams) 
                     actions.push(CodeAction { edit: Some(edit_of(query, edits)), ..titled(title, kind) })
                 }
                 Action::Operation(operation) => {
-                    // That one may run the model, and may end in a refusal that the user should read.
-                    let now = is_eager && !matches!(operation, Operation::FreeAxis { .. });
+                    // One that runs the model may take long, and may end in a refusal that the user should read.
+                    let now = is_eager && !operation.runs_the_model();
                     actions.extend(complete(
                         query,
                         snapshot,
@@ -149,7 +149,7 @@ pub(super) fn work_out(query: &Query, snapshot: Snapshot<'_>, work: &Work) -> Re
         let edits = snapshot.fix_all();
         return if edits.is_empty() { Err(failed("there is no safe fix to apply")) } else { Ok(edit_of(query, edits)) };
     };
-    match edit::operate(snapshot.analysis, *source, operation).map_err(|error| failed(error.to_string()))? {
+    match operate(snapshot.analysis, *source, operation).map_err(|error| failed(error.to_string()))? {
         TextChange::Edits(edits) => Ok(edit_of(query, edits)),
         TextChange::NewFile(text) => {
             creation(query, &tag_of(operation), text).ok_or_else(|| failed("cannot name the new file"))
@@ -160,7 +160,7 @@ pub(super) fn work_out(query: &Query, snapshot: Snapshot<'_>, work: &Work) -> Re
 /// What can stand for the operation in a file's name.
 fn tag_of(operation: &Operation) -> String {
     const LONGEST: usize = 48;
-    let name = if let Operation::Extract { value } = operation { value.as_str() } else { "" };
+    let name = if let Operation::Extract { values, .. } = operation { values.join("_") } else { String::new() };
     let words: Vec<_> = name.split(|it: char| !it.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let tag = words.join("_");
     if tag.is_empty() { "part".into() } else { tag[tag.len().saturating_sub(LONGEST)..].into() }

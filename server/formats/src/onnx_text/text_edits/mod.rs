@@ -114,14 +114,14 @@ impl<'a> Speller<'a> {
     fn remove(&mut self, id: ItemId) -> Option<()> {
         let (spot, parent) = self.text.find(id).filter(|(spot, _)| spot.unit.id == id)?;
         match spot.scope.holds {
-            Holds::Nodes { .. } => self.layout.remove(spot.range()),
+            Holds::Nodes { .. } | Holds::Functions => self.layout.remove(spot.range()),
             Holds::Declarations { role, .. } => {
                 let parent = parent?;
                 let mut later = parent.unit.holes().iter().skip_while(|hole| hole.run.holder_of(id).is_none());
                 let graph = later.find_map(|hole| hole.graph.as_ref())?;
                 self.decls.entry((graph.id, role)).or_default().removed.insert(id);
             }
-            Holds::Root | Holds::Functions => return None,
+            Holds::Root => return None,
         }
         Some(())
     }

@@ -4,10 +4,10 @@ use tensorlint_dims::{Condition, Dim};
 use tensorlint_graph::{Tensor, Value};
 
 use super::heads::{Heads, head_shape};
-use crate::{Call, Computed, Cx, Inferred, Op, Refusal, Run, code};
+use crate::{Call, Computed, Cx, Inferred, Op, Refusal, Run, code, opsets};
 
 pub(crate) const OPS: &[Op] = &[
-    Op::new("RotaryEmbedding", rotary).kernel(rotary_kernel),
+    Op::new("RotaryEmbedding", rotary).converts(opsets::attention::rotary_embedding).kernel(rotary_kernel),
     Op::new("RotaryEmbedding", contrib_rotary).kernel(rotary_kernel).domain("com.microsoft"),
 ];
 

@@ -8,10 +8,11 @@ use super::heads::{
 };
 use crate::Trait::*;
 use crate::families::lanes::note_masked_row;
-use crate::{At, Computed, Cx, Inferred, Op, Reach, Run, code, ranges};
+use crate::{At, Computed, Cx, Inferred, Op, Reach, Run, code, opsets, ranges};
 
 pub(crate) const OPS: &[Op] = &[
     Op::new("Attention", attention)
+        .converts(opsets::attention::attention)
         .range(ranges::layers::attention)
         .with(&[IgnoresMasked, MultipliesMatrices, AbsorbsInfinity])
         .kernel(attention_kernel),

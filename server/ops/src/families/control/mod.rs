@@ -8,11 +8,11 @@ mod map;
 mod repeat;
 mod scan;
 
-use crate::Op;
+use crate::{Op, opsets};
 
 pub(super) const OPS: &[Op] = &[
     Op::new("If", branch::branch).computed_by_rule(),
     Op::new("Loop", repeat::repeat).computed_by_rule(),
-    Op::new("Scan", scan::scan).computed_by_rule(),
+    Op::new("Scan", scan::scan).converts(opsets::layers::scan).computed_by_rule(),
     Op::new("SequenceMap", map::sequence_map).computed_by_rule(),
 ];

@@ -6,11 +6,20 @@ use tensorlint_graph::{Tensor, show_shape, with_data};
 use super::strided::{blocks, count};
 use super::{from_front, size_list, written_at};
 use crate::Trait::*;
-use crate::{Aspect, At, Computed, Cx, Fault, Inferred, Level, Moved, Op, Refusal, Run, code};
+use crate::{Aspect, At, Computed, Cx, Fault, Inferred, Level, Moved, Op, Refusal, Run, batching, code, opsets};
 
 pub(crate) const OPS: &[Op] = &[
-    Op::new("Concat", concat).with(&[Arranges, KeepsFractions, Regular]).kernel(concat_kernel).moves(Moved::All),
-    Op::new("Split", split).with(&[Arranges]).kernel(split_kernel).moves(Moved::FIRST),
+    Op::new("Concat", concat)
+        .batches(batching::arranging::concat)
+        .with(&[Arranges, KeepsFractions, Regular])
+        .kernel(concat_kernel)
+        .moves(Moved::All),
+    Op::new("Split", split)
+        .converts(opsets::movement::split)
+        .batches(batching::computing::along_axis)
+        .with(&[Arranges])
+        .kernel(split_kernel)
+        .moves(Moved::FIRST),
 ];
 
 /// The axis of Concat at opset 1, where it may be left out.

@@ -6,14 +6,22 @@ use tensorlint_graph::{Tensor, Value};
 use super::from_front;
 use super::strided::{blocks, count, positions, strides};
 use crate::Trait::*;
-use crate::{Aspect, At, Computed, Cx, Fault, Inferred, Level, Moved, Op, Refusal, Run, code, sizes};
+use crate::{Aspect, At, Computed, Cx, Fault, Inferred, Level, Moved, Op, Refusal, Run, batching, code, sizes};
 
-const GATHER_ND: Op =
-    Op::new("GatherND", gather_nd).with(&[Gathers, Arranges]).kernel(gather_nd_kernel).moves(Moved::FIRST);
+const GATHER_ND: Op = Op::new("GatherND", gather_nd)
+    .batches(batching::indexing::gather_tuples)
+    .with(&[Gathers, Arranges])
+    .kernel(gather_nd_kernel)
+    .moves(Moved::FIRST);
 
 pub(crate) const OPS: &[Op] = &[
-    Op::new("Gather", gather).with(&[Gathers, Arranges, CheckedOnlyWhenRun]).kernel(gather_kernel).moves(Moved::FIRST),
+    Op::new("Gather", gather)
+        .batches(batching::indexing::gather)
+        .with(&[Gathers, Arranges, CheckedOnlyWhenRun])
+        .kernel(gather_kernel)
+        .moves(Moved::FIRST),
     Op::new("GatherElements", gather_elements)
+        .batches(batching::indexing::by_element)
         .with(&[Gathers, Arranges, NeedsEqualRanks])
         .kernel(gather_elements_kernel)
         .moves(Moved::FIRST),

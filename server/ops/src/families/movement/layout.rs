@@ -6,29 +6,41 @@ use tensorlint_graph::show_shape;
 use super::require_single;
 use super::strided::{filled, permuted, remapped, strides};
 use crate::Trait::*;
-use crate::{Aspect, At, Computed, Cx, Fault, Inferred, Level, Moved, Op, Refusal, Run, code, ranges, sizes};
+use crate::{
+    Aspect, At, Computed, Cx, Fault, Inferred, Level, Moved, Op, Refusal, Run, batching, code, opsets, ranges, sizes,
+};
 
 pub(crate) const OPS: &[Op] = &[
     Op::new("Transpose", transpose)
+        .batches(batching::arranging::transpose)
         .with(&[Arranges, Regular])
         .kernel(transpose_kernel)
         .moves(Moved::FIRST)
         .flow(sizes::same_span),
     Op::new("Expand", expand)
+        .batches(batching::arranging::expand)
         .shaped_by(1)
         .with(&[Arranges, Regular])
         .kernel(repeat_kernel)
         .moves(Moved::FIRST)
         .flow(sizes::same_span),
     Op::new("Tile", tile)
+        .batches(batching::arranging::tile)
         .with(&[Arranges, CheckedOnlyWhenRun])
         .kernel(repeat_kernel)
         .moves(Moved::FIRST)
         .flow(sizes::same_span),
     Op::new("DepthToSpace", depth_to_space).range(ranges::movement::rearranged).kernel(depth_to_space_kernel),
-    Op::new("SpaceToDepth", space_to_depth).range(ranges::movement::rearranged).kernel(space_to_depth_kernel),
+    Op::new("SpaceToDepth", space_to_depth)
+        .converts(opsets::movement::space_to_depth)
+        .range(ranges::movement::rearranged)
+        .kernel(space_to_depth_kernel),
     Op::new("ReverseSequence", reverse_sequence).kernel(reverse_sequence_kernel).moves(Moved::FIRST),
-    Op::new("Trilu", trilu).range(ranges::movement::with_zeros).kernel(trilu_kernel),
+    Op::new("Trilu", trilu)
+        .converts(opsets::movement::trilu)
+        .batches(batching::computing::of_matrices)
+        .range(ranges::movement::with_zeros)
+        .kernel(trilu_kernel),
     Op::new("Trilu", trilu).range(ranges::movement::with_zeros).domain("com.microsoft").kernel(trilu_kernel),
 ];
 

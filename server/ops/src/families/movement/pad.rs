@@ -6,9 +6,11 @@ use tensorlint_graph::Tensor;
 use super::strided::remapped;
 use super::{from_front, require_short_lists, require_single, size_list, written_at};
 use crate::Trait::*;
-use crate::{At, Call, Computed, Cx, Inferred, Moved, Op, Refusal, Run, code, ranges};
+use crate::{At, Call, Computed, Cx, Inferred, Moved, Op, Refusal, Run, batching, code, opsets, ranges};
 
 const PAD: Op = Op::new("Pad", pad)
+    .converts(opsets::movement::pad)
+    .batches(batching::arranging::pad)
     .range(ranges::movement::padded)
     .with(&[Arranges, AbsorbsInfinity])
     .kernel(pad_kernel)
@@ -17,7 +19,10 @@ const PAD: Op = Op::new("Pad", pad)
 pub(crate) const OPS: &[Op] = &[
     PAD,
     PAD.domain("com.microsoft"),
-    Op::new("CenterCropPad", center_crop_pad).range(ranges::movement::with_zeros).kernel(center_crop_pad_kernel),
+    Op::new("CenterCropPad", center_crop_pad)
+        .converts(opsets::movement::center_crop_pad)
+        .range(ranges::movement::with_zeros)
+        .kernel(center_crop_pad_kernel),
 ];
 
 fn pads_attribute(call: &Call) -> &'static str {

@@ -5,19 +5,30 @@ use tensorlint_graph::{Shape, limits, show_shape};
 
 use super::{size_list, written_at};
 use crate::Trait::*;
-use crate::{Computed, Cx, Given, Inferred, Moved, Op, Run, code, sizes};
+use crate::{Computed, Cx, Given, Inferred, Moved, Op, Run, batching, code, opsets, sizes};
 
 const fn reshaping(name: &'static str, rule: fn(&mut Cx) -> Inferred) -> Op {
     Op::new(name, rule).kernel(same_elements).moves(Moved::FIRST).flow(sizes::reshaped).with(&[Arranges, Regular])
 }
 
 pub(crate) const OPS: &[Op] = &[
-    Op::new("Shape", shape).with(&[Measures, Counts, AbsorbsNan]).computed_by_rule(),
-    Op::new("Size", size).with(&[Measures, Counts, AbsorbsNan]).computed_by_rule(),
-    reshaping("Reshape", reshape).shaped_by(1).with(&[CheckedOnlyWhenRun]),
-    reshaping("Flatten", flatten),
-    reshaping("Squeeze", squeeze),
-    reshaping("Unsqueeze", unsqueeze),
+    Op::new("Shape", shape)
+        .converts(opsets::movement::shape)
+        .batches(batching::arranging::measure)
+        .with(&[Measures, Counts, AbsorbsNan])
+        .computed_by_rule(),
+    Op::new("Size", size)
+        .batches(batching::arranging::measure)
+        .with(&[Measures, Counts, AbsorbsNan])
+        .computed_by_rule(),
+    reshaping("Reshape", reshape)
+        .converts(opsets::movement::reshape)
+        .batches(batching::arranging::reshape)
+        .shaped_by(1)
+        .with(&[CheckedOnlyWhenRun]),
+    reshaping("Flatten", flatten).batches(batching::arranging::flatten),
+    reshaping("Squeeze", squeeze).batches(batching::arranging::squeeze),
+    reshaping("Unsqueeze", unsqueeze).batches(batching::arranging::unsqueeze),
 ];
 
 fn same_elements(run: &mut Run) -> Computed {

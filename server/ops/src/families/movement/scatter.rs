@@ -6,17 +6,26 @@ use super::from_front;
 use super::gather::{element_positions, index_tuples, require_element_indices, tuple_blocks};
 use super::strided::count;
 use crate::Trait::*;
-use crate::{At, Computed, Cx, Inferred, Moved, Op, Refusal, Run, code, ranges};
+use crate::{At, Computed, Cx, Inferred, Moved, Op, Refusal, Run, batching, code, opsets, ranges};
 
 const ELEMENTS: Op = Op::new("ScatterElements", scatter_elements)
+    .converts(opsets::movement::scatter)
+    .batches(batching::indexing::by_element)
     .range(ranges::movement::scattered)
     .with(&[NeedsEqualRanks])
     .kernel(scatter_elements_kernel);
-const TUPLES: Op = Op::new("ScatterND", scatter_nd).range(ranges::movement::scattered).kernel(scatter_nd_kernel);
+const TUPLES: Op = Op::new("ScatterND", scatter_nd)
+    .batches(batching::indexing::scatter_tuples)
+    .range(ranges::movement::scattered)
+    .kernel(scatter_nd_kernel);
 const DATA_AND_UPDATES: Moved = Moved::Only(&[0, 2]);
 
 pub(crate) const OPS: &[Op] = &[
-    Op::new("Scatter", scatter_elements).kernel(scatter_elements_kernel).moves(DATA_AND_UPDATES),
+    Op::new("Scatter", scatter_elements)
+        .converts(opsets::movement::scatter)
+        .batches(batching::indexing::by_element)
+        .kernel(scatter_elements_kernel)
+        .moves(DATA_AND_UPDATES),
     ELEMENTS.flow(|cx| overwrite_sizes(cx, ELEMENTS)),
     TUPLES.flow(|cx| overwrite_sizes(cx, TUPLES)),
     Op::new("TensorScatter", tensor_scatter).kernel(tensor_scatter_kernel),

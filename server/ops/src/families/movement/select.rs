@@ -9,13 +9,17 @@ use super::strided::{count, remapped, strides};
 use super::{from_front, require_single};
 use crate::Trait::*;
 use crate::numeric::require_vector;
-use crate::{Call, Computed, Cx, Inferred, Moved, Op, Refusal, Run, ranges, sizes};
+use crate::{Call, Computed, Cx, Inferred, Moved, Op, Refusal, Run, batching, ranges, sizes};
 
 pub(crate) const OPS: &[Op] = &[
     Op::new("NonZero", non_zero).range(ranges::movement::positions).with(&[Counts]).kernel(non_zero_kernel),
     Op::new("Compress", compress).kernel(compress_kernel).moves(Moved::FIRST),
     Op::new("Unique", unique).range(ranges::movement::rearranged).with(&[Counts]).kernel(unique_kernel),
-    Op::new("TopK", top_k).range(ranges::movement::best_few).with(&[Counts, AbsorbsInfinity]).kernel(top_k_kernel),
+    Op::new("TopK", top_k)
+        .batches(batching::computing::along_axis)
+        .range(ranges::movement::best_few)
+        .with(&[Counts, AbsorbsInfinity])
+        .kernel(top_k_kernel),
 ];
 
 /// The size of `axis` of the first result: at most `most`, and at least `least` where that is no more.

@@ -6,10 +6,15 @@ use tensorlint_graph::{Dialect, Value};
 use super::strided::remapped;
 use super::{from_front, require_short_lists, size_list, written_at};
 use crate::Trait::*;
-use crate::{At, Call, Computed, Cx, Given, Inferred, Moved, Op, Refusal, Run, code};
+use crate::{At, Call, Computed, Cx, Given, Inferred, Moved, Op, Refusal, Run, batching, code, opsets};
 
-pub(crate) const OPS: &[Op] =
-    &[Op::new("Slice", slice).with(&[Arranges]).kernel(slice_kernel).moves(Moved::FIRST).flow(whole_slice)];
+pub(crate) const OPS: &[Op] = &[Op::new("Slice", slice)
+    .converts(opsets::movement::slice)
+    .batches(batching::arranging::slice)
+    .with(&[Arranges])
+    .kernel(slice_kernel)
+    .moves(Moved::FIRST)
+    .flow(whole_slice)];
 
 /// Exporters write "to the end" as any large number, from 10^9 up. A symbolic axis is taken to be shorter.
 const OPEN_END: i64 = 1_000_000_000;

@@ -7,16 +7,26 @@ use self::kernels::{global_pool_kernel, max_unpool_kernel, onnx_pool_kernel};
 use super::window::{Padding, Sliding, Step, require_window_fits};
 use crate::Trait::*;
 pub(crate) use crate::semantics::ShortAxis;
-use crate::{Aspect, At, Call, Cx, Fault, Inferred, Level, Op, Resolved, code, ranges};
+use crate::{Aspect, At, Call, Cx, Fault, Inferred, Level, Op, Resolved, code, opsets, ranges};
 
 pub(crate) mod kernels;
 #[cfg(test)]
 mod tests;
 
 pub(super) const OPS: &[Op] = &[
-    Op::new("MaxPool", onnx_pool).range(ranges::reductions::max_pool).with(&[Counts]).kernel(onnx_pool_kernel),
-    Op::new("AveragePool", onnx_pool).range(ranges::reductions::average_pool).kernel(onnx_pool_kernel),
-    Op::new("LpPool", onnx_pool).range(ranges::reductions::norm_pool).kernel(onnx_pool_kernel),
+    Op::new("MaxPool", onnx_pool)
+        .converts(opsets::layers::pool)
+        .range(ranges::reductions::max_pool)
+        .with(&[Counts])
+        .kernel(onnx_pool_kernel),
+    Op::new("AveragePool", onnx_pool)
+        .converts(opsets::layers::pool)
+        .range(ranges::reductions::average_pool)
+        .kernel(onnx_pool_kernel),
+    Op::new("LpPool", onnx_pool)
+        .converts(opsets::layers::pool)
+        .range(ranges::reductions::norm_pool)
+        .kernel(onnx_pool_kernel),
     Op::new("GlobalMaxPool", global_pool)
         .range(ranges::reductions::max_pool)
         .with(&[Reduces])

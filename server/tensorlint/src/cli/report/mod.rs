@@ -17,6 +17,7 @@ use tensorlint_jobs::report::{Gap, Report, with_fixes};
 use tensorlint_jobs::sources::SourceLine;
 
 use super::Status;
+use super::answer::write_json;
 use super::terminal::{note, note_rendered, printable};
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -77,20 +78,23 @@ impl Reports {
         self.rendered += &other.rendered;
     }
 
-    pub fn write(&self, out: &mut dyn Write, format: Format) -> io::Result<()> {
+    /// The JSON form of `check`.
+    pub fn answer(&self) -> impl Serialize {
         #[derive(Serialize)]
         struct All<'a> {
             diagnostics: &'a [Report],
             #[serde(skip_serializing_if = "<[Gap]>::is_empty")]
             unchecked: &'a [Gap],
         }
+        All { diagnostics: &self.all, unchecked: &self.unchecked }
+    }
+
+    pub fn write(&self, out: &mut dyn Write, format: Format) -> io::Result<()> {
         match format {
             Format::Text => return out.write_all(self.rendered.as_bytes()),
             Format::Concise => return self.all.iter().try_for_each(|it| writeln!(out, "{}", one_line(it))),
             Format::Github => return self.all.iter().try_for_each(|it| writeln!(out, "{}", github::annotation(it))),
-            Format::Json => {
-                serde_json::to_writer(&mut *out, &All { diagnostics: &self.all, unchecked: &self.unchecked })?
-            }
+            Format::Json => return write_json(out, &self.answer()),
             Format::Sarif => serde_json::to_writer_pretty(&mut *out, &sarif::log(&self.all))?,
         }
         writeln!(out)
@@ -105,10 +109,7 @@ impl Reports {
         lines: &[String],
     ) -> io::Result<()> {
         match format {
-            Format::Json => {
-                serde_json::to_writer(&mut *out, answer)?;
-                writeln!(out)
-            }
+            Format::Json => write_json(out, answer),
             Format::Text | Format::Concise => {
                 self.write(out, format)?;
                 lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))
