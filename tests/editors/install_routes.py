@@ -75,6 +75,11 @@ class Routes:
         run("venv/bin/pip", "install", "--no-index", *Path().glob("*.whl"))
         self.program = Path("venv/bin/tensorlint").resolve()
         main_job_on_the_command_line(self.program)
+        # The package's tests, with nothing of the checkout on the path, and no hint of where the program is.
+        run("venv/bin/pip", "install", "--quiet", "pytest", "onnx", "onnxruntime")
+        environment = {name: value for name, value in os.environ.items() if name not in ("TENSORLINT", "PYTHONPATH")}
+        tests = ["-c", os.devnull, "-p", "no:cacheprovider", "-q", ROOT / "tests/package"]
+        print(run("venv/bin/python", "-m", "pytest", *tests, env=environment))
 
     def vsix(self) -> None:
         """In Restricted Mode, in a workspace that names a program of its own."""

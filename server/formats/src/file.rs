@@ -11,7 +11,7 @@ use crate::contents::{Contents, LoadError, read_contents};
 use crate::convert::{self, Notes, undo};
 use crate::encoding::Encoding;
 use crate::external;
-use crate::mapped::{Digest, Mapped, Stamp};
+use crate::mapped::{Digest, Mapped, Stamp, is_standard_input};
 use crate::onnx_binary::{Binary, BinarySource};
 use crate::watch::Watch;
 use crate::{Context, Document};
@@ -113,6 +113,9 @@ impl File {
 
     fn save_text(&self, edited: &Document, encoding: Encoding, keep_copy: bool) -> Result<Notes, String> {
         let failed = |reason: &dyn std::fmt::Display| format!("cannot save {}: {reason}", self.path.display());
+        if is_standard_input(&self.path) {
+            return Err(failed(&"standard input is no file that could be changed in place"));
+        }
         let encode = |document: &Document| encoding.encode(&String::from(document.text())).map_err(|why| failed(&why));
         let bytes = encode(edited)?;
         let staged = Staged::new(&self.path, &mut |out| out.write_all(&bytes)).map_err(|error| failed(&error))?;

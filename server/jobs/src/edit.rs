@@ -95,7 +95,8 @@ pub fn edit(task: &Task<'_>, control: &Control) -> Result<Done, JobError> {
     let operations = task.changes.operations(model);
     let operated = opened.analysis.operate_and_prove(&operations, &inputs, control);
     opened.file.verify()?;
-    let Operated { model: changed, proofs } = operated?;
+    let Operated { model: changed, proofs, newly_unsupported } = operated?;
+    notes.extend(newly_unsupported);
     notes.extend(write(&opened, model, &changed, output)?);
     let step = |(operation, proof)| Step { change: change_in_words(operation), proof: proof_in_words(proof) };
     let done = Done {

@@ -3,6 +3,8 @@
 //! Its size proves nothing, so it counts only with its cause: the error starts at one norm, and with the reference's
 //! epsilon there, most of it goes away.
 
+use tensorlint_graph::Dialect;
+
 use super::inspect::Inspection;
 use super::judge::Judge;
 use super::locate::Location;
@@ -11,6 +13,7 @@ use super::search::{Search, Witness};
 use super::trace::Basis;
 use super::{FirstDifference, Stop};
 use crate::analysis::Analysis;
+use crate::engine::{ItemView, ScopeView};
 
 /// An error is looked into if it is at least this share of the tolerance.
 const LEAST_SHARE: f64 = 0.05;
@@ -24,7 +27,7 @@ pub(super) fn find(analysis: &Analysis, search: &Search<'_>) -> Result<Option<(F
     let usual = search.judge;
     let Some((error, attempt)) = &search.furthest else { return Ok(None) };
     let is_exact = usual.tolerance.is_none() && !usual.pair.arithmetic.is_approximate();
-    if !is_exact || *error < LEAST_SHARE * usual.least_tolerance() {
+    if !is_exact || *error < LEAST_SHARE * usual.least_tolerance() || !may_have_an_epsilon(analysis) {
         return Ok(None);
     }
     let strict = Judge { pair: usual.pair, runner: usual.runner.clone(), tolerance: Some(error / LEAST_GAIN) };
@@ -35,6 +38,13 @@ pub(super) fn find(analysis: &Analysis, search: &Search<'_>) -> Result<Option<(F
     let Some(witness) = again.witness.take() else { return Ok(None) };
     let difference = inspection.explain(location, None, analysis, &again, &witness)?;
     Ok(difference.fix.is_some().then_some((difference, witness)))
+}
+
+/// Another framework's op shows its epsilon only in the steps of a run.
+fn may_have_an_epsilon(analysis: &Analysis) -> bool {
+    let inference = analysis.inference(0);
+    let has_one = |item: ItemView<'_>| item.schema().is_some_and(|schema| schema.attribute("epsilon").is_some());
+    inference.model().dialect != Dialect::Onnx || inference.scopes().iter().flat_map(ScopeView::nodes).any(has_one)
 }
 
 /// The node with an epsilon at which the error grows most, if it grows by much.

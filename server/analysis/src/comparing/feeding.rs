@@ -190,6 +190,7 @@ impl Feeder<'_> {
                 f64::from(is_kept != (recipe.integers == Integers::Zeros))
             }
             Purpose::Flags => f64::from(random.bool()),
+            Purpose::Bytes if recipe.integers == Integers::Ones => 1.0,
             Purpose::Bytes if dtype.is_signed() => random.i8(..).into(),
             Purpose::Bytes => random.u8(..).into(),
             Purpose::Integers => match recipe.integers {

@@ -142,11 +142,13 @@ fn compare(
     let value_of = |name: Name| request.inputs.iter().find(|(given, _)| *given == name).map(|(_, value)| value.clone());
     let given: Vec<Option<Fact>> = pair.inputs.iter().map(|input| value_of(input.candidate)).collect();
     let (overrides, nothing) = (overrides(&pair, request), vec![None; given.len()]);
-    let (space, whole_space) = (SizeSpace::of(&pair, &given)?, SizeSpace::of(&pair, &nothing)?);
+    let whole_space;
+    let space = SizeSpace::of(&pair, &given)?;
 
     let mut search = Search::new(&judge, &space, &given, &overrides);
     search.run(BUDGET)?;
     if request.searches_further && search.witness.is_none() && given != nothing {
+        whole_space = SizeSpace::of(&pair, &nothing)?;
         let mut further = Search::new(&judge, &whole_space, &nothing, &overrides);
         further.first = search.first.take();
         further.run(BUDGET)?;
@@ -177,16 +179,16 @@ fn compare(
     };
     let is_a_gap = |why: &&Unknown| matches!(why, Unknown::NotComputed { .. } | Unknown::Unstable(_));
     comparison.remarks.extend(voids.iter().filter(is_a_gap).map(|why| format!("on some inputs, {why}")));
-    let mut difference = refusal;
-    if witness.is_some() || request.pairs_values || pair.arithmetic.is_approximate() {
+    if let Some(witness) = &witness {
+        comparison.outputs.clone_from(&witness.difference.errors);
+    }
+    let unexplained = witness.as_ref().filter(|_| faint.is_none());
+    let mut difference = faint.or(refusal);
+    if unexplained.is_some() || request.pairs_values || pair.arithmetic.is_approximate() {
         let inspection = Inspection::of(&judge, &attempt.feed)?;
         comparison.added_errors = inspection.added_errors();
-        if let Some(witness) = &witness {
-            comparison.outputs.clone_from(&witness.difference.errors);
-            difference = Some(match faint {
-                Some(faint) => faint,
-                None => inspection.first_difference(candidate, &search, witness)?,
-            });
+        if let Some(witness) = unexplained {
+            difference = Some(inspection.first_difference(candidate, &search, witness)?);
         }
         if request.pairs_values {
             comparison.pairings = inspection.pairings(difference.as_ref());

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tensorlint_formats::HiddenNames;
-use tensorlint_graph::{Edit, Graph, ItemId, Model, Name};
+use tensorlint_graph::{Edit, Function, Graph, ItemId, Model, Name};
 
 use super::inline::defined_by;
 
@@ -15,14 +15,20 @@ pub(crate) fn pruned(before: &Model, after: Model, hidden: &HiddenNames) -> Mode
     for function in after.functions.iter() {
         pruner.graph(&function.body);
     }
-    let mut model = after.apply(&pruner.edits).unwrap_or(after);
-    let (called_before, called_now) = (called_functions(before), called_functions(&model));
-    let is_left_over = |key: (Name, Name)| called_before.contains(&key) && !called_now.contains(&key);
-    if model.functions.iter().any(|it| is_left_over((it.domain, it.body.name))) {
-        model.functions =
-            model.functions.iter().filter(|it| !is_left_over((it.domain, it.body.name))).cloned().collect();
+    without_uncalled_functions(before, after.apply(&pruner.edits).unwrap_or(after))
+}
+
+/// `after` without the functions that only `before` calls.
+pub(super) fn without_uncalled_functions(before: &Model, mut after: Model) -> Model {
+    let (called_before, called_now) = (called_functions(before), called_functions(&after));
+    let is_left_over = |function: &Function| {
+        let key = (function.domain, function.body.name);
+        called_before.contains(&key) && !called_now.contains(&key)
+    };
+    if after.functions.iter().any(|function| is_left_over(function)) {
+        after.functions = after.functions.iter().filter(|function| !is_left_over(function)).cloned().collect();
     }
-    model
+    after
 }
 
 struct Pruner<'a> {

@@ -10,6 +10,7 @@ use tensorlint_ops::{Hindrance, Original};
 
 use super::inline::{Definitions, inline, sole_body};
 use super::plan::Plan;
+use super::prune::without_uncalled_functions;
 use crate::engine::{Inference, ItemView, ScopeView};
 
 static UNKNOWN: Fact = Fact::UNKNOWN;
@@ -45,7 +46,7 @@ pub(crate) fn rewritten(
             walked?;
             return Ok(rewrites.apply(&inference));
         }
-        inference = inference.of_edited(&rewrites.inline(&inference)?);
+        inference = inference.of_edited(&without_uncalled_functions(inference.model(), rewrites.inline(&inference)?));
     }
 }
 

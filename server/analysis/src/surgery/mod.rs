@@ -74,6 +74,8 @@ pub struct Operated {
     pub model: Model,
     /// One for each operation.
     pub proofs: Vec<Proof>,
+    /// What ONNX Runtime refuses in the model, though it did not in the original. It has gaps at some opsets.
+    pub newly_unsupported: Vec<String>,
 }
 
 /// One model under the knife.
@@ -124,7 +126,11 @@ impl Analysis {
             patient.analysis = changed;
             proofs.push(proof);
         }
-        Ok(Operated { model: patient.model().clone(), proofs })
+        let mut newly_unsupported = Vec::new();
+        if operations.iter().any(|operation| matches!(operation, Operation::Opset { .. })) {
+            newly_unsupported = opset::newly_unsupported(&self.of_model_alone(text.model().clone()), &patient.analysis);
+        }
+        Ok(Operated { model: patient.model().clone(), proofs, newly_unsupported })
     }
 
     fn of_model_alone(&self, model: Model) -> Analysis {

@@ -1,11 +1,14 @@
 //! Taking a model to another opset of the default domain.
 
 use tensorlint_graph::{Edit, Model, Name, Opset};
-use tensorlint_ops::schema;
+use tensorlint_ops::{Target, schema};
 
 use super::Patient;
 use super::error::SurgeryError;
+use crate::analysis::Analysis;
+use crate::diagnostics::unsupported_on_target;
 use crate::editing::{pruned, with_opset};
+use crate::engine::Options;
 use crate::mending::opsets::ir_version_for;
 
 /// Below this, a Constant cannot hold the integers that rewritten nodes need. No runtime goes far below it either.
@@ -22,6 +25,19 @@ pub(super) fn convert(patient: &Patient<'_>, version: i64) -> Result<Model, Surg
     let model = pruned(patient.model(), converted, patient.hidden);
     let Some(version) = ir_version(patient.model(), &model, version) else { return Ok(model) };
     Ok(model.apply(&[Edit::SetIrVersion { header: model.header.id, version }]).unwrap_or(model))
+}
+
+/// One message for each thing that ONNX Runtime refuses in `after`, unless it refuses `before` anyway.
+pub(super) fn newly_unsupported(before: &Analysis, after: &Analysis) -> Vec<String> {
+    let refusals = |analysis: &Analysis| -> Vec<String> {
+        let options = Options { targets: vec![Target::OnnxRuntime], ..Options::default() };
+        let found = analysis.with_options(&options).diagnostics().into_iter();
+        found.filter(|it| it.code == unsupported_on_target::DEFINITION.code).map(|it| it.message).collect()
+    };
+    let mut now = refusals(after);
+    now.sort();
+    now.dedup();
+    if now.is_empty() || refusals(before).is_empty() { now } else { Vec::new() }
 }
 
 /// The IR version to write. A runtime of that opset's time refuses a later one, whatever the model holds.

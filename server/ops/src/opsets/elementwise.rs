@@ -137,8 +137,8 @@ pub(crate) fn cast(node: &mut Conversion<'_>) -> Rewritten {
 }
 
 pub(crate) fn dropout(node: &mut Conversion<'_>) -> Rewritten {
-    if node.node.output(1).is_some() && (node.rises_to(10) || node.falls_below(10)) {
-        return Err("gives a mask, whose dtype changes at opset 10".into());
+    if node.node.output(1).is_some() && (node.rises_to(10) || node.falls_below(12)) {
+        return Err("gives a mask, which is a bool from opset 10 and has defined elements from opset 12".into());
     }
     if node.falls_below(12) {
         if node.optional(2).is_some_and(|is_training| is_training.ints() != Ok(vec![0])) {

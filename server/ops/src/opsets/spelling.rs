@@ -19,7 +19,7 @@ pub(super) fn respell(node: &mut Conversion<'_>, old: &Schema, new: &Schema) -> 
             let constant = node.builder.named_constant(&attribute.name, tensor);
             node.set_input(index, constant);
         } else if default != Some(&attribute.value) && !HINTS.contains(&attribute.name.as_str()) {
-            return Err(format!("has a `{}` that opset {} cannot express", attribute.name, node.to).into());
+            return Err(format!("uses `{}`, which opset {} cannot express", attribute.name, node.to).into());
         }
         node.remove(&attribute.name);
     }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tensorlint_analysis::surgery::Operation;
-use tensorlint_analysis::{Analysis, Control, RunError, RunRequest};
+use tensorlint_analysis::{Analysis, Control, Diagnostic, RunError, RunRequest};
 use tensorlint_graph::{DType, Fact, Graph, Name};
 use tensorlint_ide::excerpt;
 use tensorlint_jobs::inputs::read_inputs;
@@ -131,11 +131,17 @@ async fn comparison(query: Query) -> Result<Value> {
     let outcome = query.file.outcome_when(is_done).await.ok_or_else(|| failed("the file was closed"))?;
     let analysis = outcome.analysis.as_ref().map_err(failed)?;
     let summary = diff::Summary::of(analysis.comparison().ok_or_else(|| failed("no reference is set for this model"))?);
-    let line = |offset| analysis.document().text().byte_to_line(offset) + 1;
-    let differences = analysis.differences();
-    let found = differences.iter().map(|it| format!("line {}: {}", line(it.range.start), it.message));
-    let text: String = found.chain(summary.lines()).map(|line| excerpt(&line, LONGEST_LINE) + "\n").collect();
+    let text = as_text(by_line(analysis, &analysis.differences()).chain(summary.lines()));
     Ok(json!({"text": text, "verdict": summary.verdict}))
+}
+
+fn by_line(analysis: &Analysis, diagnostics: &[Diagnostic]) -> impl Iterator<Item = String> {
+    let line = |diagnostic: &Diagnostic| analysis.document().text().byte_to_line(diagnostic.range.start) + 1;
+    diagnostics.iter().map(move |it| format!("line {}: {}", line(it), it.message))
+}
+
+fn as_text(lines: impl Iterator<Item = String>) -> String {
+    lines.map(|line| excerpt(&line, LONGEST_LINE) + "\n").collect()
 }
 
 fn real_inputs(query: &Query) -> Option<PathBuf> {
@@ -156,11 +162,8 @@ async fn convert_precision(query: Query, to: DType) -> Result<Value> {
         let task = Task { to, tolerance: None, inputs: inputs.as_deref(), output: Some(&output) };
         let done = precision::of_unsaved(analysis, &path, &task, &control).map_err(|error| failed(error.to_string()));
         Some(done.map(|done| {
-            let line = |offset| analysis.document().text().byte_to_line(offset) + 1;
-            let found =
-                done.precision.diagnostics.iter().map(|it| format!("line {}: {}", line(it.range.start), it.message));
-            let lines = precision::lines(&done.precision, Some(&output)).into_iter().chain(done.notes).chain(found);
-            let text: String = lines.map(|line| excerpt(&line, LONGEST_LINE) + "\n").collect();
+            let lines = precision::lines(&done.precision, Some(&output)).into_iter().chain(done.notes);
+            let text = as_text(lines.chain(by_line(analysis, &done.precision.diagnostics)));
             json!({"text": text, "verdict": Summary::of(&done.precision).verdict, "path": output})
         }))
     });
@@ -176,7 +179,7 @@ fn answer_to_run(analysis: &Analysis, request: &RunRequest, control: &Control) -
         _ => failed(error.to_string()),
     })?;
     let summary = RunSummary::of(analysis, request.source, &request.inputs, &result);
-    let text: String = summary.lines("line ").iter().map(|line| excerpt(line, LONGEST_LINE) + "\n").collect();
+    let text = as_text(summary.lines("line ").into_iter());
     let inputs = [summary.given, summary.seeded].concat();
     Ok(json!({"text": text, "inputs": inputs, "outputs": summary.outputs}))
 }

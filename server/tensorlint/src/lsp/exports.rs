@@ -31,7 +31,7 @@ pub(super) struct Version {
 }
 
 impl Version {
-    fn of(path: &Path) -> Option<Version> {
+    pub(super) fn of(path: &Path) -> Option<Version> {
         let found = path.metadata().ok()?;
         Some(Version { modified: found.modified().ok()?, length: found.len(), path: path.to_owned() })
     }
@@ -64,8 +64,15 @@ struct Grounds {
 /// An export that is shown, and how it was analysed.
 struct Analysed {
     version: Version,
-    settings: (Options, bool),
+    settings: Checking,
     export: Arc<Export>,
+}
+
+#[derive(PartialEq)]
+struct Checking {
+    options: Options,
+    /// Whether it is spot-checked.
+    probes: bool,
 }
 
 #[derive(Default)]
@@ -127,16 +134,17 @@ impl Finder {
         let before = file.exports();
         let is_settled = |shown: &Shown| self.find_analysed(session, &shown.version).is_some();
         let is_same = earlier.as_ref() == Some(&grounds) && before.shown.as_ref().is_none_or(is_settled);
-        let matches = if is_same { Vec::new() } else { self.matches(&workspace, file, path, &grounds) };
+        if is_same {
+            self.grounds.push((Arc::downgrade(file), grounds));
+            return;
+        }
+        let matches = self.matches(&workspace, file, path, &grounds);
         let chosen = matches.iter().find(|(version, _)| match &grounds.choice {
             Choice::Automatic => true,
             Choice::File(chosen) => version.path == *chosen,
             Choice::None => false,
         });
         self.grounds.push((Arc::downgrade(file), grounds));
-        if is_same {
-            return;
-        }
         let show = |export: Option<Arc<Export>>| {
             let shown =
                 chosen.cloned().zip(export).map(|((version, recorded), export)| Shown { version, recorded, export });
@@ -225,10 +233,10 @@ impl Finder {
             return Some(export);
         }
         let settings = settings_for(session, &version.path);
-        let mut opened = Opened::with_options(&version.path, &settings.0).ok()?;
+        let mut opened = Opened::with_options(&version.path, &settings.options).ok()?;
         let mut export = Arc::new(Export::of(&opened.analysis));
         opened.file.verify().ok()?;
-        if settings.1 {
+        if settings.probes {
             early(export.clone());
             opened.analysis.probe(&Control::default()).ok()?;
             export = Arc::new(Export::of(&opened.analysis));
@@ -240,8 +248,7 @@ impl Finder {
     }
 }
 
-/// The options for an export, and whether to spot-check it.
-fn settings_for(session: &Session, export: &Path) -> (Options, bool) {
+fn settings_for(session: &Session, export: &Path) -> Checking {
     let plan = session.settings().plan(Some(export));
-    (plan.options, plan.probes)
+    Checking { options: plan.options, probes: plan.probes }
 }

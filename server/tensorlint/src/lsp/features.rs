@@ -44,8 +44,8 @@ pub(super) fn hints(query: &Query, snapshot: Snapshot<'_>, range: Range) -> Vec<
         data: None,
     };
     let window = query.window(lines.offsets(range));
-    let own = snapshot.hints(window, &query.session.settings().hints).into_iter().map(convert);
-    own.chain(python::hints(query, range)).collect()
+    let own = snapshot.hints(window, &query.session.settings().hints).into_iter();
+    own.chain(python::hints(query, range)).map(convert).collect()
 }
 
 pub(super) fn short_names(query: &Query, snapshot: Snapshot<'_>, range: Range) -> Vec<Value> {

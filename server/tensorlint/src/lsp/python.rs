@@ -7,11 +7,9 @@ use ropey::Rope;
 use serde_json::{Value, json};
 use tensorlint_analysis::{Analysis, Diagnostic};
 use tensorlint_ide::exports::{Annotations, Annotator, LineFault, NamedTensor};
-use tensorlint_ide::{Markup, Snapshot};
+use tensorlint_ide::{Hint, HintKind, Markup, Snapshot};
 use tensorlint_jobs::sources::{SourceFinder, SourceLine};
-use tower_lsp::lsp_types::{
-    self as lsp, DiagnosticRelatedInformation, InlayHint, InlayHintKind, Location, Position, Url,
-};
+use tower_lsp::lsp_types::{self as lsp, DiagnosticRelatedInformation, Location, Position, Url};
 
 use super::diagnostics;
 use super::exports::Shown;
@@ -101,21 +99,11 @@ fn annotated(query: &Query) -> Option<Arc<Annotated>> {
     query.file.outcome().filter(|outcome| outcome.revision.edits == query.revision.edits)?.annotated.clone()
 }
 
-pub(super) fn hints(query: &Query, range: lsp::Range) -> Vec<InlayHint> {
+pub(super) fn hints(query: &Query, range: lsp::Range) -> Vec<Hint> {
     let Some(annotated) = annotated(query).filter(|_| query.session.settings().hints.types) else { return Vec::new() };
     let range = query.lines().offsets(range);
     let shown = annotated.annotations.tensors.iter().filter(|it| (range.start..=range.end).contains(&it.range.end));
-    let hint = |tensor: &NamedTensor| InlayHint {
-        position: query.lines().position(tensor.range.end),
-        label: tensor.hint.clone().into(),
-        kind: Some(InlayHintKind::TYPE),
-        padding_left: None,
-        padding_right: None,
-        text_edits: None,
-        tooltip: None,
-        data: None,
-    };
-    shown.map(hint).collect()
+    shown.map(|tensor| Hint { offset: tensor.range.end, label: tensor.hint.clone(), kind: HintKind::Type }).collect()
 }
 
 pub(super) fn hover(query: &Query, offset: usize) -> Option<(std::ops::Range<usize>, Markup)> {

@@ -1,25 +1,25 @@
 //! The model that an open file is compared with, read once and kept until it changes on disk.
 
 use std::path::PathBuf;
-use std::time::SystemTime;
 
 use tensorlint_analysis::comparing::{CompareRequest, Role, Unknown};
 use tensorlint_analysis::{Analysis, Cancelled, Control, Options};
 use tensorlint_graph::{Fact, Name};
 use tensorlint_jobs::Opened;
 
+use super::exports::Version;
+
 /// A reference as it was when it was last looked at, and how to analyse it.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct ReferenceFile {
     path: PathBuf,
-    version: Option<(SystemTime, u64)>,
+    version: Option<Version>,
     options: Options,
 }
 
 impl ReferenceFile {
     pub(super) fn at(path: PathBuf, options: Options) -> ReferenceFile {
-        let version = path.metadata().ok().and_then(|found| Some((found.modified().ok()?, found.len())));
-        ReferenceFile { path, version, options }
+        ReferenceFile { version: Version::of(&path), path, options }
     }
 }
 

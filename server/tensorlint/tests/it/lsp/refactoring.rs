@@ -57,22 +57,16 @@ fn refusal(graph: &str, cursor: &str, title: &str) -> String {
 
 #[test]
 fn an_axis_is_not_made_dynamic_if_the_samples_would_mix() {
-    // The batch is 1, so the shapes allow it to join either neighbour. Only joining the heads is right.
-    let graph = "g (float[1,3,4] x) => (float[2,3,2] y) <int64[3] heads = {3, 2, 2}> {
-  t = Transpose<perm = [1, 0, 2]>(x)
-  r = Reshape(t, heads)
-  s = Softmax<axis = 0>(r)
-  y = Transpose<perm = [1, 0, 2]>(s)
-}";
-    assert_has(&refusal(graph, "[|1,3,4] x", "Make axis 0"), &["not what its rows give", "Reshape `r`"]);
+    let graph = "g (float[1,3] x) => (float[1,3] y) {\n  y = Softmax<axis = 0>(x)\n}";
+    assert_has(&refusal(graph, "[|1,3] x", "Make axis 0"), &["the Softmax `y` works across the batch"]);
 }
 
 #[test]
 fn an_axis_is_not_made_dynamic_if_a_node_holds_it_to_the_old_size() {
-    let concat = "g (float[1,2,2] x) => (float[1,3,2] y) <float[1,1,2] token = {1, 2}> {
+    let concat = "g (float[2,1,2] x) => (float[2,2,2] y) <float[2,1,2] token = {1, 2, 3, 4}> {
   y = Concat<axis = 1>(token, x)
 }";
-    assert_has(&refusal(concat, "[|1,2,2] x", "Make axis 0"), &["at `y`", "only 1 works"]);
+    assert_has(&refusal(concat, "[|2,1,2] x", "Make axis 0"), &["at `y`", "only 2 works"]);
     let resize = "g (float[2,1,2,2] x) => (float[2,1,4,4] y) <int64[4] sizes = {2, 1, 4, 4}> {
   y = Resize(x, , , sizes)
 }";
@@ -130,6 +124,16 @@ fn a_value_is_exposed_with_its_own_type_whatever_is_bound() {
     client.act("|h = ", "Expose `h`");
     assert_has(&client.text, &["(float[N,4] y, float[N,4] h)"]);
     assert!(client.actions("|h = ").is_empty());
+}
+
+#[test]
+fn the_header_offers_other_opsets_and_the_name_offers_folding() {
+    let graph =
+        "g (float[N,4] x) => (float[N,4] y) <float two = {2}> {\n  k = Sqrt(two)\n  a = Gelu(x)\n  y = Mul(a, k)\n}";
+    let lowered = after(graph, "opset_|import", "Convert the model to opset 13");
+    assert!(lowered.contains("\"\" : 13") && lowered.contains("Erf") && !lowered.contains("Gelu"), "{lowered}");
+    let folded = after(graph, "|g (float", "Fold what is constant");
+    assert!(folded.contains("{1.4142135}") && !folded.contains("two"), "{folded}");
 }
 
 #[test]
