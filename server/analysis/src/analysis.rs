@@ -15,7 +15,7 @@ use crate::drafting::{Checked, Draft};
 use crate::editing;
 use crate::editing::FunctionIndex;
 use crate::engine::{Cancelled, Control, Inference, ItemFault, ItemView, Options, ValueView};
-use crate::publishing::{self, Diagnostic, Floods, Tally};
+use crate::publishing::{self, Diagnostic, Directives, Floods, Tally};
 use crate::running::{Ranges, Sample, SpotChecks, Unchecked, UnfitInput, fit_inputs};
 
 /// One version of a document, analysed. Cloning is cheap, and gives an independent snapshot.
@@ -32,6 +32,8 @@ pub struct Analysis {
     /// Of the first model with its reference, if that was made of this version.
     pub(crate) comparison: Option<Arc<Comparison>>,
     pub(crate) variants: Arc<Variants>,
+    /// See [`Checked::flood_scale`].
+    flood_scale: usize,
     /// What was last seen of each source's weights files. It is only a cache, so every version shares it.
     external: Arc<Mutex<BTreeMap<usize, external::Checker>>>,
 }
@@ -45,6 +47,7 @@ pub(crate) struct Variants {
     pub guaranteed: OnceLock<Analysis>,
     /// One entry for each model of the document.
     pub sampled: OnceLock<Vec<OnceLock<Vec<Analysis>>>>,
+    alone: OnceLock<Vec<OnceLock<Option<Analysis>>>>,
     pub functions: OnceLock<Vec<FunctionIndex>>,
 }
 
@@ -92,6 +95,7 @@ impl Analysis {
             is_probed: false,
             comparison: None,
             variants: Arc::default(),
+            flood_scale: 1,
             external: Arc::default(),
         }
     }
@@ -130,6 +134,23 @@ impl Analysis {
     /// The analysis of the same document under other options.
     pub fn with_options(&self, options: &Options) -> Analysis {
         self.fork(self.document.clone(), options)
+    }
+
+    /// The same analysis, with caps on its diagnostics that are `scale` times the usual ones.
+    pub(crate) fn with_flood_scale(&self, scale: usize) -> Analysis {
+        Analysis { flood_scale: scale, variants: Arc::default(), ..self.clone() }
+    }
+
+    /// The analysis of just the model at position `source`, if the document is a program that holds several. A fix for
+    /// that model is tried on it at a cost that does not depend on the others.
+    pub(crate) fn alone(&self, source: usize) -> Option<&Analysis> {
+        let all = self.variants.alone.get_or_init(|| self.inferences.iter().map(|_| OnceLock::new()).collect());
+        let isolate = || {
+            let mut alone = Analysis::pending(self.document.with_only(source)?);
+            (alone.options, alone.inferences) = (self.options.clone(), vec![self.inferences[source].clone()]);
+            Some(alone)
+        };
+        all.get(source)?.get_or_init(isolate).as_ref()
     }
 
     /// The analysis with no dim or input bound.
@@ -216,6 +237,11 @@ impl Analysis {
         self.document.sources().zip(self.inferences.iter().map(Inferences::best))
     }
 
+    /// The one of [`Analysis::models`] at position `source`.
+    pub fn model(&self, source: usize) -> Option<(&dyn Source, &Inference)> {
+        Some((self.document.source(source)?, self.inferences.get(source)?.best()))
+    }
+
     /// The facts of the model at position `source`.
     pub(crate) fn inference(&self, source: usize) -> &Inference {
         self.inferences[source].best()
@@ -233,6 +259,7 @@ impl Analysis {
             source,
             inference,
             as_written: self.as_written(index),
+            flood_scale: self.flood_scale,
         })
     }
 
@@ -242,20 +269,21 @@ impl Analysis {
     }
 
     pub(crate) fn diagnostics_with(&self, floods: Floods) -> Vec<Diagnostic> {
-        let mut all = Vec::new();
+        let (mut all, directives) = (Vec::new(), Directives::of(&self.document));
         for checked in self.checked_models() {
-            all.extend(catch_unwind(AssertUnwindSafe(|| self.diagnostics_of(checked, floods))).unwrap_or_else(|_| {
+            let found = catch_unwind(AssertUnwindSafe(|| self.diagnostics_of(checked, &directives, floods)));
+            all.extend(found.unwrap_or_else(|_| {
                 let message = "this is a bug in tensorlint: it panicked while checking this model";
                 let draft = internal_error::DEFINITION.at(ItemId::NONE.at(Part::Whole), message);
-                publishing::publish(checked, Vec::new(), vec![draft], floods)
+                publishing::publish(checked, &directives, Vec::new(), vec![draft], floods)
             }));
         }
         all.sort_by_key(|diagnostic| (diagnostic.code == too_many_diagnostics::CODE, diagnostic.range.start));
         all
     }
 
-    fn diagnostics_of(&self, checked: Checked<'_>, floods: Floods) -> Vec<Diagnostic> {
-        let text_faults = publishing::text_faults(checked);
+    fn diagnostics_of(&self, checked: Checked<'_>, directives: &Directives, floods: Floods) -> Vec<Diagnostic> {
+        let text_faults = publishing::text_faults(checked, directives);
         let mut drafts = publishing::drafts(checked, &text_faults);
         if let Some(spot_checks) = self.spot_checks_of(checked.index) {
             publishing::add_spot_checks(checked, spot_checks, &mut drafts);
@@ -268,15 +296,15 @@ impl Analysis {
             drafts.push(Draft::new(*code, *severity, *place, message));
         }
         drop(checkers);
-        publishing::publish(checked, text_faults, drafts, floods)
+        publishing::publish(checked, directives, text_faults, drafts, floods)
     }
 
     /// What a fix is measured against.
     pub(crate) fn tally(&self) -> &Tally {
         self.variants.tally.get_or_init(|| {
-            let mut tally = Tally::default();
+            let (mut tally, directives) = (Tally::default(), Directives::of(&self.document));
             for checked in self.checked_models() {
-                tally.add_model(checked);
+                tally.add_model(checked, &directives);
             }
             tally
         })

@@ -13,7 +13,7 @@ use crate::analysis::Analysis;
 use crate::diagnostics::unsorted_nodes;
 use crate::drafting::{Checked, Draft, on_trip};
 use crate::engine::{Control, Options};
-use crate::publishing::{Diagnostic, Floods, publish};
+use crate::publishing::{Diagnostic, Directives, Floods, publish};
 use crate::running::inputs::{Fill, InputMaker, choose_sizes};
 use crate::running::{Detail, Mishap, RunLog, UnfitInput, fit_inputs, harm_of, why_not_computed};
 
@@ -181,7 +181,8 @@ impl Analysis {
         if let Some(draft) = &mut draft {
             draft.is_conditional = false;
         }
-        let diagnostics = publish(checked, Vec::new(), Vec::from_iter(draft), Floods::Joined);
+        let diagnostics =
+            publish(checked, &Directives::of(checked.document), Vec::new(), Vec::from_iter(draft), Floods::Joined);
         if diagnostics.is_empty() { RunError::Failed(fault.message.clone()) } else { RunError::Faulty(diagnostics) }
     }
 }

@@ -1,5 +1,6 @@
 //! [`Dim`], the symbolic integer, and its ring operations.
 
+use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 use std::ops::{Add, Mul, Neg, Sub};
@@ -39,7 +40,18 @@ impl Dim {
 
     /// The dim that an input calls `name`.
     pub fn named(name: &str) -> Self {
-        Symbol::named(name).into()
+        thread_local! {
+            /// An export declares thousands of values with the same few names. Each would take 300 bytes anew.
+            static RECENT: RefCell<[Dim; 8]> = const { RefCell::new([Dim::UNKNOWN; 8]) };
+        }
+        RECENT.with_borrow_mut(|recent| {
+            if let Some(known) = recent.iter().find(|dim| dim.as_symbol().is_some_and(|it| it.name() == name)) {
+                return known.clone();
+            }
+            recent.rotate_right(1);
+            recent[0] = Symbol::named(name).into();
+            recent[0].clone()
+        })
     }
 
     /// The same value with its origin replaced.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 use tensorlint_dims::{Dim, Symbol};
 use tensorlint_graph::{Dialect, Fact, Function, Graph, Header, ItemId, Model, Name, Node, Value, limits};
 use tensorlint_ops::{CallArguments, Fault, Functions, Host, Level, Outcome, Reach, Resolved, Settings, Site, code};
@@ -58,9 +59,9 @@ impl Scope<'_> {
     }
 }
 
-/// The outputs of a graph that has run.
+/// The outputs of a graph or a node that has run.
 struct Results {
-    outputs: Vec<Fact>,
+    outputs: SmallVec<[Fact; 1]>,
     has_failed: bool,
 }
 
@@ -103,7 +104,7 @@ impl<'a> Runner<'a> {
         if self.is_cancelled() {
             return Err(Cancelled);
         }
-        Ok(Finished { outputs: results.outputs, work_left: self.work_left })
+        Ok(Finished { outputs: results.outputs.into_vec(), work_left: self.work_left })
     }
 
     fn settings(&self) -> Settings {
@@ -157,10 +158,11 @@ impl<'a> Runner<'a> {
 
     fn run_node(&mut self, written: &Arc<Node>, scope: &Scope<'_>) -> Results {
         if written.broken {
-            return Results { outputs: vec![Fact::UNKNOWN; written.outputs.len()], has_failed: false };
+            return Results { outputs: smallvec![Fact::UNKNOWN; written.outputs.len()], has_failed: false };
         }
         let node = self.bind(written, scope);
-        let operands: Vec<_> = (0..node.inputs.len()).map(|index| Some(scope.value(node.input(index)?))).collect();
+        let operands: SmallVec<[_; 4]> =
+            (0..node.inputs.len()).map(|index| Some(scope.value(node.input(index)?))).collect();
         let resolved = Resolved::of(&node, scope.header);
         let Scope { key, reach, trip, .. } = *scope;
         let run = NodeRun { scope: key, reach, trip, node: written, resolved, operands: &operands };
@@ -184,7 +186,7 @@ impl<'a> Runner<'a> {
         outcome.faults.extend(bodies.refusal);
         self.observer.amend(&run, &mut outcome.outputs);
         self.observer.node(&run, &outcome);
-        Results { outputs: outcome.outputs.into_vec(), has_failed }
+        Results { outputs: outcome.outputs, has_failed }
     }
 
     /// `node` with what the call around it, and the sizes of this run, put in.
@@ -255,7 +257,7 @@ impl Bodies<'_, '_, '_> {
             self.runner.nested_nodes_left -= cost;
             let results = self.runner.run_graph(graph, scope);
             self.has_failed = results.has_failed;
-            return results.outputs;
+            return results.outputs.into_vec();
         };
         self.refusal = Some(Fault::new(Level::Info, code::LIMIT_EXCEEDED, reason));
         vec![Fact::UNKNOWN; graph.outputs.len()]

@@ -14,13 +14,22 @@ pub(crate) struct Schedule {
 
 impl Schedule {
     pub fn new(graph: &Graph) -> Schedule {
-        let mut needed_later: FxHashSet<Name> = graph.outputs.iter().map(|decl| decl.name).collect();
+        // By address, which spares a look at each name's text. A value is forgotten at the node that makes it, which
+        // keeps the set small; outputs never are.
+        let outputs: FxHashSet<usize> = graph.outputs.iter().map(|decl| decl.name.address()).collect();
+        let mut needed_later = outputs.clone();
         let mut releases = Vec::new();
         let mut parts = Vec::with_capacity(graph.nodes.len());
         for node in graph.nodes.iter().rev() {
             let start = releases.len();
-            for name in node.outputs.iter().copied().chain(reads(node)) {
-                if needed_later.insert(name) {
+            for &name in node.outputs.iter().filter(|name| !outputs.contains(&name.address())) {
+                if !needed_later.remove(&name.address()) {
+                    releases.push(name);
+                }
+            }
+            for name in reads(node) {
+                // What a node both reads and makes is released by its later readers, if it has any.
+                if needed_later.insert(name.address()) && !node.outputs.contains(&name) {
                     releases.push(name);
                 }
             }

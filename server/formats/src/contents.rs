@@ -1,5 +1,6 @@
 //! Reading a file into memory, as a binary model or as text.
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -67,7 +68,13 @@ pub(crate) fn read_contents(path: &Path) -> Result<Contents, LoadError> {
     if let Some(what) = what_it_is(&bytes).filter(|_| encoding.require_whole().is_err()) {
         return Err(LoadError::new(path, format!("it is {what}")));
     }
-    Ok(Contents::Text { text: text.into_owned(), encoding, stamp })
+    let text = if matches!(text, Cow::Borrowed(all) if all.len() == bytes.len()) {
+        // The usual file needs no copy.
+        String::from_utf8(bytes.into()).map_err(|error| LoadError::new(path, error))?
+    } else {
+        text.into_owned()
+    };
+    Ok(Contents::Text { text, encoding, stamp })
 }
 
 /// All of a text or a pipe, but only the first byte of a binary model. A pipe has no stamp.

@@ -8,6 +8,7 @@ use ropey::Rope;
 use tensorlint_graph::Model;
 
 use crate::backing::{self, Cache};
+use crate::change::Change;
 use crate::embedded::Program;
 use crate::frameworks::torch;
 use crate::hidden_names::HiddenNames;
@@ -15,8 +16,8 @@ use crate::markers::Markers;
 use crate::onnx_binary::BinarySource;
 use crate::onnx_text::{self, Effort, FormatError, Options, TextModel};
 use crate::origins::{Origins, Recorded};
-use crate::source::Unwritten;
-use crate::table::{self, Reader};
+use crate::source::{Graphs, Unwritten, no_graphs};
+use crate::table::{self, Framework, Reader};
 use crate::unreadable::{self, Unreadable};
 use crate::{Context, Source, TextEdit};
 
@@ -24,8 +25,10 @@ use crate::{Context, Source, TextEdit};
 enum Content {
     Text(TextModel),
     Program(Program),
+    /// Another framework's file, with what has read it.
+    Framework(&'static Framework, Arc<dyn Graphs>),
     /// Read afresh after every edit.
-    Whole(Vec<Arc<dyn Source>>),
+    Whole(Arc<dyn Graphs>),
     /// Its text is its view, made on demand. The first edit makes it ordinary text.
     Binary(Arc<BinarySource>),
 }
@@ -57,7 +60,7 @@ impl Document {
 
     /// A document of a model that has no text, such as an edited one, for the same file as `self`.
     pub fn with_model(&self, model: Model) -> Self {
-        let content = Content::Whole(vec![Arc::new(Unwritten(model))]);
+        let content = Content::Whole(Arc::new(vec![Unwritten(model)]));
         Self {
             rope: Rope::new(),
             context: self.context.clone(),
@@ -91,6 +94,7 @@ impl Document {
         }
         // Past a few thousand edits, one fresh read costs less than following each.
         let mut is_stale = edits.len() > 4096;
+        let mut last_change = None;
         for edit in edits.iter().rev() {
             let character = |offset: usize| self.rope.byte_to_char(offset.min(self.rope.len_bytes()));
             let characters = character(edit.range.start)..character(edit.range.end.max(edit.range.start));
@@ -98,7 +102,12 @@ impl Document {
             self.rope.remove(characters.clone());
             self.rope.insert(characters.start, &edit.text);
             self.markers.edit(&self.rope, range.clone(), edit.text.len());
+            let change = *last_change.insert(Change::new(range.clone(), edit.text.len()));
             match &mut self.content {
+                Content::Program(program) if !is_stale => match program.fixed(&self.rope, change) {
+                    Some(fixed) => *program = fixed,
+                    None => is_stale = true,
+                },
                 Content::Text(model) if !is_stale && unreadable::recognise(&self.rope).is_none() => {
                     *model = model.edited(&self.rope, range, edit.text.len());
                 }
@@ -106,14 +115,34 @@ impl Document {
             }
         }
         if is_stale {
-            let text = String::from(&self.rope);
-            self.content = match &self.content {
-                Content::Program(program) if table::framework_of(&text).is_none() => {
-                    Content::Program(program.with_text(&text))
-                }
-                _ => read(&text, &self.rope, &self.context),
-            };
+            self.content = self.read_again(last_change.filter(|_| edits.len() == 1));
         }
+    }
+
+    /// The content of the present text. `change` is all that has been done to that, if it is known.
+    fn read_again(&self, change: Option<Change>) -> Content {
+        let text = String::from(&self.rope);
+        match (&self.content, change) {
+            (Content::Program(program), _) if table::framework_of(&text).is_none() => {
+                return Content::Program(program.with_text(&text));
+            }
+            (Content::Framework(framework, graphs), Some(change)) => {
+                if table::framework_of(&text).is_some_and(|now| std::ptr::eq(now, *framework))
+                    && let Some(edited) = graphs.edited(&text, change, &self.context)
+                {
+                    return Content::Framework(framework, edited);
+                }
+            }
+            _ => {}
+        }
+        read(&text, &self.rope, &self.context)
+    }
+
+    /// The same text with only the model at position `source`, if it is a program that holds several.
+    pub fn with_only(&self, source: usize) -> Option<Document> {
+        let Content::Program(program) = &self.content else { return None };
+        let content = Content::Program(program.with_only(source).filter(|_| program.models.len() > 1)?);
+        Some(Document { content, markers: self.markers.within(self.source(source)?.extent()), ..self.clone() })
     }
 
     /// The text.
@@ -148,13 +177,23 @@ impl Document {
 
     /// The models in the file, in its order. An ordinary Python, JSON or XML file has none.
     pub fn sources(&self) -> impl Iterator<Item = &dyn Source> {
-        let sources: Vec<&dyn Source> = match &self.content {
-            Content::Text(model) => vec![model],
-            Content::Program(program) => program.models.iter().map(|model| model as &dyn Source).collect(),
-            Content::Binary(source) => vec![&**source],
-            Content::Whole(sources) => sources.iter().map(|source| &**source).collect(),
+        let count = match &self.content {
+            Content::Text(_) | Content::Binary(_) => 1,
+            Content::Program(program) => program.models.len(),
+            Content::Framework(_, graphs) | Content::Whole(graphs) => graphs.count(),
         };
-        sources.into_iter()
+        (0..count).filter_map(|index| self.source(index))
+    }
+
+    /// The one of [`Document::sources`] at `index`.
+    pub fn source(&self, index: usize) -> Option<&dyn Source> {
+        match &self.content {
+            Content::Text(model) if index == 0 => Some(model),
+            Content::Binary(source) if index == 0 => Some(&**source),
+            Content::Text(_) | Content::Binary(_) => None,
+            Content::Program(program) => Some(program.models.get(index)?),
+            Content::Framework(_, graphs) | Content::Whole(graphs) => graphs.get(index),
+        }
     }
 
     /// How much reading the last edit took, if the file is ONNX text.
@@ -181,15 +220,15 @@ fn read(text: &str, rope: &Rope, context: &Context) -> Content {
     let is_named_onnx = matches!(reader, Some(Reader::OnnxText | Reader::OnnxBinary));
     // A file with no extension goes by its content.
     if (!is_named_onnx || context.path.as_deref().and_then(Path::extension).is_none())
-        && let Some(read_graphs) = table::framework_of(text)
+        && let Some(framework) = table::framework_of(text)
     {
-        return Content::Whole(read_graphs(text, context));
+        return Content::Framework(framework, (framework.read)(text, context));
     } else if let Some(Reader::Program(language)) = reader {
         return Content::Program(Program::read(text, language, context.folder().map(Path::to_path_buf)));
     }
     // An editor says `onnx` of all that is meant as ONNX text, whatever its name.
     if matches!(extension.as_str(), "json" | "xml") || (context.language.is_some() && !is_named_onnx) {
-        return Content::Whole(Vec::new());
+        return Content::Whole(no_graphs());
     }
     let mut fault = unreadable::recognise(rope);
     if fault.is_none() && !context.is_named_onnx() {
@@ -200,7 +239,7 @@ fn read(text: &str, rope: &Rope, context: &Context) -> Content {
         return Content::Whole(torch::read(text, context));
     }
     if let Some(fault) = fault {
-        return Content::Whole(vec![Arc::new(Unreadable::new(fault, text.len()))]);
+        return Content::Whole(Arc::new(vec![Unreadable::new(fault, text.len())]));
     }
     let options = Options { folder: context.folder().map(Path::to_path_buf), ..Options::default() };
     Content::Text(TextModel::read(text, rope.clone(), Arc::new(options)))

@@ -2,6 +2,7 @@
 
 pub mod atomic;
 mod backing;
+mod change;
 mod contents;
 mod context;
 pub mod convert;

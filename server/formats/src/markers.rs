@@ -17,6 +17,11 @@ impl Markers {
         Self(find_iter(text.as_bytes(), MARKER).collect())
     }
 
+    pub fn within(&self, range: Range<usize>) -> Self {
+        let [start, end] = [range.start, range.end].map(|bound| self.0.partition_point(|&at| at < bound));
+        Self(self.0[start..end].into())
+    }
+
     /// Follows the edit in which `len` bytes replaced `range`, to give `rope`.
     pub fn edit(&mut self, rope: &Rope, range: Range<usize>, len: usize) {
         let start = range.start.saturating_sub(MARKER.len() - 1);

@@ -3,10 +3,14 @@
 //! All offsets are bytes in the text of the whole file. For a binary model, that is its text view.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use tensorlint_dims::Condition;
 use tensorlint_graph::Code;
 use tensorlint_graph::{Edit, ItemId, Model, Place};
+
+use crate::Context;
+use crate::change::Change;
 
 /// How bad a report is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
@@ -155,4 +159,32 @@ impl Source for Unwritten {
     fn spell(&self, _: &[Edit]) -> Option<Vec<TextEdit>> {
         None
     }
+}
+
+/// The models of a file that is not ONNX text.
+pub(crate) trait Graphs: Send + Sync {
+    fn count(&self) -> usize;
+
+    fn get(&self, index: usize) -> Option<&dyn Source>;
+
+    /// The version after `change`, which has made `text`, if that can be had from a small part of it. It must be what
+    /// a fresh reading gives, but for its ids.
+    fn edited(&self, _text: &str, _change: Change, _context: &Context) -> Option<Arc<dyn Graphs>> {
+        None
+    }
+}
+
+impl<T: Source> Graphs for Vec<T> {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    fn get(&self, index: usize) -> Option<&dyn Source> {
+        Some(self.as_slice().get(index)?)
+    }
+}
+
+/// What a file that holds no model has.
+pub(crate) fn no_graphs() -> Arc<dyn Graphs> {
+    Arc::new(Vec::<Unwritten>::new())
 }

@@ -10,13 +10,16 @@ use crate::embedded::Language;
 use crate::encoding;
 use crate::frameworks::{mil, mxnet, openvino, relax, torch};
 use crate::signatures::begins_like_a_model;
-use crate::source::Source;
+use crate::source::Graphs;
 
 /// How much of a file's start tells its format.
 const HEAD: usize = 1 << 16;
 
-/// Reads a whole file: a source for each of its graphs.
-pub(crate) type ReadGraphs = fn(&str, &Context) -> Vec<Arc<dyn Source>>;
+/// Another framework's format, which is known by a file's content whatever its name.
+pub(crate) struct Framework {
+    recognises: fn(&str) -> bool,
+    pub read: fn(&str, &Context) -> Arc<dyn Graphs>,
+}
 
 #[derive(Clone, Copy)]
 pub(crate) enum Reader {
@@ -31,11 +34,7 @@ pub(crate) enum Reader {
         /// Whether one that is found in a folder is worth reading.
         is_readable: fn(&Path) -> bool,
     },
-    /// Another framework's file, which is known by its content whatever its name. It is read afresh after every edit.
-    Framework {
-        recognises: fn(&str) -> bool,
-        read: ReadGraphs,
-    },
+    Framework(&'static Framework),
 }
 
 struct Format {
@@ -44,11 +43,11 @@ struct Format {
     reader: Reader,
 }
 
-const fn framework(extensions: &'static [&'static str], recognises: fn(&str) -> bool, read: ReadGraphs) -> Format {
-    Format { extensions, reader: Reader::Framework { recognises, read } }
+const fn framework(extensions: &'static [&'static str], framework: &'static Framework) -> Format {
+    Format { extensions, reader: Reader::Framework(framework) }
 }
 
-const FORMATS: &[Format] = &[
+static FORMATS: &[Format] = &[
     Format { extensions: &["onnx"], reader: Reader::OnnxBinary },
     Format { extensions: &["onnxtxt", "onnxtext"], reader: Reader::OnnxText },
     Format { extensions: &["py", "pyi", "pyw"], reader: Reader::Program(Language::Python) },
@@ -68,11 +67,11 @@ const FORMATS: &[Format] = &[
         extensions: &["pt2"],
         reader: Reader::Viewed { view: torch::archive::view, is_readable: torch::archive::holds_a_program },
     },
-    framework(&["json"], mxnet::recognises, mxnet::read),
-    framework(&["xml"], openvino::recognises, openvino::read),
-    framework(&["py", "txt"], relax::recognises, relax::read),
-    framework(&["mil", "txt"], mil::recognises, mil::read),
-    framework(&["py", "txt"], torch::recognises, torch::read),
+    framework(&["json"], &Framework { recognises: mxnet::recognises, read: mxnet::read }),
+    framework(&["xml"], &Framework { recognises: openvino::recognises, read: openvino::read }),
+    framework(&["py", "txt"], &Framework { recognises: relax::recognises, read: relax::read }),
+    framework(&["mil", "txt"], &Framework { recognises: mil::recognises, read: mil::read }),
+    framework(&["py", "txt"], &Framework { recognises: torch::recognises, read: torch::read }),
 ];
 
 /// The reader of the first format that has this extension.
@@ -84,11 +83,11 @@ fn reader_for_path(path: &Path) -> Option<Reader> {
     reader_for(&path.extension()?.to_string_lossy().to_lowercase())
 }
 
-/// The reader of the framework whose file starts as `text` does.
-pub(crate) fn framework_of(text: &str) -> Option<ReadGraphs> {
+/// The framework whose file starts as `text` does.
+pub(crate) fn framework_of(text: &str) -> Option<&'static Framework> {
     let end = (0..=text.len().min(HEAD)).rev().find(|&end| text.is_char_boundary(end))?;
     FORMATS.iter().find_map(|format| match format.reader {
-        Reader::Framework { recognises, read } if recognises(&text[..end]) => Some(read),
+        Reader::Framework(framework) if (framework.recognises)(&text[..end]) => Some(framework),
         _ => None,
     })
 }
@@ -120,7 +119,7 @@ pub fn is_named_as_onnx_text(path: &Path) -> bool {
 /// Whether a file that is found in a folder is worth reading. An extension such as `.json` says too little alone.
 pub fn may_hold_a_graph(path: &Path) -> bool {
     match reader_for_path(path) {
-        Some(Reader::Framework { .. }) => {
+        Some(Reader::Framework(_)) => {
             let mut head = Vec::new();
             let read = std::fs::File::open(path).and_then(|file| file.take(HEAD as u64).read_to_end(&mut head));
             read.is_ok() && framework_of(&encoding::decode(&head).0).is_some()

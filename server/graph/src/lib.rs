@@ -6,6 +6,7 @@
 
 pub mod amounts;
 pub mod code;
+pub mod parallel;
 
 mod apply;
 mod attribute;
@@ -15,6 +16,7 @@ mod differences;
 mod dtype;
 mod edit;
 mod fact;
+mod interner;
 mod list;
 mod literal;
 mod minifloat;
@@ -44,7 +46,7 @@ pub use name::{Name, short_name};
 pub use node::{Names, Node};
 pub use place::{ItemId, Part, Place};
 pub use statistics::Statistics;
-pub use tensor::{Scalar, Tensor};
+pub use tensor::{Scalar, Tensor, round_to_float16};
 pub use types::{Shape, TensorType, Type, show_shape};
 pub use value_range::{ValueRange, brief};
 

@@ -1,19 +1,19 @@
 //! Interned names.
 
 use std::borrow::Cow;
-use std::cell::Cell;
+use std::cmp::Ordering;
 use std::fmt;
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 
-use rustc_hash::FxBuildHasher;
+use crate::interner::{Interned, intern};
 
 /// The name of a value, operator, attribute or domain: one word to copy, compare and hash.
 ///
 /// Names are interned for the life of the process, which costs a few dozen bytes for each distinct one.
 /// The empty name stands for an operand that is left out.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
-pub struct Name(Option<ustr::Ustr>);
+#[derive(Clone, Copy, Default)]
+pub struct Name(Option<&'static Interned>);
 
 /// Parts an inline argument's text from its serial number. Unicode sets it aside for such use.
 const INLINE: char = '\u{FFFF}';
@@ -24,20 +24,7 @@ impl Name {
 
     /// Interns `text`.
     pub fn new(text: &str) -> Name {
-        thread_local! {
-            /// Most names were met a moment ago, and these are found without a lock that other threads want too.
-            static RECENT: [Cell<Name>; 512] = const { [const { Cell::new(Name::EMPTY) }; 512] };
-        }
-        if text.is_empty() {
-            return Name::EMPTY;
-        }
-        RECENT.with(|recent| {
-            let recent = &recent[FxBuildHasher.hash_one(text) as usize % recent.len()];
-            if recent.get() != text {
-                recent.set(Name(Some(ustr::ustr(text))));
-            }
-            recent.get()
-        })
+        Name((!text.is_empty()).then(|| intern(text)))
     }
 
     /// The name of an argument that another framework's file writes where it is used, such as `[2, 96]`. It is shown as
@@ -60,8 +47,9 @@ impl Name {
     }
 
     /// The name as written, without quotes.
+    #[inline]
     pub fn as_str(self) -> &'static str {
-        self.0.map_or("", |name| name.as_str())
+        self.0.map_or("", |name| &name.text)
     }
 
     /// Whether this is [`Name::EMPTY`].
@@ -72,12 +60,13 @@ impl Name {
     /// Tells it from every other name without a look at its text. It differs from run to run.
     #[inline]
     pub fn address(self) -> usize {
-        self.0.map_or(0, |name| name.as_char_ptr().addr())
+        self.0.map_or(0, |name| std::ptr::from_ref(name).addr())
     }
 
     /// A hash of the text, computed once.
+    #[inline]
     pub fn key(self) -> u64 {
-        self.0.map_or(0, |name| name.precomputed_hash())
+        self.0.map_or(0, |name| name.hash)
     }
 
     /// The name for a message, cut short if it is very long and with control characters escaped.
@@ -122,6 +111,27 @@ pub fn short_name(name: &str) -> Cow<'_, str> {
     }
 }
 
+impl PartialEq for Name {
+    #[inline]
+    fn eq(&self, other: &Name) -> bool {
+        self.address() == other.address()
+    }
+}
+
+impl Eq for Name {}
+
+impl Ord for Name {
+    fn cmp(&self, other: &Name) -> Ordering {
+        self.as_str().cmp(other.as_str())
+    }
+}
+
+impl PartialOrd for Name {
+    fn partial_cmp(&self, other: &Name) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
 impl Hash for Name {
     fn hash<H: Hasher>(&self, state: &mut H) {
         state.write_u64(self.key());
@@ -131,6 +141,7 @@ impl Hash for Name {
 impl Deref for Name {
     type Target = str;
 
+    #[inline]
     fn deref(&self) -> &str {
         self.as_str()
     }
@@ -143,6 +154,7 @@ impl From<&str> for Name {
 }
 
 impl PartialEq<&str> for Name {
+    #[inline]
     fn eq(&self, other: &&str) -> bool {
         self.as_str() == *other
     }

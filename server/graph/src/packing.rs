@@ -4,7 +4,7 @@ use half::f16;
 use half::slice::HalfFloatSliceExt;
 use half::vec::HalfFloatVecExt;
 
-use crate::{DType, Data, Tensor};
+use crate::{DType, Data, Tensor, parallel};
 
 impl DType {
     /// The bytes that `count` elements take as raw data. `None` for strings, and on overflow.
@@ -31,10 +31,12 @@ impl Tensor {
             return None;
         }
         let data = match dtype {
-            DType::Float => Data::F32(bytes.as_chunks().0.iter().map(|&word| f32::from_le_bytes(word)).collect()),
+            DType::Float => Data::F32(parallel::map(bytes.as_chunks().0, f32::from_le_bytes)),
             DType::Float16 => {
-                let halves: Vec<f16> = bytes.as_chunks().0.iter().map(|&word| f16::from_le_bytes(word)).collect();
-                Data::F32(halves.to_f32_vec())
+                let halves = parallel::map(bytes.as_chunks().0, f16::from_le_bytes);
+                Data::F32(parallel::filled(count, 1, |start, piece| {
+                    halves[start..][..piece.len()].convert_to_f32_slice(piece)
+                }))
             }
             DType::Double => Data::F64(patterns(bytes, bits, count).map(f64::from_bits).collect()),
             _ if dtype.is_complex() => {
@@ -42,7 +44,8 @@ impl Tensor {
                 Data::Complex(parts.as_chunks().0.to_vec())
             }
             _ if dtype.is_float() => Data::F32(patterns(bytes, bits, count).map(|x| dtype.decode(x) as f32).collect()),
-            DType::Int8 | DType::Uint8 => Data::I8(bytes.iter().map(|&byte| byte as i8).collect()),
+            DType::Int64 => Data::I64(parallel::map(bytes.as_chunks().0, i64::from_le_bytes)),
+            DType::Int8 | DType::Uint8 => Data::I8(parallel::map(bytes, |byte| byte as i8)),
             _ => Data::of_integers(dtype, patterns(bytes, bits, count).map(|x| dtype.wrap(x.into()))),
         };
         Some(Tensor::new(dtype, shape, data))
@@ -51,8 +54,12 @@ impl Tensor {
     /// The tensor as raw data. `None` for strings.
     pub fn to_raw(&self) -> Option<Vec<u8>> {
         let dtype = self.dtype();
-        if let (DType::Float16, Data::F32(items)) = (dtype, self.data()) {
-            return Some(Vec::<f16>::from_f32_slice(items).into_iter().flat_map(f16::to_le_bytes).collect());
+        match (dtype, self.data()) {
+            (DType::Float, Data::F32(items)) => return Some(parallel::map(items, f32::to_le_bytes).into_flattened()),
+            (DType::Float16, Data::F32(items)) => {
+                return Some(parallel::map(&Vec::<f16>::from_f32_slice(items), f16::to_le_bytes).into_flattened());
+            }
+            _ => {}
         }
         let mut bytes = Vec::with_capacity(dtype.raw_length(self.len())?);
         let bits = if dtype.is_complex() { dtype.bits() / 2 } else { dtype.bits() };
@@ -66,7 +73,6 @@ impl Tensor {
             }
         };
         match self.data() {
-            Data::F32(items) if dtype == DType::Float => items.iter().for_each(|x| push(x.to_bits().into())),
             Data::F32(items) => items.iter().for_each(|&x| push(dtype.encode(x.into()))),
             Data::F64(items) => items.iter().for_each(|x| push(x.to_bits())),
             Data::I8(items) => items.iter().for_each(|&x| push(x as u64)),

@@ -1,6 +1,6 @@
 //! The range of a tensor's elements.
 
-use crate::{Data, Scalar, Tensor, ValueRange};
+use crate::{Data, Scalar, Tensor, ValueRange, parallel};
 
 #[derive(Clone, Debug, Default)]
 pub struct Statistics {
@@ -92,7 +92,24 @@ impl Statistics {
 
 /// The counts and the mean, with the least and the greatest finite element.
 fn of_floats(items: &[f32]) -> (Statistics, f32, f32) {
-    const LANES: usize = 8;
+    let (mut all, mut least, mut greatest) = (Statistics::default(), f32::INFINITY, f32::NEG_INFINITY);
+    let pieces = parallel::summarise_pieces(items, of_piece);
+    for (found, low, high) in pieces {
+        all.zeros += found.zeros;
+        all.nans += found.nans;
+        all.infinities += found.infinities;
+        all.negative_infinities += found.negative_infinities;
+        all.mean += found.mean;
+        (least, greatest) = (least.min(low), greatest.max(high));
+    }
+    all.mean /= (items.len() - all.nans - all.infinities) as f64;
+    (all, least, greatest)
+}
+
+/// The same, with the sum in place of the mean.
+#[inline(always)]
+fn of_piece(items: &[f32]) -> (Statistics, f32, f32) {
+    const LANES: usize = 16;
     let mut found = Statistics::default();
     let (mut least, mut greatest, mut sum) = (f32::INFINITY, f32::NEG_INFINITY, 0.0);
     for block in items.chunks(1024) {
@@ -124,7 +141,7 @@ fn of_floats(items: &[f32]) -> (Statistics, f32, f32) {
             }
         }
     }
-    found.mean = sum / (items.len() - found.nans - found.infinities) as f64;
+    found.mean = sum;
     (found, least, greatest)
 }
 

@@ -7,10 +7,11 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use half::slice::HalfFloatSliceExt;
-use half::{bf16, f16};
+use half::bf16;
+use smallvec::SmallVec;
 use tensorlint_dims::Dim;
 
+use crate::parallel::{self, position};
 use crate::{DType, Data, Type, with_data};
 
 /// One element, in its true meaning.
@@ -26,9 +27,12 @@ pub enum Scalar {
 
 /// A tensor. Cloning and reshaping share the elements.
 #[derive(Clone, Debug)]
-pub struct Tensor {
+pub struct Tensor(Arc<Parts>);
+
+#[derive(Debug)]
+struct Parts {
     dtype: DType,
-    shape: Vec<usize>,
+    shape: SmallVec<[usize; 4]>,
     data: Arc<Data>,
 }
 
@@ -40,7 +44,7 @@ impl Tensor {
             Data::I64(wide) if dtype.bits() < 64 => Data::of_integers(dtype, wide.into_iter()),
             data => data,
         };
-        let tensor = Tensor { dtype, shape: shape.to_vec(), data: Arc::new(data) };
+        let tensor = Tensor(Arc::new(Parts { dtype, shape: SmallVec::from_slice(shape), data: Arc::new(data) }));
         debug_assert_eq!(Some(tensor.len()), Tensor::count(shape), "the elements do not fill {shape:?}");
         tensor
     }
@@ -55,6 +59,7 @@ impl Tensor {
         let values_iter = values.iter().copied();
         let data = match dtype {
             DType::Double => Data::F64(values),
+            DType::Float => Data::F32(parallel::map(&values, |x| x as f32)),
             DType::Bool => Data::of_integers(dtype, values_iter.map(|x| i64::from(x != 0.0))),
             DType::String => Data::Str(values_iter.map(|x| x.to_string().into()).collect()),
             _ if dtype.is_complex() => Data::Complex(values_iter.map(|x| [x, 0.0]).collect()),
@@ -68,8 +73,8 @@ impl Tensor {
     pub fn from_f32(dtype: DType, shape: &[usize], mut values: Vec<f32>) -> Tensor {
         match dtype {
             DType::Float => {}
-            DType::Float16 => round_to_float16(&mut values),
-            DType::Bfloat16 => values.iter_mut().for_each(|value| *value = bf16::from_f32(*value).to_f32()),
+            DType::Float16 => round_each(&mut values, round_to_float16),
+            DType::Bfloat16 => round_each(&mut values, |value| bf16::from_f32(value).to_f32()),
             _ => return Tensor::from_f64(dtype, shape, values.into_iter().map(f64::from).collect()),
         }
         Tensor::new(dtype, shape, Data::F32(values))
@@ -97,19 +102,19 @@ impl Tensor {
     }
 
     pub fn dtype(&self) -> DType {
-        self.dtype
+        self.0.dtype
     }
 
     pub fn shape(&self) -> &[usize] {
-        &self.shape
+        &self.0.shape
     }
 
     pub fn rank(&self) -> usize {
-        self.shape.len()
+        self.0.shape.len()
     }
 
     pub fn data(&self) -> &Data {
-        &self.data
+        &self.0.data
     }
 
     /// The number of elements.
@@ -123,25 +128,25 @@ impl Tensor {
 
     /// The tensor's type.
     pub fn ty(&self) -> Type {
-        Type::tensor(self.dtype, self.shape.iter().map(|&size| Dim::from(size)).collect::<Vec<_>>())
+        Type::tensor(self.0.dtype, self.0.shape.iter().map(|&size| Dim::from(size)).collect::<Vec<_>>())
     }
 
     /// The same elements in another shape of the same count.
     pub fn reshaped(&self, shape: &[usize]) -> Tensor {
         debug_assert_eq!(Some(self.len()), Tensor::count(shape), "the elements do not fill {shape:?}");
-        Tensor { dtype: self.dtype, shape: shape.to_vec(), data: self.data.clone() }
+        Tensor(Arc::new(Parts { dtype: self.0.dtype, shape: SmallVec::from_slice(shape), data: self.0.data.clone() }))
     }
 
     /// The elements at the flat `positions`, which must be in range, as a tensor of `shape`.
     pub fn pick(&self, shape: &[usize], positions: &[usize]) -> Tensor {
         let data =
             with_data!(self.data(), |items, wrap| wrap(positions.iter().map(|&at| items[at].to_owned()).collect()));
-        Tensor::new(self.dtype, shape, data)
+        Tensor::new(self.0.dtype, shape, data)
     }
 
     /// The elements of an integer or bool tensor. Those of a uint64 keep their bits: see [`DType::widen`].
     pub fn ints(&self) -> Option<Cow<'_, [i64]>> {
-        self.data.integers(self.dtype)
+        self.0.data.integers(self.0.dtype)
     }
 
     /// The bits of each element of a tensor of 8-bit integers, without a copy.
@@ -151,7 +156,7 @@ impl Tensor {
 
     /// The element of an integer or bool tensor at a flat position.
     pub fn int(&self, at: usize) -> Option<i128> {
-        self.data.integer(self.dtype, at)
+        self.0.data.integer(self.0.dtype, at)
     }
 
     /// The strings of a string tensor.
@@ -163,11 +168,11 @@ impl Tensor {
     pub fn to_f64(&self) -> Cow<'_, [f64]> {
         match self.data() {
             Data::F64(items) => Cow::Borrowed(items),
-            Data::F32(items) => items.iter().map(|&x| f64::from(x)).collect(),
-            Data::I8(items) => items.iter().map(|&bits| self.dtype.wrap(bits.into()) as f64).collect(),
-            Data::I16(items) => items.iter().map(|&bits| self.dtype.wrap(bits.into()) as f64).collect(),
-            Data::I32(items) => items.iter().map(|&bits| self.dtype.wrap(bits.into()) as f64).collect(),
-            Data::I64(items) if self.dtype == DType::Uint64 => items.iter().map(|&x| x as u64 as f64).collect(),
+            Data::F32(items) => parallel::map(items, f64::from).into(),
+            Data::I8(items) => items.iter().map(|&bits| self.0.dtype.wrap(bits.into()) as f64).collect(),
+            Data::I16(items) => items.iter().map(|&bits| self.0.dtype.wrap(bits.into()) as f64).collect(),
+            Data::I32(items) => items.iter().map(|&bits| self.0.dtype.wrap(bits.into()) as f64).collect(),
+            Data::I64(items) if self.0.dtype == DType::Uint64 => items.iter().map(|&x| x as u64 as f64).collect(),
             Data::I64(items) => items.iter().map(|&x| x as f64).collect(),
             Data::Str(items) => items.iter().map(|_| f64::NAN).collect(),
             Data::Complex(items) => items.iter().map(|x| x[0]).collect(),
@@ -178,18 +183,23 @@ impl Tensor {
     pub fn to_f32(&self) -> Cow<'_, [f32]> {
         match self.data() {
             Data::F32(items) => Cow::Borrowed(items),
-            _ => self.to_f64().iter().map(|&x| x as f32).collect(),
+            Data::I8(items) if self.0.dtype == DType::Int8 => parallel::map(items, f32::from).into(),
+            Data::I8(items) if self.0.dtype == DType::Uint8 => {
+                parallel::map(items, |bits| f32::from(bits as u8)).into()
+            }
+            Data::I32(items) if self.0.dtype == DType::Int32 => parallel::map(items, |x| x as f32).into(),
+            _ => parallel::map(&self.to_f64(), |x| x as f32).into(),
         }
     }
 
     /// The element at a flat position.
     pub fn get(&self, at: usize) -> Option<Scalar> {
         Some(match self.data() {
-            Data::F32(items) => Scalar::Float((*items.get(at)?).into(), self.dtype),
-            Data::F64(items) => Scalar::Float(*items.get(at)?, self.dtype),
+            Data::F32(items) => Scalar::Float((*items.get(at)?).into(), self.0.dtype),
+            Data::F64(items) => Scalar::Float(*items.get(at)?, self.0.dtype),
             Data::Str(items) => Scalar::Str(items.get(at)?.clone()),
             Data::Complex(items) => Scalar::Complex(*items.get(at)?),
-            _ if self.dtype == DType::Bool => Scalar::Bool(self.int(at)? != 0),
+            _ if self.0.dtype == DType::Bool => Scalar::Bool(self.int(at)? != 0),
             _ => Scalar::Int(self.int(at)?),
         })
     }
@@ -222,21 +232,25 @@ impl Tensor {
     }
 }
 
-/// A block at a time, which uses the processor's own conversions.
-fn round_to_float16(values: &mut [f32]) {
-    let mut halves = [f16::ZERO; 256];
-    for block in values.chunks_mut(halves.len()) {
-        let halves = &mut halves[..block.len()];
-        halves.convert_from_f32_slice(block);
-        halves.convert_to_f32_slice(block);
-    }
+/// The nearest float16, without a branch so that a loop of it can be vectorised.
+#[inline(always)]
+pub fn round_to_float16(x: f32) -> f32 {
+    const EXPONENT: u32 = 0xff << 23;
+    // Adding a number that is 2^13 times as large rounds away the 13 bits that a float16 lacks.
+    let exponent = (x.to_bits() & EXPONENT).clamp((127 - 14) << 23, (127 + 16) << 23);
+    let rounder = f32::from_bits(exponent + (13 << 23));
+    let rounded = (x.abs() + rounder) - rounder;
+    (if rounded > 65504.0 { f32::INFINITY } else { rounded }).copysign(x)
 }
 
-/// Elements are tested a block at a time without branching, which the compiler vectorises.
-fn position<T: Copy>(items: &[T], is_wanted: impl Fn(T) -> bool) -> Option<usize> {
-    const BLOCK: usize = 256;
-    let block = items.chunks(BLOCK).position(|block| block.iter().fold(false, |any, &item| any | is_wanted(item)))?;
-    Some(block * BLOCK + items[block * BLOCK..].iter().position(|&item| is_wanted(item))?)
+#[inline(always)]
+fn round_each(values: &mut [f32], round: impl Fn(f32) -> f32 + Sync) {
+    parallel::change_pieces(
+        values,
+        1,
+        #[inline(always)]
+        |_, piece| piece.iter_mut().for_each(|value| *value = round(*value)),
+    );
 }
 
 impl Scalar {
@@ -260,7 +274,9 @@ impl PartialEq for Tensor {
             (Data::Complex(a), Data::Complex(b)) => same_bits(a.as_flattened(), b.as_flattened()),
             _ => false,
         };
-        self.dtype == other.dtype && self.shape == other.shape && (Arc::ptr_eq(&self.data, &other.data) || same_data())
+        self.0.dtype == other.0.dtype
+            && self.0.shape == other.0.shape
+            && (Arc::ptr_eq(&self.0.data, &other.0.data) || same_data())
     }
 }
 
@@ -297,6 +313,15 @@ mod tests {
             Some(&[127, -128, -2][..])
         );
         assert_eq!(*Tensor::from_f32(DType::Float16, &[2], vec![2049.0, 1e5]).to_f32(), [2048.0, f32::INFINITY]);
+    }
+
+    #[test]
+    fn rounding_to_float16_agrees_with_the_half_crate() {
+        let ties = (0..=u16::MAX).map(|bits| half::f16::from_bits(bits).to_f32().to_bits() | 0x1000);
+        for x in (0..=u32::MAX).step_by(4099).chain(ties).map(f32::from_bits) {
+            let (found, wanted) = (round_to_float16(x), half::f16::from_f32(x).to_f32());
+            assert!(found.to_bits() == wanted.to_bits() || (found.is_nan() && wanted.is_nan()), "{x}: {found}");
+        }
     }
 
     #[test]

@@ -29,7 +29,7 @@ pub fn operate(analysis: &Analysis, source: usize, operation: &Operation) -> Res
 }
 
 pub(crate) fn as_text(analysis: &Analysis, source: usize, edits: &[Edit]) -> Result<Vec<TextEdit>, JobError> {
-    analysis.document().sources().nth(source).and_then(|text| text.spell(edits)).ok_or(JobError::Unwritable)
+    analysis.document().source(source).and_then(|text| text.spell(edits)).ok_or(JobError::Unwritable)
 }
 
 /// Writes the model to `output` with its inferred types declared. Gives what the user should know about that file.

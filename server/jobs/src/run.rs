@@ -33,7 +33,7 @@ pub struct ValueSummary {
 impl RunSummary {
     /// Of a run of the model at position `source`. `given` are the inputs to list.
     pub fn of(analysis: &Analysis, source: usize, given: &[(Name, Fact)], result: &RunResult) -> RunSummary {
-        let dialect = analysis.models().nth(source).map_or(Dialect::Onnx, |(source, _)| source.model().dialect);
+        let dialect = analysis.model(source).map_or(Dialect::Onnx, |(source, _)| source.model().dialect);
         let value = |(name, fact): &(Name, Fact)| ValueSummary {
             name: name.to_string(),
             ty: dialect.type_name(&fact.ty),

@@ -83,7 +83,7 @@ impl<'a> SourceFinder<'a> {
 
     fn tracer(&self, model: usize) -> Option<Tracer<'_>> {
         let origins = Some(self.origins()).filter(|origins| !origins.is_empty())?;
-        let (source, inference) = self.analysis.models().nth(model)?;
+        let (source, inference) = self.analysis.model(model)?;
         Some(Tracer { origins, source, inference })
     }
 

@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use tensorlint_formats::encoding;
 use tensorlint_formats::origins::python::Outline;
@@ -82,9 +83,25 @@ impl LocalFile {
     /// `None` if it is evidently not the recorded one.
     pub fn read(path: PathBuf, recorded: &RecordedFile, export: &Path) -> Option<LocalFile> {
         let text = text_of(&path)?;
-        let lines = with_code(recorded, &path, export)?.place(&text, &Outline::of(&text));
+        let lines = placed(with_code(recorded, &path, export)?, &text);
         (!lines.is_empty()).then_some(LocalFile { path, text, lines })
     }
+}
+
+/// Where the lines of `recorded` are in `text`. An editor asks the same again at each keystroke in a faulty model.
+fn placed(recorded: RecordedFile, text: &str) -> BTreeMap<usize, usize> {
+    type Answer = (RecordedFile, String, BTreeMap<usize, usize>);
+    const MOST_KEPT: usize = 16;
+    static RECENT: Mutex<Vec<Answer>> = Mutex::new(Vec::new());
+    let recent = || RECENT.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((_, _, lines)) = recent().iter().find(|known| known.1 == text && known.0 == recorded) {
+        return lines.clone();
+    }
+    let lines = recorded.place(text, &Outline::of(text));
+    let mut recent = recent();
+    recent.truncate(MOST_KEPT - 1);
+    recent.insert(0, (recorded, text.to_owned(), lines.clone()));
+    lines
 }
 
 /// `recorded` with the text of its lines. If the export lacks that, the file at `path` has it unless it is newer.

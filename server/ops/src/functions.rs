@@ -12,12 +12,14 @@ use crate::Resolved;
 #[derive(Default)]
 pub struct Functions {
     pub list: List<Function>,
-    by_name: FxHashMap<[Name; 3], Arc<Function>>,
+    /// By the addresses of the names, which spares a look at their text.
+    by_name: FxHashMap<[usize; 3], Arc<Function>>,
 }
 
 impl Functions {
     pub fn new(list: &List<Function>) -> Functions {
-        let by_name = list.iter().rev().map(|function| (Functions::key(function), function.clone())).collect();
+        let by_name =
+            list.iter().rev().map(|function| (Functions::key(function).map(Name::address), function.clone())).collect();
         Functions { list: list.clone(), by_name }
     }
 
@@ -26,9 +28,14 @@ impl Functions {
         [function.domain, function.body.name, function.overload]
     }
 
+    /// Whether this very version of `function` is the one that its name stands for.
+    pub fn has(&self, function: &Arc<Function>) -> bool {
+        self.by_name.get(&Functions::key(function).map(Name::address)).is_some_and(|own| Arc::ptr_eq(own, function))
+    }
+
     /// The function that `node` calls. A standard op that exists at this opset wins over a function of its name.
     pub fn callee(&self, node: &Node, resolved: Resolved) -> Option<&Arc<Function>> {
-        let function = self.by_name.get(&[node.canonical_domain(), node.op, node.overload])?;
+        let function = self.by_name.get(&[node.canonical_domain(), node.op, node.overload].map(Name::address))?;
         if let Some(schema) = resolved.schema
             && !schema.runtime_only
             && resolved.opset.is_none_or(|opset| schema.since <= opset)

@@ -1,5 +1,6 @@
 //! Finding a node's rule, kernel and schema.
 
+use std::cell::Cell;
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
@@ -25,7 +26,7 @@ pub fn find_op(domain: Name, name: Name) -> Option<&'static Op> {
     }
 }
 
-/// What an operator's name means under given imports. It depends on nothing else, so callers may cache it.
+/// What an operator's name means under given imports.
 #[derive(Clone, Copy, Debug)]
 pub struct Resolved {
     pub op: Option<&'static Op>,
@@ -38,6 +39,23 @@ pub struct Resolved {
 impl Resolved {
     /// The op `name` of `domain` at `opset`; with none, its latest version.
     pub fn at(domain: Name, name: Name, opset: Option<i64>) -> Resolved {
+        /// A name, a domain and an opset, with what they were last resolved to.
+        type Recent = Cell<Option<((Name, Name, Option<i64>), Resolved)>>;
+        thread_local! {
+            static RECENT: [Recent; 256] = const { [const { Cell::new(None) }; 256] };
+        }
+        RECENT.with(|recent| {
+            let (key, recent) = ((name, domain, opset), &recent[name.key() as usize % recent.len()]);
+            if let Some((_, resolved)) = recent.get().filter(|(known, _)| *known == key) {
+                return resolved;
+            }
+            let resolved = Resolved::look_up(domain, name, opset);
+            recent.set(Some((key, resolved)));
+            resolved
+        })
+    }
+
+    fn look_up(domain: Name, name: Name, opset: Option<i64>) -> Resolved {
         let versions = schema::versions(&domain, &name);
         let in_force = versions.iter().rfind(|schema| opset.is_none_or(|opset| schema.since <= opset));
         Resolved { op: find_op(domain, name), schema: in_force.or(versions.first()), opset }

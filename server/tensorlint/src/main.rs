@@ -6,15 +6,12 @@ mod memory;
 
 use std::process::ExitCode;
 
-/// Stack for every thread that reads or analyses. Nesting is limited to 100 levels, but unoptimised frames are large.
-const STACK_BYTES: usize = if cfg!(debug_assertions) { 32 << 20 } else { 8 << 20 };
+use tensorlint_graph::parallel::STACK_BYTES;
+
 /// Each thread takes address space, which may be capped, and more than this many gain little.
 const MOST_THREADS: usize = 16;
 
 fn main() -> ExitCode {
-    // The pool can be set up only once, and nothing has touched it yet.
-    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
-    let _ = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build_global();
     let finished = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(cli::main).map(|thread| thread.join());
     match finished {
         Ok(Ok(status)) => status,
@@ -24,4 +21,13 @@ fn main() -> ExitCode {
             cli::Status::Failed.into()
         }
     }
+}
+
+/// Starts a thread for each core. A command counts as one of them, which spares each parallel loop a hand-over.
+/// The server does not, since its own thread only waits for messages.
+fn start_threads(includes_this_one: bool) {
+    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES);
+    // The pool can be set up only once, and nothing has touched it yet.
+    let _ = if includes_this_one { pool.use_current_thread() } else { pool }.build_global();
 }

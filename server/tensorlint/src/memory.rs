@@ -10,6 +10,11 @@ struct Allocator;
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;
 
+/// Returns what has been freed to the system. Left alone, an idle process would keep it.
+pub fn give_back() {
+    mimalloc::collect(true);
+}
+
 /// Left to itself, a failed allocation would abort the process, with a status that the contract does not have.
 #[inline]
 fn granted(block: *mut u8, bytes: usize) -> *mut u8 {

@@ -7,7 +7,7 @@ use tensorlint_formats::{HiddenNames, Severity};
 use tensorlint_graph::{AttrValue, Code, Name, Node, Part, Role, TextKind};
 
 use super::unused_initializer;
-use crate::drafting::{Checked, Definition, Draft, Group, MOST_DRAFTS};
+use crate::drafting::{Checked, Definition, Draft, Group};
 use crate::editing::{Fix, Plan};
 use crate::engine::{ItemFault, ItemView, ScopeView, ValueView};
 
@@ -45,13 +45,17 @@ fn check<'a>(checked: Checked<'a>, scope: &ScopeView<'a>, drafts: &mut Vec<Draft
     if !checked.is_onnx() || checked.model().kind == TextKind::Nodes || scope.graph().outputs.is_empty() {
         return;
     }
+    if scope.unused().next().is_none() {
+        return;
+    }
     let hidden = checked.document.hidden_names();
-    let unread = first_unread(scope, &hidden);
-    if unread.is_empty() || drafts.len() >= MOST_DRAFTS {
+    let unread = first_unread(scope, &hidden, MOST_UNREAD * checked.flood_scale);
+    if unread.is_empty() || drafts.len() >= checked.most_drafts() {
         return;
     }
     let is_safe = drafts.iter().all(|draft| draft.severity != Severity::Error);
-    let mut walk = Walk { hidden: &hidden, dead_reads: FxHashMap::default(), budget: MOST_FEEDERS };
+    let mut walk =
+        Walk { hidden: &hidden, dead_reads: FxHashMap::default(), budget: MOST_FEEDERS * checked.flood_scale };
     for item in unread {
         let dead = walk.with_feeders(item.clone());
         let feeders: Vec<_> = dead[1..].iter().filter(|feeder| feeder.node().is_some()).cloned().collect();
@@ -75,21 +79,21 @@ fn name_of(item: &ItemView<'_>) -> String {
 }
 
 /// The first items of which nothing reads any result, in order.
-fn first_unread<'a>(scope: &ScopeView<'a>, hidden: &HiddenNames) -> Vec<ItemView<'a>> {
+fn first_unread<'a>(scope: &ScopeView<'a>, hidden: &HiddenNames, most: usize) -> Vec<ItemView<'a>> {
     let mut first = BinaryHeap::new();
     for value in scope.unused() {
         let Some(item) = value.definer() else { continue };
         // A node is looked at once, by its first result, however many it has.
         let is_first_result =
             item.node().is_none_or(|node| node.outputs.iter().find(|it| !it.is_empty()) == Some(&value.name()));
-        let is_early = first.len() < MOST_UNREAD || first.peek().is_some_and(|&(last, _)| item.order() < last);
+        let is_early = first.len() < most || first.peek().is_some_and(|&(last, _)| item.order() < last);
         if is_first_result
             && is_early
             && is_removable(&item, hidden)
             && item.outputs().iter().all(|it| it.use_count() == 0)
         {
             first.push((item.order(), item.id()));
-            if first.len() > MOST_UNREAD {
+            if first.len() > most {
                 first.pop();
             }
         }

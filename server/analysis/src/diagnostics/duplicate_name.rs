@@ -160,13 +160,13 @@ fn check_functions(model: &Model, drafts: &mut Vec<Draft<'_>>) {
     let mut firsts = FxHashMap::default();
     for function in model.functions.iter() {
         let (id, name) = (function.body.id, function.body.name);
-        let first = *firsts.entry((function.domain, name, function.overload)).or_insert(id);
+        let first = *firsts.entry([function.domain, name, function.overload].map(Name::address)).or_insert(id);
         if first != id {
             let message = format!("the function {} is defined twice in its domain", name.quoted());
             drafts.push(DEFINITION.at(id.at(Part::Name), message).note(first.at(Part::Name), "first defined here"));
         }
         let mut outputs = FxHashSet::default();
-        if let Some(decl) = function.body.outputs.iter().find(|decl| !outputs.insert(decl.name)) {
+        if let Some(decl) = function.body.outputs.iter().find(|decl| !outputs.insert(decl.name.address())) {
             drafts.push(
                 DEFINITION.at(decl.id.at(Part::Name), format!("{} is listed twice as an output", decl.name.quoted())),
             );

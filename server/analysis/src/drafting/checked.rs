@@ -15,11 +15,18 @@ pub(crate) struct Checked<'a> {
     pub inference: &'a Inference,
     /// The same, unless the main graph's nodes had to be sorted for `inference`.
     pub as_written: &'a Inference,
+    /// What each cap on a flood of diagnostics is multiplied by. It is 1 unless a flood is being fixed.
+    pub flood_scale: usize,
 }
 
 impl<'a> Checked<'a> {
     pub fn model(self) -> &'a Model {
         self.source.model()
+    }
+
+    /// The most drafts to gather.
+    pub fn most_drafts(self) -> usize {
+        5_000 * self.flood_scale
     }
 
     pub fn is_onnx(self) -> bool {

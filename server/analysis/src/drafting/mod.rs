@@ -8,6 +8,3 @@ pub(crate) use checked::Checked;
 pub use definition::{Definition, Group};
 pub use draft::Elsewhere;
 pub(crate) use draft::{Draft, Merging, on_trip};
-
-/// The most drafts gathered for one model.
-pub(crate) const MOST_DRAFTS: usize = 5_000;

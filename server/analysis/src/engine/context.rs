@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use rustc_hash::FxHashMap;
 use tensorlint_dims::{Dim, Symbol};
 use tensorlint_formats::Severity;
-use tensorlint_graph::{Code, Decl, Dialect, Fact, Header, ItemId, Name, Node, Role, TextKind};
-use tensorlint_ops::{CallArguments, Functions, Outcome, Resolved, Site, Target};
+use tensorlint_graph::{Code, Decl, Dialect, Fact, Header, ItemId, Name, Role, TextKind};
+use tensorlint_ops::{CallArguments, Functions, Outcome, Site, Target};
 
 use super::memo::Memo;
 
@@ -127,7 +127,6 @@ pub(super) struct Pass<'a> {
     /// How many items have been evaluated.
     pub(super) visits: usize,
     pub(super) memo: Memo,
-    resolved: FxHashMap<(Name, Name, i64), Resolved>,
 }
 
 impl<'a> Pass<'a> {
@@ -141,12 +140,6 @@ impl<'a> Pass<'a> {
             depth: 0,
             visits: 0,
             memo: Memo::default(),
-            resolved: FxHashMap::default(),
         }
-    }
-
-    pub(super) fn resolve(&mut self, node: &Node, header: &Header) -> Resolved {
-        let Some(opset) = header.opset(node.canonical_domain()) else { return Resolved::of(node, header) };
-        *self.resolved.entry((node.domain, node.op, opset)).or_insert_with(|| Resolved::of(node, header))
     }
 }

@@ -3,12 +3,12 @@
 use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
 use tensorlint_dims::{Bounds, Comparison, Condition, Dim, Symbol, SymbolKind};
 use tensorlint_graph::{Decl, Dialect, Fact, Name, Role, Type, Value};
-use tensorlint_ops::Aspect;
+use tensorlint_ops::{Aspect, Resolved};
 
 use super::ItemFault;
-use super::context::Pass;
 use super::scope::{Item, NO_VALUE, Notes, Scope, Slot, ValueId};
 
 /// The first thing in which an inferred type contradicts a declared one. A declared name or -1 contradicts nothing.
@@ -143,7 +143,7 @@ impl Scope {
     }
 
     /// Checks an item's results against their declarations, completes them from those, and names what is still unknown.
-    pub(super) fn apply_declarations(&self, slot: &Slot, pass: &mut Pass<'_>, facts: &mut [Fact], notes: &mut Notes) {
+    pub(super) fn apply_declarations(&self, slot: &Slot, facts: &mut [Fact], notes: &mut Notes) {
         let has_error = notes.faults.iter().any(ItemFault::is_rule_error);
         for (fact, &value) in facts.iter_mut().zip(&slot.defines).filter(|(_, value)| **value != NO_VALUE) {
             let entry = &self.values[value];
@@ -151,8 +151,9 @@ impl Scope {
                 // Exporters' dim names are often wrong, so they are trusted only where nothing else can be known.
                 let is_printed = self.context.common.dialect != Dialect::Onnx;
                 let has_no_rule = matches!(&slot.item, Item::Node(node)
-                    if node.broken || (notes.bodies.is_empty() && pass.resolve(node, &self.context.header).op.is_none_or(|op| op.is_opaque)));
-                let mut declarers: Vec<_> = entry.declarers.iter().map(|&declarer| &self.slots[declarer]).collect();
+                    if node.broken || (notes.bodies.is_empty() && Resolved::of(node, &self.context.header).op.is_none_or(|op| op.is_opaque)));
+                let mut declarers: SmallVec<[_; 2]> =
+                    entry.declarers.iter().map(|&declarer| &self.slots[declarer]).collect();
                 declarers.sort_by_key(|declarer| declarer.order);
                 for declarer in declarers {
                     let Item::Decl(_, decl) = &declarer.item else { continue };

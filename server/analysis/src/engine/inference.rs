@@ -123,6 +123,11 @@ impl Inference {
     /// Brings the facts up to date with a new version of the model or new options, evaluating only what they change.
     pub fn update(&mut self, model: &Model, options: &Options, control: &Control) -> Result<(), Cancelled> {
         let same_functions = self.functions.list.is(&model.functions);
+        if let Some(changed) = self.functions.list.diff(&model.functions) {
+            // An edited function starts from what it was, and those after it keep their own scopes.
+            let edited = changed.old.start + changed.old.len().min(changed.new.len());
+            self.uncalled.splice(edited..changed.old.end, (edited..changed.new.end).map(|_| Arc::default()));
+        }
         if !same_functions {
             self.functions = Arc::new(Functions::new(&model.functions));
         }
@@ -133,7 +138,11 @@ impl Inference {
             || self.options != *options
             || (options.ignore_defaults && model.header.ir_version != self.model.header.ir_version)
         {
-            self.common = Arc::new(common(model, options));
+            // Every scope compares its own with this one, which is quick only if they are one and the same.
+            let now = common(model, options);
+            if *self.common != now {
+                self.common = Arc::new(now);
+            }
         }
         (self.model, self.options) = (model.clone(), options.clone());
         let mut pass = Pass::new(control, self.watchers, self.functions.clone());
@@ -150,8 +159,12 @@ impl Inference {
             )?,
             None => self.refined = None,
         }
-        self.uncalled.resize(model.functions.len(), Arc::default());
         for (scope, function) in self.uncalled.iter_mut().zip(model.functions.iter()) {
+            let has_its_context =
+                Arc::ptr_eq(&scope.context.common, &self.common) && *scope.context.header == function.header;
+            if has_its_context && scope.is_current(&function.body, &self.functions) {
+                continue;
+            }
             let context = Context {
                 header: Arc::new(function.header.clone()),
                 is_main: false,

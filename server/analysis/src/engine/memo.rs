@@ -95,6 +95,11 @@ impl Memo {
     }
 }
 
+/// Whether it is a layer's own weights, so that no node that reads it is worth remembering.
+pub(super) fn is_one_of_a_kind(fact: &Fact) -> bool {
+    matches!(fact.value, Value::Stored(_)) || fact.constant().is_some_and(|tensor| tensor.len() > SMALL)
+}
+
 fn keep<T>(table: &mut FxHashMap<u64, T>, hash: u64, entry: T) {
     if table.len() == CAPACITY {
         table.clear();

@@ -24,5 +24,6 @@ pub(crate) use context::Watchers;
 pub use context::{Control, Options};
 pub use inference::{Inference, Solved};
 pub use item_fault::ItemFault;
+pub(crate) use scope::HELD_FROM_NODES;
 pub use tensorlint_execute::Cancelled;
 pub use view::{ItemView, ScopeView, ValueView};

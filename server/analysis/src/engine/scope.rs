@@ -2,13 +2,14 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Weak};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use tensorlint_dims::Condition;
 use tensorlint_execute::Cancelled;
-use tensorlint_graph::{Decl, Fact, Function, Graph, ItemId, Name, Node, Role, TensorType};
+use tensorlint_graph::parallel::side_by_side;
+use tensorlint_graph::{AttrValue, Decl, Fact, Function, Graph, ItemId, Name, Node, Role, TensorType, limits};
 use tensorlint_ops::{Applied, Functions, Reach, Witness};
 
 use super::context::{Context, Pass};
@@ -22,7 +23,7 @@ pub(super) type ValueId = u32;
 pub(super) const NO_VALUE: ValueId = u32::MAX;
 
 /// Below this many nodes, evaluating a whole graph takes only a few milliseconds, so no fact is held.
-const HELD_FROM_NODES: usize = 8_000;
+pub(crate) const HELD_FROM_NODES: usize = 8_000;
 /// The most conditions that are searched to spare gathering them afresh.
 const MOST_SEARCHED_CONDITIONS: usize = 256;
 
@@ -122,7 +123,8 @@ pub(super) struct Scope {
     pub(super) graph: Arc<Graph>,
     pub(super) context: Context,
     pub(super) arguments: Arc<FxHashMap<Name, Fact>>,
-    functions: Arc<Functions>,
+    /// Those that its calls were last checked against.
+    functions: Weak<Functions>,
     pub(super) slots: Slab<Slot>,
     pub(super) values: Slab<Entry>,
     pub(super) slot_of: Map<ItemId, SlotId>,
@@ -157,7 +159,11 @@ impl Scope {
         pass: &mut Pass<'_>,
     ) -> Result<(), Cancelled> {
         let is_new = self.slot_of.is_empty();
-        self.relink(graph);
+        if is_new && graph.nodes.len() >= HELD_FROM_NODES {
+            side_by_side(|| self.relink(graph), || decode_small_tensors(graph));
+        } else {
+            self.relink(graph);
+        }
         let mut stale: Vec<SlotId> = Vec::new();
         if !is_new && self.context != around.context {
             stale.extend(self.slot_of.iter().map(|(_, slot)| slot));
@@ -165,8 +171,8 @@ impl Scope {
             if !Arc::ptr_eq(&self.arguments, &around.arguments) && self.arguments != around.arguments {
                 stale.extend(graph.inputs.iter().filter_map(|decl| self.slot_of.get(decl.id)));
             }
-            if !Arc::ptr_eq(&self.functions, &pass.functions) {
-                stale.extend(self.nesting.iter());
+            if self.functions.as_ptr() != Arc::as_ptr(&pass.functions) {
+                stale.extend(self.nesting.iter().filter(|&slot| self.calls_an_old_function(slot, &pass.functions)));
             }
         }
         if !pass.control.holds_facts {
@@ -175,7 +181,8 @@ impl Scope {
         for slot in stale {
             self.touch(slot);
         }
-        (self.context, self.arguments, self.functions) = (around.context, around.arguments, pass.functions.clone());
+        (self.context, self.arguments) = (around.context, around.arguments);
+        self.functions = Arc::downgrade(&pass.functions);
         for value in self.free.iter().collect::<Vec<_>>() {
             self.set_fact(value, (around.outer)(self.values[value].name));
         }
@@ -184,6 +191,23 @@ impl Scope {
             self.conditions = self.gather_conditions();
         }
         Ok(())
+    }
+
+    /// Whether the item, at any depth, has called a version of a function other than that in `functions`.
+    fn calls_an_old_function(&self, slot: SlotId, functions: &Functions) -> bool {
+        self.slots[slot].notes.iter().flat_map(|notes| &notes.bodies).any(|body| {
+            body.function.as_ref().is_some_and(|function| !functions.has(function))
+                || body.scope.nesting.iter().any(|inner| body.scope.calls_an_old_function(inner, functions))
+        })
+    }
+
+    /// Whether an update to `graph` would have nothing to do, if the context and the arguments stay.
+    pub(super) fn is_current(&self, graph: &Arc<Graph>, functions: &Functions) -> bool {
+        Arc::ptr_eq(&self.graph, graph)
+            && self.dirty.is_empty()
+            && self.held.is_empty()
+            && !self.conditions_are_stale
+            && !self.nesting.iter().any(|slot| self.calls_an_old_function(slot, functions))
     }
 
     /// Marks a slot for evaluation.
@@ -282,5 +306,16 @@ impl Scope {
             gathered.extend(fresh.map(|condition| (condition.clone(), slot.item.id())));
         }
         gathered.into()
+    }
+}
+
+/// Inference is sure to want these, and a text decodes its tensors only when asked.
+fn decode_small_tensors(graph: &Graph) {
+    let initializers = graph.locals.iter().filter_map(|decl| decl.data.as_ref());
+    let attributes = graph.nodes.iter().flat_map(|node| &node.attributes);
+    let constants =
+        attributes.filter_map(|it| if let AttrValue::Tensor(literal) = &it.value { Some(literal) } else { None });
+    for literal in initializers.chain(constants).filter(|literal| literal.count() <= limits::FOLDED_ELEMENTS) {
+        let _ = literal.tensor();
     }
 }

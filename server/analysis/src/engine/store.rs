@@ -202,6 +202,10 @@ impl Set {
         }
     }
 
+    pub(super) fn has(&self, key: u32) -> bool {
+        self.0.get(key).is_some()
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

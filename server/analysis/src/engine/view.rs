@@ -135,6 +135,12 @@ impl<'a> ScopeView<'a> {
         self.scope.sorted(&self.scope.noted).into_iter().map(|slot| self.at(slot)).collect()
     }
 
+    /// Those of [`ScopeView::noted`] that have been evaluated since `earlier`, a former version of this scope.
+    pub fn noted_since(&self, earlier: &ScopeView<'_>) -> Vec<ItemView<'a>> {
+        let is_new = |&slot: &SlotId| !earlier.scope.noted.has(slot) || !self.at(slot).is_unchanged(&earlier.at(slot));
+        self.in_order(&self.scope.noted.iter().filter(is_new).collect::<Vec<_>>())
+    }
+
     /// The nodes that have subgraphs or make calls, in order.
     pub fn nesting(&self) -> Vec<ItemView<'a>> {
         self.scope.sorted(&self.scope.nesting).into_iter().map(|slot| self.at(slot)).collect()
@@ -153,7 +159,22 @@ impl<'a> ItemView<'a> {
     }
 
     fn value(&self, value: Option<&ValueId>) -> Option<ValueView<'a>> {
-        self.scope.value(self.scope.scope.values[*value.filter(|&&value| value != NO_VALUE)?].name)
+        let value = *value.filter(|&&value| value != NO_VALUE)?;
+        match self.scope.scope.definer(value) {
+            Some(_) => Some(ValueView { scope: self.scope.clone(), value }),
+            None => self.scope.value(self.scope.scope.values[value].name),
+        }
+    }
+
+    /// Whether it is the very item `earlier`, of which nothing new has been noted.
+    pub fn is_unchanged(&self, earlier: &ItemView<'_>) -> bool {
+        let address = |item: &ItemView<'_>| match &item.slot.item {
+            Item::Node(node) => Arc::as_ptr(node).addr(),
+            Item::Decl(_, decl) => Arc::as_ptr(decl).addr(),
+            Item::Free => 0,
+        };
+        address(self) == address(earlier)
+            && self.notes().map(std::ptr::from_ref) == earlier.notes().map(std::ptr::from_ref)
     }
 
     pub fn scope(&self) -> &ScopeView<'a> {
@@ -200,6 +221,13 @@ impl<'a> ItemView<'a> {
     /// A node's result; for an input or initializer, at 0, its value.
     pub fn output(&self, result: usize) -> Option<ValueView<'a>> {
         self.value(self.slot.defines.get(result))
+    }
+
+    /// The fact of its result, if it has just one and nothing else defines that.
+    pub fn sole_result(&self) -> Option<&'a Fact> {
+        let &[value] = &self.slot.defines[..] else { return None };
+        let entry = (value != NO_VALUE).then(|| &self.scope.scope.values[value])?;
+        entry.fact.as_deref().filter(|_| entry.definers.len() == 1)
     }
 
     /// Everything that the item defines.

@@ -10,7 +10,7 @@ use tensorlint_ops::{Fault, Level, Outcome, Resolved, Settings, Site, code, eval
 use super::ItemFault;
 use super::bodies::Bodies;
 use super::context::Pass;
-use super::memo::NodeKey;
+use super::memo::{NodeKey, is_one_of_a_kind};
 use super::scope::{Item, NO_VALUE, Notes, Scope, Slot, SlotId, UNKNOWN};
 
 const MOST_NAMED_OPERANDS: usize = 32;
@@ -67,7 +67,11 @@ impl Scope {
         let opset = context.header.opset(node.canonical_domain())?;
         let mut key = NodeKey { node, opset, operands: SmallVec::new(), declarations: SmallVec::new() };
         for &value in &slot.reads {
-            key.operands.push(if value == NO_VALUE { None } else { Some(self.values[value].fact.as_ref()?) });
+            let operand = if value == NO_VALUE { None } else { Some(self.values[value].fact.as_ref()?) };
+            if operand.is_some_and(|fact| is_one_of_a_kind(fact)) {
+                return None;
+            }
+            key.operands.push(operand);
         }
         for &value in slot.defines.iter().filter(|&&value| value != NO_VALUE) {
             key.declarations.push(match self.values[value].declarers[..] {
@@ -92,7 +96,7 @@ impl Scope {
             Item::Free => {}
         }
         let PartialEvaluation { mut facts, mut notes } = draft;
-        self.apply_declarations(slot, pass, &mut facts, &mut notes);
+        self.apply_declarations(slot, &mut facts, &mut notes);
         let has_notes =
             is_noted(&notes) || is_requiring(&notes) || !notes.deductions.is_empty() || notes.principal.is_some();
         Evaluation {
@@ -104,7 +108,9 @@ impl Scope {
     /// Keeps what a visit found, and marks the items that it concerns. With `may_hold`, a result that loses its rank
     /// or comes from a node in error keeps the fact that it has.
     pub(super) fn store(&mut self, id: SlotId, Evaluation { facts, notes }: Evaluation, may_hold: bool) {
-        let has_error = notes.iter().flat_map(|notes| &notes.faults).any(ItemFault::is_rule_error);
+        let is_error = |fault: &ItemFault| fault.is_rule_error() || matches!(fault, ItemFault::Undefined(_));
+        let has_error = notes.iter().flat_map(|notes| &notes.faults).any(is_error)
+            || (may_hold && matches!(&self.slots[id].item, Item::Node(node) if node.broken));
         let is_doubtful = |fact: &Fact| has_error || fact.shape().is_none();
         let mut is_held = false;
         for (index, fact) in facts.into_iter().enumerate() {
@@ -216,7 +222,7 @@ impl Scope {
         let copies: SmallVec<[_; 4]> = shared.iter().take(MOST_NAMED_OPERANDS).enumerate().map(copy).collect();
         let mut inputs: SmallVec<[_; 4]> = shared.iter().copied().collect();
         inputs.iter_mut().zip(&copies).for_each(|(input, copy)| *input = copy.as_ref().or(*input));
-        let resolved = pass.resolve(&node, &self.context.header);
+        let resolved = Resolved::of(&node, &self.context.header);
         let site =
             Site { node: &node, resolved, inputs: &inputs, scope: &self.context.prefix, settings: Settings::INFER };
         let callee = pass.functions.callee(&node, resolved).cloned();

@@ -2,11 +2,14 @@
 //!
 //! A round takes the preferred fix of each diagnostic and tries them all at once, halving the batch where that fails.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use tensorlint_formats::{TextEdit, TextFix};
 use tensorlint_graph::code;
 
 use super::candidates::candidates;
-use super::trial::{attempt, holds_at_other_sizes};
+use super::trial::{attempt, hold_at_other_sizes, narrowed};
 use crate::analysis::Analysis;
 use crate::publishing::{Diagnostic, Floods};
 
@@ -14,6 +17,9 @@ use crate::publishing::{Diagnostic, Floods};
 const MOST_IDLE_ROUNDS: usize = 100;
 /// How many trials may fail in a round that has already mended something, before it starts afresh from that.
 const PATIENCE: usize = 16;
+
+/// A round that mends so many things at the usual caps has met a flood.
+const BUSY_ROUND: usize = 50;
 
 /// A diagnostic and its candidates, the preferred one first.
 type Work<'a> = (&'a Diagnostic, Vec<TextFix>);
@@ -35,12 +41,14 @@ impl Analysis {
 fn fix_all(analysis: &Analysis, allow_unsafe: bool) -> (Analysis, Vec<String>) {
     let (mut fixed, mut titles) = (analysis.clone(), Vec::new());
     let (mut fewest, mut shortest, mut idle) = (usize::MAX, usize::MAX, 0);
+    let mut flood_scale = 1;
     while idle < MOST_IDLE_ROUNDS {
         let mut diagnostics = fixed.diagnostics_with(Floods::Apart);
         diagnostics.sort_by_key(|diagnostic| diagnostic.severity);
         let allowed = |diagnostic: &Diagnostic| {
-            let mut fixes = candidates(&fixed, diagnostic).concat();
-            fixes.retain(|fix| (fix.safe || allow_unsafe) && holds_at_other_sizes(&fixed, diagnostic, fix));
+            let (basis, diagnostic) = narrowed(&fixed, diagnostic);
+            let mut fixes = candidates(basis, &diagnostic).concat();
+            fixes.retain(|fix| fix.safe || allow_unsafe);
             fixes
         };
         let mut work: Vec<Work<'_>> = diagnostics.iter().map(|diagnostic| (diagnostic, allowed(diagnostic))).collect();
@@ -54,7 +62,15 @@ fn fix_all(analysis: &Analysis, allow_unsafe: bool) -> (Analysis, Vec<String>) {
         }
         titles.extend(round.accepted.iter().map(|(_, fix)| fix.title.clone()));
         let Some(result) = round.result else { break };
-        fixed = result;
+        // A round costs as much as the file is long. So while a flood is being mended, each takes on more of it.
+        if round.accepted.len().max(node_count(&fixed).saturating_sub(node_count(&result))) >= BUSY_ROUND * flood_scale
+        {
+            flood_scale *= 8;
+            fewest = usize::MAX;
+            fixed = result.with_flood_scale(flood_scale);
+        } else {
+            fixed = result;
+        }
         let (drafts, length) = (fixed.tally().total(), fixed.document().text().len_bytes());
         idle += usize::from(drafts >= fewest && length >= shortest);
         (fewest, shortest) = (fewest.min(drafts), shortest.min(length));
@@ -63,7 +79,15 @@ fn fix_all(analysis: &Analysis, allow_unsafe: bool) -> (Analysis, Vec<String>) {
     if !titles.is_empty() && !fixed.document().context().is_named_onnx() && has_syntax_errors(&fixed) {
         return (analysis.clone(), Vec::new());
     }
-    (fixed, titles)
+    (fixed.with_flood_scale(1), titles)
+}
+
+fn node_count(analysis: &Analysis) -> usize {
+    let mut count = 0;
+    for (source, _) in analysis.models() {
+        source.model().walk(&mut |graph| count += graph.nodes.len());
+    }
+    count
 }
 
 /// Whether a model that is the whole file has one. A model within a source file is a matter for its own fixes.
@@ -93,28 +117,31 @@ impl<'a> Round<'a> {
     }
 
     fn works_alone(&self, diagnostic: &Diagnostic, fix: &TextFix) -> bool {
-        attempt(self.base, &fix.edits, &[diagnostic]).is_some()
+        attempt(self.base, &fix.edits, &[diagnostic]).is_some() && hold_at_other_sizes(self.base, &[(diagnostic, fix)])
     }
 
     /// Accepts those of `batch` that touch no other fix, if together they work.
     fn add(&mut self, batch: &[(&'a Diagnostic, &'a TextFix)]) -> bool {
-        let mut edits: Vec<TextEdit> = Vec::new();
+        // By where each starts, and then in the order in which they came.
+        let mut taken: BTreeMap<(usize, usize), &TextEdit> = BTreeMap::new();
         let mut chosen = Vec::new();
         for &(diagnostic, fix) in self.accepted.iter().chain(batch) {
             let is_clear = |edit: &TextEdit| {
-                let next = edits.partition_point(|other| other.range.start < edit.range.start);
-                let before = next.checked_sub(1).and_then(|index| edits.get(index));
-                before.is_none_or(|other| other.range.end <= edit.range.start)
-                    && edits.get(next).is_none_or(|other| other.range.start >= edit.range.end.max(edit.range.start + 1))
+                let Range { start, end } = edit.range;
+                taken.range(..(start, 0)).next_back().is_none_or(|(_, before)| before.range.end <= start)
+                    && taken.range((start, 0)..).next().is_none_or(|(_, after)| after.range.start >= end.max(start + 1))
             };
             if fix.edits.iter().all(is_clear) {
-                edits.extend(fix.edits.iter().cloned());
-                edits.sort_by_key(|edit| edit.range.start);
+                for edit in &fix.edits {
+                    taken.insert((edit.range.start, taken.len()), edit);
+                }
                 chosen.push((diagnostic, fix));
             }
         }
+        let edits: Vec<TextEdit> = taken.into_values().cloned().collect();
         let mended: Vec<_> = chosen.iter().map(|(diagnostic, _)| *diagnostic).collect();
         let result = if chosen.len() > self.accepted.len() { attempt(self.base, &edits, &mended) } else { None };
+        let result = result.filter(|_| hold_at_other_sizes(self.base, &chosen[self.accepted.len()..]));
         if result.is_none() {
             self.failures += 1;
             return false;

@@ -58,7 +58,7 @@ impl Speller<'_> {
                 {
                     return Vec::new();
                 }
-                let source = self.grounds.analysis.document().sources().nth(self.grounds.source);
+                let source = self.grounds.analysis.document().source(self.grounds.source);
                 let Some(edits) = source.and_then(|source| source.spell(edits)) else { return Vec::new() };
                 vec![TextFix { title: title.clone(), safe: *safe && !self.rests_on_bindings, edits }]
             }

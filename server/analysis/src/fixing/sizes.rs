@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
-use tensorlint_formats::TextEdit;
+use tensorlint_formats::TextFix;
 use tensorlint_graph::{Dialect, Fact, Name};
 
 use crate::analysis::Analysis;
@@ -36,19 +36,27 @@ fn sample(unbound: &Analysis, source: usize) -> Vec<Analysis> {
     samples
 }
 
-/// Whether `edits`, which mend `diagnostic`, break the model at sizes at which that fault does not stop it.
-pub(super) fn break_other_sizes(analysis: &Analysis, diagnostic: &Diagnostic, edits: &[TextEdit]) -> bool {
+/// Whether the unsafe ones of `fixes`, each for its diagnostic, break the model at sizes at which their faults do not
+/// stop it. A safe fix was worked out for all sizes. They are all of the model at `source`, and do not overlap.
+pub(super) fn break_other_sizes(analysis: &Analysis, source: usize, fixes: &[(&Diagnostic, &TextFix)]) -> bool {
     let unbound = analysis.unbound();
-    if unbound.tally().has_error_like(diagnostic) {
+    let mut fixes = fixes.to_vec();
+    fixes.retain(|(diagnostic, fix)| !fix.safe && !unbound.tally().has_error_like(diagnostic));
+    if fixes.is_empty() {
         return false;
     }
-    if analysis.options().has_bindings() {
-        let edited = unbound.edited(edits);
-        if edited.tally().has_more_errors_than(unbound.tally()) || edited.tally().pins() > unbound.tally().pins() {
-            return true;
-        }
+    let edited = |at_size: &Analysis| {
+        let own = fixes.iter().filter(|(diagnostic, _)| !at_size.tally().has_error_like(diagnostic));
+        let mut edits: Vec<_> = own.flat_map(|(_, fix)| fix.edits.iter().cloned()).collect();
+        edits.sort_by_key(|edit| edit.range.start);
+        (!edits.is_empty()).then(|| at_size.edited(&edits))
+    };
+    if analysis.options().has_bindings()
+        && let Some(edited) = edited(unbound)
+        && (edited.tally().has_more_errors_than(unbound.tally()) || edited.tally().pins() > unbound.tally().pins())
+    {
+        return true;
     }
-    sampled(analysis, diagnostic.source).iter().any(|sample| {
-        !sample.tally().has_error_like(diagnostic) && sample.edited(edits).tally().has_more_errors_than(sample.tally())
-    })
+    let breaks = |sample: &Analysis| edited(sample).is_some_and(|it| it.tally().has_more_errors_than(sample.tally()));
+    sampled(analysis, source).iter().any(breaks)
 }

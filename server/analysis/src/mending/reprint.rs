@@ -19,7 +19,7 @@ pub(crate) struct Reprinted {
 pub(crate) fn reprinted(checked: Checked<'_>, mut edits: Vec<Edit>) -> Option<Reprinted> {
     let mut document = checked.document.clone();
     document.apply(&checked.source.spell(&edits)?);
-    let inference = checked.inference.of_edited(document.sources().nth(checked.index)?.model());
+    let inference = checked.inference.of_edited(document.source(checked.index)?.model());
     let mut sizes = BTreeMap::new();
     for item in inference.scopes().iter().flat_map(ScopeView::noted) {
         for fault in item.faults() {

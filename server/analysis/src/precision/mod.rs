@@ -16,7 +16,7 @@ use self::search::Trials;
 use crate::analysis::Analysis;
 use crate::editing::Rewidening;
 use crate::engine::{Control, Inference};
-use crate::publishing::{Diagnostic, Floods, publish};
+use crate::publishing::{Diagnostic, Directives, Floods, publish};
 use crate::run::{RunError, RunRequest};
 use crate::running::distance::is_all_nan;
 use crate::running::fit_inputs;
@@ -142,7 +142,7 @@ impl Analysis {
             narrowed: narrowed.len(),
             unconvertible: keeping.unconvertible(),
             seeded: seeded.into_iter().map(|(name, fact)| (name, fact.ty)).collect(),
-            diagnostics: publish(checked, Vec::new(), drafts, Floods::Apart),
+            diagnostics: publish(checked, &Directives::of(checked.document), Vec::new(), drafts, Floods::Apart),
             is_narrowed: all_nodes(self.as_written(0).model()).iter().map(|node| narrowed.contains(&node.id)).collect(),
         })
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use tensorlint_formats::{Severity, TextFault};
-use tensorlint_graph::{Code, Name};
+use tensorlint_graph::{Code, ItemId, Name};
 
 use crate::drafting::Elsewhere;
 use crate::editing::{Fix, InvolvedCalls};
@@ -26,6 +26,8 @@ pub struct Diagnostic {
     pub is_unnecessary: bool,
     /// Which of the document's models it is about.
     pub source: usize,
+    /// What it is about. `None` for a fault of the text.
+    pub(crate) item: Option<ItemId>,
     /// Not yet tried: see [`crate::Analysis::fixes`].
     pub(crate) fixes: Vec<Fix>,
     pub(crate) involved: InvolvedCalls,
@@ -50,6 +52,7 @@ impl Diagnostic {
             elsewhere: None,
             is_unnecessary: false,
             source,
+            item: None,
             fixes: fault.fixes.into_iter().map(Fix::Text).collect(),
             involved: InvolvedCalls::default(),
         }

@@ -2,18 +2,18 @@
 
 use std::ops::Range;
 
-use tensorlint_formats::{Severity, TextEdit, TextFault, TextFix, TokenKind};
+use ropey::Rope;
+use tensorlint_formats::{Document, Severity, TextEdit, TextFault, TextFix, TokenKind};
 use tensorlint_graph::{Code, Name, closest};
 
 use crate::diagnostics::{self, invalid_directive};
-use crate::drafting::Checked;
 
 /// The most bytes of a comment that are read.
 const LONGEST: usize = 1_000;
 
 /// What a file's comments ask to be left out.
 #[derive(Default)]
-pub(super) struct Directives {
+pub(crate) struct Directives {
     everywhere: Vec<Code>,
     /// Codes with the line that they are ignored on, in the order of the file.
     lines: Vec<(Range<usize>, Code)>,
@@ -21,12 +21,14 @@ pub(super) struct Directives {
 }
 
 impl Directives {
-    pub fn of(checked: Checked<'_>) -> Directives {
+    pub fn of(document: &Document) -> Directives {
         let mut directives = Directives::default();
-        for &offset in checked.document.directives() {
-            let tokens = checked.source.tokens(offset..offset);
+        let mut sources = document.sources().peekable();
+        for &offset in document.directives() {
+            while sources.next_if(|source| source.extent().end < offset).is_some() {}
+            let tokens = sources.peek().map(|source| source.tokens(offset..offset)).unwrap_or_default();
             if tokens.iter().all(|token| token.kind != TokenKind::String) {
-                directives.read(checked, offset);
+                directives.read(document.text(), offset);
             }
         }
         directives.lines.sort_by_key(|(line, _)| line.start);
@@ -44,8 +46,7 @@ impl Directives {
     }
 
     /// Reads the directive whose `tensorlint:` is at `offset`.
-    fn read(&mut self, checked: Checked<'_>, offset: usize) {
-        let rope = checked.document.text();
+    fn read(&mut self, rope: &Rope, offset: usize) {
         let (line, at) = (rope.byte_to_line(offset), rope.byte_to_char(offset));
         let before = rope.slice(rope.line_to_char(line).max(at.saturating_sub(LONGEST))..at).to_string();
         let before = before.trim_end();
@@ -63,28 +64,27 @@ impl Directives {
         let parts = rest.split_once('[').and_then(|(verb, rest)| Some((verb.trim(), rest.split_once(']')?.0)));
         let Some((verb @ ("ignore" | "ignore-file"), listed)) = parts else {
             let message = "expected `ignore[CODE]` or `ignore-file[CODE]` after `tensorlint:`";
-            return self.complain(checked, range_of(text.trim_end()), message.into(), None);
+            return self.complain(range_of(text.trim_end()), message.into(), None);
         };
         for written in listed.split(',').map(str::trim) {
             match diagnostics::find(written) {
                 Some(known) if verb == "ignore" => self.lines.push((covered.clone(), known.code)),
                 Some(known) => self.everywhere.push(known.code),
                 None if written.is_empty() => {
-                    self.complain(checked, range_of(rest), format!("`{verb}` needs a code between its brackets"), None);
+                    self.complain(range_of(rest), format!("`{verb}` needs a code between its brackets"), None);
                 }
                 None => {
                     let meant = closest(written, diagnostics::ALL.iter().map(|known| known.code.name()));
                     let hint = meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
                     let message = format!("{} is no diagnostic code{hint}", Name::new(written).quoted());
-                    self.complain(checked, range_of(written), message, meant);
+                    self.complain(range_of(written), message, meant);
                 }
             }
         }
     }
 
-    fn complain(&mut self, checked: Checked<'_>, range: Range<usize>, message: String, meant: Option<&str>) {
-        // A file with several models is read once for each.
-        if checked.index > 0 || self.faults.len() >= 100 {
+    fn complain(&mut self, range: Range<usize>, message: String, meant: Option<&str>) {
+        if self.faults.len() >= 100 {
             return;
         }
         let fix = |meant: &str| TextFix {

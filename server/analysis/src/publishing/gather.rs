@@ -8,7 +8,7 @@ use tensorlint_ops::Fault;
 use super::directives::Directives;
 use super::syntax;
 use crate::diagnostics;
-use crate::drafting::{Checked, Draft, MOST_DRAFTS, Merging};
+use crate::drafting::{Checked, Draft, Merging};
 use crate::engine::{ItemView, ScopeView};
 use crate::mending::casts;
 
@@ -16,19 +16,35 @@ use crate::mending::casts;
 const MOST_REPEATS: usize = 4;
 
 /// What is wrong with the text of a model.
-pub(crate) fn text_faults(checked: Checked<'_>) -> Vec<TextFault> {
+pub(crate) fn text_faults(checked: Checked<'_>, directives: &Directives) -> Vec<TextFault> {
     let mut faults = checked.source.faults();
-    faults.extend(Directives::of(checked).faults);
+    // A file with several models has them only once.
+    if checked.index == 0 {
+        faults.extend_from_slice(&directives.faults);
+    }
     faults
 }
 
 /// Everything that the checks have to say of a model, before it is merged. No trail is followed yet.
 pub(crate) fn drafts<'a>(checked: Checked<'a>, text_faults: &[TextFault]) -> Vec<Draft<'a>> {
+    let scopes = checked.inference.scopes();
+    let mut drafts = of_items(checked, scopes.iter().flat_map(ScopeView::noted));
+    let graph_checks: Vec<_> = diagnostics::ALL.iter().filter_map(|definition| definition.check_graph).collect();
+    for scope in scopes.iter().filter(|scope| scope.call().is_none()) {
+        for check in &graph_checks {
+            check(checked, scope, &mut drafts);
+        }
+    }
+    syntax::drop_consequences(checked, text_faults, &mut drafts);
+    drafts
+}
+
+/// What the checks have to say of `items`, each by itself.
+pub(super) fn of_items<'a>(checked: Checked<'a>, items: impl Iterator<Item = ItemView<'a>>) -> Vec<Draft<'a>> {
     let mut drafts = Vec::new();
     let mut repeats = FxHashMap::default();
     let item_checks: Vec<_> = diagnostics::ALL.iter().filter_map(|definition| definition.check_item).collect();
-    let scopes = checked.inference.scopes();
-    for item in scopes.iter().flat_map(ScopeView::noted) {
+    for item in items {
         let mut fresh: Vec<_> = item.rule_faults().filter_map(|fault| of_rule_fault(checked, &item, fault)).collect();
         for check in &item_checks {
             check(checked, &item, &mut fresh);
@@ -44,17 +60,10 @@ pub(crate) fn drafts<'a>(checked: Checked<'a>, text_faults: &[TextFault]) -> Vec
             }
             drafts.push(draft);
         }
-        if drafts.len() >= MOST_DRAFTS {
+        if drafts.len() >= checked.most_drafts() {
             break;
         }
     }
-    let graph_checks: Vec<_> = diagnostics::ALL.iter().filter_map(|definition| definition.check_graph).collect();
-    for scope in scopes.iter().filter(|scope| scope.call().is_none()) {
-        for check in &graph_checks {
-            check(checked, scope, &mut drafts);
-        }
-    }
-    syntax::drop_consequences(checked, text_faults, &mut drafts);
     drafts
 }
 

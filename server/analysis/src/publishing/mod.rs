@@ -1,6 +1,7 @@
 //! From checks to diagnostics: gathering drafts, merging those of one fault, and publishing the rest.
 
 mod branches;
+mod carried;
 mod comparison;
 mod diagnostic;
 mod directives;
@@ -15,6 +16,7 @@ mod wrong_opset;
 
 pub(crate) use comparison::of_comparison;
 pub use diagnostic::{Diagnostic, Related};
+pub(crate) use directives::Directives;
 pub(crate) use gather::{drafts, text_faults};
 pub(crate) use merge::Floods;
 pub(crate) use publish::publish;

@@ -22,11 +22,11 @@ const MOST_ECHOES: usize = 3;
 /// The diagnostics for the reader's `faults` and the checks' `drafts`.
 pub(crate) fn publish(
     checked: Checked<'_>,
+    directives: &Directives,
     faults: Vec<TextFault>,
     drafts: Vec<Draft<'_>>,
     floods: Floods,
 ) -> Vec<Diagnostic> {
-    let directives = Directives::of(checked);
     let severities = &checked.inference.options().severities;
     let severity = |code: Code, own: Severity| {
         severities.get(&code).copied().unwrap_or(Some(own)).filter(|_| !directives.ignores_everywhere(code))
@@ -53,7 +53,7 @@ pub(crate) fn publish(
     let (mut counts, mut left_out) = ([0, 0], 0);
     for draft in drafts {
         let count = &mut counts[usize::from(draft.severity > Severity::Warning)];
-        if *count == MOST_SHOWN {
+        if *count == MOST_SHOWN * checked.flood_scale {
             left_out += 1;
             continue;
         }
@@ -121,6 +121,7 @@ fn diagnostic_of(checked: Checked<'_>, mut draft: Draft<'_>) -> Diagnostic {
         elsewhere: draft.elsewhere,
         is_unnecessary: draft.is_unnecessary,
         source: checked.index,
+        item: Some(draft.item.as_ref().map_or(draft.place.item, ItemView::id)),
         fixes: draft.fixes,
         involved,
     }

@@ -2,14 +2,15 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tensorlint_formats::Severity;
 use tensorlint_graph::{Code, Name, code};
 
 use super::diagnostic::Diagnostic;
+use super::directives::Directives;
 use super::gather::{drafts, text_faults};
 use crate::diagnostics::{pinned_dim, unsorted_nodes};
-use crate::drafting::{Checked, MOST_DRAFTS};
+use crate::drafting::Checked;
 
 /// What a fault is known by across an edit.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -30,14 +31,16 @@ struct Count {
 #[derive(Default)]
 pub(crate) struct Tally {
     counts: FxHashMap<Key, Count>,
+    /// The source and the node of each error.
+    in_error: FxHashSet<(usize, Option<Name>)>,
     /// There are more than were gathered, so one that turns up need not be new.
     is_flooded: bool,
 }
 
 impl Tally {
-    pub fn add_model(&mut self, checked: Checked<'_>) {
+    pub fn add_model(&mut self, checked: Checked<'_>, directives: &Directives) {
         let key = |code, node| Key { source: checked.index, code, node };
-        let faults = text_faults(checked);
+        let faults = text_faults(checked, directives);
         for fault in &faults {
             self.add(key(fault.code, None), fault.severity, true);
         }
@@ -47,7 +50,7 @@ impl Tally {
         for draft in &drafts {
             self.add(key(draft.code, draft.label()), draft.severity, false);
         }
-        self.is_flooded |= drafts.len() >= MOST_DRAFTS;
+        self.is_flooded |= drafts.len() >= checked.most_drafts();
     }
 
     fn add(&mut self, key: Key, severity: Severity, is_of_reader: bool) {
@@ -55,6 +58,9 @@ impl Tally {
         count.all += 1;
         count.errors += usize::from(severity == Severity::Error);
         count.is_of_reader = is_of_reader;
+        if severity == Severity::Error {
+            self.in_error.insert((key.source, key.node));
+        }
     }
 
     fn count(&self, key: &Key) -> Count {
@@ -67,9 +73,7 @@ impl Tally {
 
     /// Whether there is an error at the node of `diagnostic`.
     pub fn has_error_like(&self, diagnostic: &Diagnostic) -> bool {
-        self.counts
-            .iter()
-            .any(|(key, count)| count.errors > 0 && key.source == diagnostic.source && key.node == diagnostic.node)
+        self.in_error.contains(&(diagnostic.source, diagnostic.node))
     }
 
     /// Whether some node has an error that it does not have in `before`.

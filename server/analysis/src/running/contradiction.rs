@@ -1,5 +1,6 @@
 //! Holding inference to what a run gave.
 
+use rustc_hash::FxHashMap;
 use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Tensor, Type, code};
 use tensorlint_ops::Trait;
@@ -12,6 +13,9 @@ use crate::engine::{Inference, ItemFault, ItemView};
 
 /// The first value whose type in `run` is not the inferred one, which is our own bug.
 pub(super) fn contradiction(inference: &Inference, run: &RunLog, sizes: &Sizes) -> Option<RunFault> {
+    if all_fit(inference, run, sizes) {
+        return None;
+    }
     for item in inference.main().nodes() {
         // A name that is defined twice, too late or not at all may mean something else in a run.
         let is_redefined = item
@@ -51,6 +55,18 @@ pub(super) fn contradiction(inference: &Inference, run: &RunLog, sizes: &Sizes) 
         }
     }
     None
+}
+
+/// The usual case, told quickly: repeated layers share their facts, so each is worked out at `sizes` only once.
+fn all_fit(inference: &Inference, run: &RunLog, sizes: &Sizes) -> bool {
+    let (main, mut expected) = (inference.main(), FxHashMap::default());
+    run.computed().all(|(name, found)| {
+        let Some(inferred) = main.own_value(name).map(|value| &value.fact().ty) else { return true };
+        inferred == found || {
+            let wanted = expected.entry(std::ptr::from_ref(inferred)).or_insert_with(|| at_sizes(inferred, sizes));
+            wanted == found || found.sizes().is_none_or(|shape| fits(wanted, found.dtype(), &shape))
+        }
+    })
 }
 
 fn fits(ty: &Type, dtype: Option<DType>, shape: &[usize]) -> bool {

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tensorlint_execute::{Finished, NodeRun, Observer, Request, ScopeKey};
-use tensorlint_graph::{Code, Fact, Header, ItemId, Model, Name, Node, Statistics, Tensor, Type, Value, ValueRange};
+use tensorlint_graph::{Code, Fact, ItemId, Model, Name, Node, Statistics, Tensor, Type, Value, ValueRange};
 use tensorlint_ops::{Fault, Outcome, Reach, Witness};
 
+use super::by_value::{ByValue, Key, with_room_for};
 use crate::engine::{Cancelled, Control, ItemView, ValueView};
 
 /// How many elements of large tensors are kept, for later runs to reuse. Of the rest, a [`Sample`] is kept.
@@ -62,12 +63,11 @@ pub(crate) enum Detail {
 
 #[derive(Default)]
 pub(crate) struct RunLog {
-    header: Arc<Header>,
+    /// To tell which nodes a later run can take over.
+    model: Model,
     /// A tensor that is not kept has only its type here, and is in `samples`.
-    values: FxHashMap<(ScopeKey, Name), Fact>,
-    samples: FxHashMap<(ScopeKey, Name), Sample>,
-    /// The nodes of the main graph, to tell which of them a later run can take over.
-    nodes: FxHashMap<ItemId, Arc<Node>>,
+    values: ByValue<Fact>,
+    samples: FxHashMap<Key, Sample>,
     /// In the order in which the nodes first went wrong.
     pub mishaps: Vec<Mishap>,
     positions: FxHashMap<(ScopeKey, ItemId), usize>,
@@ -88,9 +88,12 @@ impl RunLog {
         earlier: &RunLog,
         control: &Control,
     ) -> Result<RunLog, Cancelled> {
-        let log = RunLog { header: model.header.clone(), ..RunLog::default() };
+        let values = if detail == Detail::All { with_room_for(&model.graph) } else { ByValue::default() };
+        let log = RunLog { model: model.clone(), values, ..RunLog::default() };
+        let earlier_nodes = earlier.model.graph.nodes.iter().filter(|_| earlier.model.header == model.header);
+        let earlier_nodes = earlier_nodes.map(Arc::as_ptr).collect();
         let room = if detail == Detail::All { MOST_KEPT } else { 0 };
-        let mut recorder = Recorder { log, earlier, control, room, notes_values: detail == Detail::All };
+        let mut recorder = Recorder { log, earlier, earlier_nodes, control, room, notes_values: detail == Detail::All };
         let result = tensorlint_execute::run(model, request, &mut recorder);
         let log = recorder.log;
         let Ok(Finished { outputs, work_left }) = result else {
@@ -102,20 +105,27 @@ impl RunLog {
     }
 
     fn main_value(&self, name: Name) -> Option<&Fact> {
-        self.values.get(&(ScopeKey::MAIN, name))
+        self.values.get(&Key(ScopeKey::MAIN, name))
+    }
+
+    /// The values of the main graph that were computed, in the order of the run.
+    pub fn computed(&self) -> impl Iterator<Item = (Name, &Type)> {
+        let is_computed = |key: &Key, fact: &Fact| fact.value != Value::Unknown || self.samples.contains_key(key);
+        let computed = self.values.iter().filter(move |(key, fact)| key.0 == ScopeKey::MAIN && is_computed(key, fact));
+        computed.map(|(key, fact)| (key.1, &fact.ty))
     }
 
     /// What `value` held in the run, or only its type if it was too large to keep.
     pub fn fact(&self, value: &ValueView<'_>) -> &Fact {
-        self.values.get(&key_of(value)).unwrap_or(&UNKNOWN)
+        self.values.get(&Key::of(value)).unwrap_or(&UNKNOWN)
     }
 
     pub fn sample(&self, value: &ValueView<'_>) -> Option<Sample> {
-        self.samples.get(&key_of(value)).cloned().or_else(|| self.fact(value).constant().map(Sample::of))
+        self.samples.get(&Key::of(value)).cloned().or_else(|| self.fact(value).constant().map(Sample::of))
     }
 
     pub fn is_computed(&self, value: &ValueView<'_>) -> bool {
-        self.fact(value).value != Value::Unknown || self.samples.contains_key(&key_of(value))
+        self.fact(value).value != Value::Unknown || self.samples.contains_key(&Key::of(value))
     }
 
     /// The exact range of the elements that `value` held.
@@ -163,13 +173,11 @@ impl RunLog {
     }
 }
 
-pub(super) fn key_of(value: &ValueView<'_>) -> (ScopeKey, Name) {
-    (value.scope().run_key(), value.name())
-}
-
 struct Recorder<'a> {
     log: RunLog,
     earlier: &'a RunLog,
+    /// Those of its main graph, if that has the same imports.
+    earlier_nodes: FxHashSet<*const Node>,
     control: &'a Control,
     /// How many more elements of large tensors may be kept.
     room: usize,
@@ -179,10 +187,10 @@ struct Recorder<'a> {
 impl Recorder<'_> {
     fn earlier_outcome(&self, run: &NodeRun<'_>) -> Option<Outcome> {
         let (earlier, node) = (self.earlier, run.node);
-        if !Arc::ptr_eq(earlier.nodes.get(&node.id)?, node) || earlier.header != self.log.header {
+        if !self.earlier_nodes.contains(&Arc::as_ptr(node)) {
             return None;
         }
-        let is_kept = |name: &Name| !earlier.samples.contains_key(&(ScopeKey::MAIN, *name));
+        let is_kept = |name: &Name| !earlier.samples.contains_key(&Key(ScopeKey::MAIN, *name));
         if !node.inputs.iter().chain(&node.outputs).all(is_kept) {
             return None;
         }
@@ -209,15 +217,15 @@ impl Observer for Recorder<'_> {
         let mut kept = fact.clone();
         match fact.constant().filter(|tensor| tensor.len() > SMALL) {
             Some(tensor) if tensor.len() > self.room => {
-                self.log.samples.insert((scope, name), Sample::of(tensor));
+                self.log.samples.insert(Key(scope, name), Sample::of(tensor));
                 kept.value = Value::Unknown;
             }
             large => {
                 self.room -= large.map_or(0, Tensor::len);
-                self.log.samples.remove(&(scope, name));
+                self.log.samples.remove(&Key(scope, name));
             }
         }
-        self.log.values.insert((scope, name), kept);
+        self.log.values.insert(Key(scope, name), kept);
     }
 
     fn node(&mut self, run: &NodeRun<'_>, outcome: &Outcome) {
@@ -231,7 +239,6 @@ impl Observer for Recorder<'_> {
         }
         if scope == ScopeKey::MAIN {
             log.silent_nodes += usize::from(is_silent);
-            log.nodes.insert(node.id, node.clone());
         }
         let (faults, witnesses) = (outcome.faults.clone(), outcome.witnesses.clone());
         log.note(Mishap { scope, node: node.id, reach: run.reach, trip: run.trip, faults, witnesses });

@@ -4,6 +4,7 @@ pub(crate) mod distance;
 pub(crate) mod inputs;
 pub(crate) mod magnitudes;
 
+mod by_value;
 mod contradiction;
 mod coverage;
 mod discard;

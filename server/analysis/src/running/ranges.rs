@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use smallvec::smallvec;
 use tensorlint_execute::{Limits, NodeRun, Observer, Request, ScopeKey};
 use tensorlint_graph::{DType, Fact, ItemId, Name, Value, ValueRange};
 use tensorlint_ops::{Outcome, Reach, Witness};
 
-use super::log::key_of;
-use crate::engine::{Cancelled, Control, Inference, ValueView};
+use super::by_value::{ByValue, Key};
+use crate::engine::{Cancelled, Control, Inference, ScopeView, ValueView};
 
 /// The most weights that are read. What follows from further ones is not bounded.
 const MOST_WEIGHTS: u64 = 150_000_000;
@@ -16,7 +17,7 @@ const NESTED_NODES: u64 = 200_000;
 
 #[derive(Default)]
 pub struct Ranges {
-    ranges: FxHashMap<(ScopeKey, Name), Arc<ValueRange>>,
+    ranges: ByValue<Arc<ValueRange>>,
     /// What goes wrong at nodes that are sure to run, in their order.
     pub(super) witnesses: Vec<(ScopeKey, ItemId, Witness)>,
 }
@@ -35,18 +36,20 @@ impl Ranges {
             ..Limits::default()
         };
         let request = Request { inputs, limits, only_ranges: true, ..Request::default() };
-        let mut log = Ranges::default();
-        if tensorlint_execute::run(inference.model(), &request, &mut log).is_err() {
+        let mut finder = Finder { found: Ranges::default(), main };
+        let result = tensorlint_execute::run(inference.model(), &request, &mut finder);
+        let found = finder.found;
+        if result.is_err() {
             // The keystroke that cancelled the run should not wait while the ranges are freed.
-            rayon::spawn(move || drop(log));
+            rayon::spawn(move || drop(found));
             return Err(Cancelled);
         }
-        Ok(log)
+        Ok(found)
     }
 
     /// `None` if the elements of `value` are known, or nothing is known of them.
     pub fn of(&self, value: &ValueView<'_>) -> Option<ValueRange> {
-        self.ranges.get(&key_of(value)).map(|range| **range)
+        self.ranges.get(&Key::of(value)).map(|range| **range)
     }
 }
 
@@ -66,12 +69,27 @@ fn with_input_range(fact: &Fact, bounds: Option<&(f64, f64)>) -> Fact {
     Fact { ty: fact.ty.clone(), value: range.into() }
 }
 
-impl Observer for Ranges {
+struct Finder<'a> {
+    found: Ranges,
+    main: ScopeView<'a>,
+}
+
+impl Observer for Finder<'_> {
+    // Half of an export is constants and arithmetic on sizes, which inference has done already.
+    fn recall(&mut self, run: &NodeRun<'_>) -> Option<Outcome> {
+        if run.scope != ScopeKey::MAIN || run.node.outputs.len() != 1 {
+            return None;
+        }
+        let fact = self.main.item(run.node.id)?.sole_result()?;
+        let is_known = matches!(fact.value, Value::Const(_) | Value::Sizes(_));
+        is_known.then(|| Outcome { outputs: smallvec![fact.clone()], ..Outcome::default() })
+    }
+
     // A body is looked at several times. The last is for all its trips.
     fn value(&mut self, scope: ScopeKey, name: Name, fact: &Fact) {
         match &fact.value {
-            Value::Within(range) => drop(self.ranges.insert((scope, name), range.clone())),
-            _ => drop(self.ranges.remove(&(scope, name))),
+            Value::Within(range) => drop(self.found.ranges.insert(Key(scope, name), range.clone())),
+            _ => drop(self.found.ranges.swap_remove(&Key(scope, name))),
         }
     }
 
@@ -85,8 +103,8 @@ impl Observer for Ranges {
             let is_known = |(scope, node, known): &(ScopeKey, ItemId, Witness)| {
                 (*scope, *node, known.code) == (run.scope, run.node.id, witness.code)
             };
-            if self.witnesses.len() < MOST_WITNESSES && !self.witnesses.iter().any(is_known) {
-                self.witnesses.push((run.scope, run.node.id, witness.clone()));
+            if self.found.witnesses.len() < MOST_WITNESSES && !self.found.witnesses.iter().any(is_known) {
+                self.found.witnesses.push((run.scope, run.node.id, witness.clone()));
             }
         }
     }

@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 use tensorlint_execute::{Limits, Request};
+use tensorlint_graph::parallel::side_by_side;
 use tensorlint_graph::{AttrValue, Dialect, Fact, Graph, Name, ValueRange, code};
 
 use super::contradiction::contradiction;
@@ -36,6 +37,8 @@ const WORK_WITHOUT_WEIGHTS: u64 = 2_000_000;
 /// Up to this many weights stay decoded, for further runs.
 const MOST_KEPT_WEIGHTS: usize = 60_000_000;
 const NESTED_NODES: u64 = 200_000;
+/// From this size on, the ranges are found while the model runs.
+const NODES_FOR_TWO_THREADS: usize = 2_000;
 
 /// The inputs of the first run, for a fix that needs to run the model again.
 pub(crate) struct ProbedInputs {
@@ -96,8 +99,14 @@ impl SpotChecks {
         } else {
             (checks.shortfall, can_run) = (Some(Shortfall::NoSizes), false);
         }
-        if can_run {
-            checks.first = Arc::new(RunLog::record(inference.model(), &request, Detail::All, &earlier, control)?);
+        let record = || RunLog::record(inference.model(), &request, Detail::All, &earlier, control);
+        let (first, ranges) = if inference.model().graph.nodes.len() < NODES_FOR_TWO_THREADS {
+            (can_run.then(record), Ranges::find(inference, control))
+        } else {
+            side_by_side(|| can_run.then(record), || Ranges::find(inference, control))
+        };
+        if let Some(first) = first {
+            checks.first = Arc::new(first?);
             if checks.first.work_left == 0 || checks.first.faults().any(|fault| fault.code == code::LIMIT_EXCEEDED) {
                 checks.shortfall = Some(Shortfall::Budget);
             }
@@ -105,7 +114,7 @@ impl SpotChecks {
         } else if checks.shortfall == Some(Shortfall::LargeInput) {
             checks.shortfall = Some(Shortfall::WeightsAreInputs);
         }
-        checks.ranges = Arc::new(Ranges::find(inference, control)?);
+        checks.ranges = Arc::new(ranges?);
         checks.judge(inference, &request, sizes.as_ref(), control)?;
         request.limits.cancel = Arc::default();
         checks.inputs = can_run.then(|| Arc::new(ProbedInputs { request, in_float32: OnceLock::new() }));

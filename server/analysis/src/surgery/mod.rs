@@ -93,7 +93,7 @@ struct Patient<'a> {
 impl Analysis {
     /// Works out `operation` for the model at position `source`. Sizes that are bound for now have no part in it.
     pub fn operate(&self, source: usize, operation: &Operation) -> Result<Change, SurgeryError> {
-        let (text, _) = self.models().nth(source).ok_or(SurgeryError::NoModel)?;
+        let (text, _) = self.model(source).ok_or(SurgeryError::NoModel)?;
         let (hidden, control) = (self.document().hidden_names(), Control::default());
         let analysis = self.of_model_alone(text.model().clone());
         let patient = Patient { analysis, hidden: &hidden, inputs: &[], always_runs: false, control: &control };

@@ -2,7 +2,9 @@
 
 use rustc_hash::FxHashMap;
 use tensorlint_dims::Dim;
-use tensorlint_graph::{Attribute, Edit, Literal, Name, Node, Role, Tensor, show_shape};
+use tensorlint_execute::{Limits, NodeRun, Observer, Request, ScopeKey};
+use tensorlint_graph::{Attribute, Edit, ItemId, Literal, Name, Node, Role, Tensor, show_shape};
+use tensorlint_ops::{NoBodies, Outcome, Settings, Site, evaluate};
 
 use super::error::Obstacle;
 use super::fork::{Fork, own_scopes};
@@ -22,7 +24,8 @@ struct Reshape {
     copies: bool,
 }
 
-/// Lets each Reshape follow. It goes in rounds, since the new size reaches one only once those above it have followed.
+/// Lets each Reshape follow. The new size reaches one only once those above it have followed, so after one pass that
+/// foresees the plain cases it goes in rounds.
 ///
 /// `old_size` is that of the axis which has become dynamic, if one has. Gives the result of the first Reshape whose new
 /// target is a guess.
@@ -31,7 +34,7 @@ pub(super) fn follow(fork: &mut Fork, old_size: Option<i64>) -> Result<Option<Na
     for (index, scope) in own_scopes(fork.before()).iter().enumerate() {
         waiting.extend(scope.nodes().filter(|item| item.is("Reshape")).filter_map(|item| Reshape::of(index, &item)));
     }
-    let mut guessed = None;
+    let mut guessed = follow_at_once(fork, &waiting, old_size)?;
     loop {
         let scopes = own_scopes(fork.after());
         let mut changes = Vec::new();
@@ -48,15 +51,10 @@ pub(super) fn follow(fork: &mut Fork, old_size: Option<i64>) -> Result<Option<Na
             if target_of(&item).as_ref() != Some(&reshape.target) {
                 continue;
             }
-            let target = if let Some(old_size) = old_size {
-                let (target, is_guess) = reshape.made_dynamic(now, old_size).ok_or_else(|| reshape.obstacle())?;
-                if is_guess {
-                    guessed.get_or_insert(reshape.result);
-                }
-                target
-            } else {
-                reshape.made_static(now).unwrap_or_else(|| reshape.target.clone())
-            };
+            let (target, is_guess) = reshape.following(now, old_size).ok_or_else(|| reshape.obstacle())?;
+            if is_guess {
+                guessed.get_or_insert(reshape.result);
+            }
             if target != reshape.target {
                 changes.push((item, target));
             }
@@ -66,6 +64,52 @@ pub(super) fn follow(fork: &mut Fork, old_size: Option<i64>) -> Result<Option<Na
             return Ok(guessed);
         }
         fork.apply(&edits)?;
+    }
+}
+
+/// Evaluates the main graph once, with each new target in force as soon as it is found.
+fn follow_at_once(fork: &mut Fork, reshapes: &[Reshape], old_size: Option<i64>) -> Result<Option<Name>, Obstacle> {
+    let main = fork.after().main();
+    let inputs = main.graph().inputs.iter().filter_map(|decl| Some((decl.name, main.value(decl.name)?.fact().clone())));
+    let request = Request { inputs: inputs.collect(), only_ranges: true, ..Request::default() };
+    let request = Request { limits: Limits { work: 0, ..request.limits }, ..request };
+    let reshapes = reshapes.iter().filter(|it| it.scope == 0).map(|it| (it.result, it)).collect();
+    let mut foresight = Foresight { reshapes, old_size, changes: Vec::new(), guessed: None };
+    // Nothing else holds the flag that cancels.
+    let _ = tensorlint_execute::run(fork.after().model(), &request, &mut foresight);
+    let changes = foresight.changes.into_iter().filter_map(|(id, target)| Some((main.item(id)?, target)));
+    let edits = set_targets(changes.collect(), &own_scopes(fork.after()));
+    if !edits.is_empty() {
+        fork.apply(&edits)?;
+    }
+    Ok(foresight.guessed)
+}
+
+struct Foresight<'r> {
+    reshapes: FxHashMap<Name, &'r Reshape>,
+    old_size: Option<i64>,
+    changes: Vec<(ItemId, Vec<i64>)>,
+    guessed: Option<Name>,
+}
+
+impl Observer for Foresight<'_> {
+    fn recall(&mut self, run: &NodeRun<'_>) -> Option<Outcome> {
+        let reshape = self.reshapes.get(&run.node.output(0)?).filter(|_| run.scope == ScopeKey::MAIN)?;
+        let &[Some(operand), Some(old_target)] = run.operands else { return None };
+        // A run does not name the dims that it does not know, as inference does.
+        let now = operand.shape().filter(|now| now.iter().chain(&reshape.from).all(Dim::is_printable))?;
+        if now.len() != reshape.from.len() || now == reshape.from || *old_target.constant()?.ints()? != reshape.target {
+            return None;
+        }
+        let (target, is_guess) = reshape.following(now, self.old_size).filter(|it| it.0 != reshape.target)?;
+        if is_guess {
+            self.guessed.get_or_insert(reshape.result);
+        }
+        let inputs = [Some(operand), Some(&Tensor::int64s(&target).into())];
+        self.changes.push((run.node.id, target));
+        let site =
+            Site { node: run.node, resolved: run.resolved, inputs: &inputs, scope: "", settings: Settings::INFER };
+        Some(evaluate(&site, &mut NoBodies))
     }
 }
 
@@ -91,6 +135,13 @@ impl Reshape {
     }
 
     /// The target for an operand whose dims have become `now`, and whether it is a guess. `None` if no constant will do.
+    fn following(&self, now: &[Dim], old_size: Option<i64>) -> Option<(Vec<i64>, bool)> {
+        match old_size {
+            Some(old_size) => self.made_dynamic(now, old_size),
+            None => Some((self.made_static(now).unwrap_or_else(|| self.target.clone()), false)),
+        }
+    }
+
     fn made_dynamic(&self, now: &[Dim], old_size: i64) -> Option<(Vec<i64>, bool)> {
         let mut target = Some(self.target.clone()).filter(|target| target.len() == self.to.len())?;
         let (mut moved, mut is_guess) = (Vec::new(), false);

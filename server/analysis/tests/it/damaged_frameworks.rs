@@ -2,11 +2,11 @@
 //! points into the text. `DAMAGE_ROUNDS` sets how many random changes each file gets.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use tensorlint_analysis::{Analysis, Control, Diagnostic, Options};
 use tensorlint_formats::{Context, Document, Severity};
-use tensorlint_graph::Dialect;
-use tensorlint_graph::code;
+use tensorlint_graph::{Dialect, ItemId, Part, code};
 
 use crate::support::repository;
 
@@ -63,8 +63,7 @@ fn a_file_that_breaks_off_inside_its_graph_is_an_error() {
     for (path, text) in samples() {
         let whole = Document::open(&text, &Context::of(&path));
         let source = whole.sources().next().unwrap();
-        let starts =
-            source.model().graph.nodes.iter().filter_map(|node| source.locate(node.id.at(tensorlint_graph::Part::Op)));
+        let starts = source.model().graph.nodes.iter().filter_map(|node| source.locate(node.id.at(Part::Op)));
         let last = starts.map(|range| range.start).max().unwrap();
         for end in (0..text.len()).step_by(text.len() / 40 + 1).filter(|&end| text.is_char_boundary(end)) {
             let document = Document::open(&text[..end], &Context::of(&path));
@@ -106,6 +105,77 @@ fn random_damage_is_survived_and_an_edit_gives_what_a_fresh_read_does() {
             let said = |found: Vec<Diagnostic>| found.into_iter().map(|it| (it.range, it.message)).collect::<Vec<_>>();
             assert_eq!(said(after.diagnostics()), said(survive(fresh)), "{}", after.document().text());
         }
+    }
+}
+
+/// All that can be asked of a document's reading, with places told by their ranges, since ids may differ.
+fn reading(document: &Document) -> Vec<String> {
+    let mut said = Vec::new();
+    for source in document.sources() {
+        let whole = |id: ItemId| source.locate(id.at(Part::Whole));
+        said.push(format!("{:?} {:?} {:?}", source.extent(), source.faults(), source.guards()));
+        said.push(format!("{:?}", Vec::from_iter(source.items_in(source.extent()).into_iter().map(whole))));
+        for offset in (0..document.text().len_bytes()).step_by(13) {
+            said.extend(source.place_at(offset).map(|place| format!("{:?} {:?}", place.part, source.locate(place))));
+        }
+        source.model().walk(&mut |graph| {
+            for decl in graph.inputs.iter().chain(graph.outputs.iter()).chain(graph.locals.iter()) {
+                said.push(format!("{} {} {:?}", decl.name, decl.ty, whole(decl.id)));
+            }
+            for node in graph.nodes.iter() {
+                let names = Vec::from_iter(node.inputs.iter().chain(&node.outputs).map(|name| name.shown()));
+                let attributes = Vec::from_iter(node.attributes.iter().map(tensorlint_formats::print::attribute));
+                said.push(format!("{} {names:?} {attributes:?} {} {:?}", node.op, node.broken, whole(node.id)));
+            }
+        });
+    }
+    said
+}
+
+fn shares_a_node(a: &Document, b: &Document) -> bool {
+    let nodes =
+        |it: &Document| Vec::from_iter(it.sources().flat_map(|it| it.model().graph.nodes.iter().map(Arc::as_ptr)));
+    nodes(a).iter().any(|node| nodes(b).contains(node))
+}
+
+#[test]
+fn typing_reads_only_what_it_changes_and_gives_what_a_fresh_read_does() {
+    const KEYS: [&str; 14] = ["", "", "1", "0", "7", " ", " ", "\n", "_", "x", "\"", "(", ",", "#"];
+    let rounds = std::env::var("DAMAGE_ROUNDS").map_or(60, |rounds| rounds.parse().unwrap());
+    let (mut random, mut partial_reads) = (fastrand::Rng::with_seed(rounds), Vec::new());
+    for (path, text) in samples() {
+        let mut document = Document::open(&text, &Context::of(&path));
+        for _ in 0..rounds {
+            let before = document.text().to_string();
+            let start = before.floor_char_boundary(random.usize(..before.len()));
+            let line = before[start..].split_inclusive('\n').nth(1).unwrap_or_default();
+            let (start, removed, typed) = match (random.u8(0..8), before[start..].find('\n')) {
+                (0, Some(rest)) => (start + rest + 1, line, ""),
+                (1, Some(rest)) => (start + rest + 1, "", line),
+                _ => {
+                    let end = before.ceil_char_boundary(start + random.usize(..2));
+                    (start, &before[start..end], *random.choice(&KEYS).unwrap())
+                }
+            };
+            let mut steps = vec![(removed, typed)];
+            while let Some((old, new)) = steps.pop() {
+                let earlier = document.clone();
+                document.edit(start..start + old.len(), new);
+                let now = document.text().to_string();
+                let fresh = Document::open(&now, &Context::of(&path));
+                assert_eq!(reading(&document), reading(&fresh), "{old:?} to {new:?} at {start} of\n{now}");
+                partial_reads.extend(shares_a_node(&earlier, &document).then(|| dialect(&document)));
+                // Damage is undone, so that most edits are made to a file that can be read.
+                if now != before
+                    && (fresh.sources().any(|it| !it.faults().is_empty()) || !shares_a_node(&earlier, &document))
+                {
+                    steps.push((new, old));
+                }
+            }
+        }
+    }
+    for wanted in [Dialect::Torch, Dialect::MxNet, Dialect::OpenVino] {
+        assert!(partial_reads.iter().filter(|it| **it == wanted).count() >= rounds as usize / 4, "{wanted:?}");
     }
 }
 

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::judge::{Candidate, Evidence};
 use super::literal::{Literal, Quoting};
-use super::{around_markers, rest_of_function};
+use super::{around_markers, is_followed_by, offsets_of};
 
 pub(super) fn candidates(text: &str, root: Node<'_>) -> Vec<Candidate> {
     let strings = around_markers(text, root, &["R\""], &|mut path| {
@@ -13,11 +13,12 @@ pub(super) fn candidates(text: &str, root: Node<'_>) -> Vec<Candidate> {
         path.truncate(string + 1);
         Some(path)
     });
+    let additions = offsets_of(text, &["add_initializer("]);
     strings
         .iter()
         .filter(|path| !is_template(text, path))
         .filter_map(|path| {
-            let gets_initializers = rest_of_function(text, path).contains("add_initializer(");
+            let gets_initializers = is_followed_by(path, &additions);
             Some(Candidate { gets_initializers, ..candidate(text, *path.last()?)? })
         })
         .collect()

@@ -24,6 +24,7 @@ pub(super) enum Evidence {
 }
 
 /// A string that may be ONNX text.
+#[derive(Clone)]
 pub(super) struct Candidate {
     pub literal: Literal,
     pub evidence: Evidence,

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
+use ropey::Rope;
+
 use crate::TextEdit;
+use crate::change::Change;
 
 /// How the text between one pair of quotes is written.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,9 +44,27 @@ pub(super) struct Literal {
 impl Literal {
     /// Appends the piece whose contents are `source[outer]`. `None` if it has an escape that we cannot read.
     pub fn push(&mut self, source: &str, outer: Range<usize>, quoting: Quoting) -> Option<()> {
+        self.push_contents(source.get(outer.clone())?, outer, quoting)
+    }
+
+    /// The literal after an edit that keeps its quotes as they are, and has made `file`. `None` if the edit is not
+    /// within one piece.
+    pub fn edited(&self, file: &Rope, change: Change) -> Option<Literal> {
+        let is_edited = |piece: &Piece| piece.outer.start <= change.start && change.old_end <= piece.outer.end;
+        let edited = self.pieces.iter().position(is_edited)?;
+        let mut literal = Literal::default();
+        for (index, Piece { outer, quoting, .. }) in self.pieces.iter().enumerate() {
+            let start = if index > edited { change.shifted(outer.start) } else { outer.start };
+            let end = if index >= edited { change.shifted(outer.end) } else { outer.end };
+            literal.push_contents(&String::from(file.get_byte_slice(start..end)?), start..end, quoting.clone())?;
+        }
+        Some(literal)
+    }
+
+    fn push_contents(&mut self, contents: &str, outer: Range<usize>, quoting: Quoting) -> Option<()> {
         let (start, mut at) = (self.value.len(), outer.start);
         while at < outer.end {
-            let rest = source.get(at..outer.end)?;
+            let rest = contents.get(at - outer.start..)?;
             let plain = if quoting.is_raw { rest.len() } else { rest.find('\\').unwrap_or(rest.len()) };
             let before = self.value.len();
             let len = if plain > 0 {

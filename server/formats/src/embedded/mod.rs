@@ -12,12 +12,15 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use memchr::memmem;
+use ropey::Rope;
 use rustc_hash::FxHashMap;
 use tensorlint_graph::{Edit, ItemId, Model, Place};
 use tree_sitter::{InputEdit, Node, Parser, Point, Tree};
 
 use self::judge::Candidate;
 use self::literal::Literal;
+use crate::change::Change;
 use crate::onnx_text::TextModel;
 use crate::{Source, TextEdit, TextFault, Token};
 
@@ -39,9 +42,12 @@ pub(crate) struct Program {
     /// The text and its tree, unless a glance showed that it holds no ONNX text.
     parsed: Option<(Arc<str>, Tree)>,
     pub models: Arc<[Embedded]>,
+    /// It stands for just one of the file's models: see [`Program::with_only`].
+    is_partial: bool,
 }
 
 /// The model in one string.
+#[derive(Clone)]
 pub(crate) struct Embedded {
     candidate: Candidate,
     inner: TextModel,
@@ -49,7 +55,22 @@ pub(crate) struct Embedded {
 
 impl Program {
     pub fn read(text: &str, language: Language, folder: Option<PathBuf>) -> Self {
-        Self { language, folder, parsed: None, models: Arc::default() }.with_text(text)
+        Self { language, folder, parsed: None, models: Arc::default(), is_partial: false }.with_text(text)
+    }
+
+    /// The same file with only the model at `index`, for trying that model's fixes. Those keep its string a string, so
+    /// the code around it need not be read again.
+    pub fn with_only(&self, index: usize) -> Option<Self> {
+        let models = Arc::new([self.models.get(index)?.clone()]);
+        Some(Self { parsed: None, models, is_partial: true, ..self.clone() })
+    }
+
+    /// The next version of a partial program, after the edit that has made `file`.
+    pub fn fixed(&self, file: &Rope, change: Change) -> Option<Self> {
+        let old = self.models.first().filter(|_| self.is_partial)?;
+        let candidate = Candidate { literal: old.literal().edited(file, change)?, ..old.candidate };
+        let inner = judge::read(&candidate, self.folder.as_deref(), Some((&old.candidate, &old.inner)))?;
+        Some(Self { models: Arc::new([Embedded { candidate, inner }]), ..self.clone() })
     }
 
     /// The next version, which shares with this one whatever is unchanged.
@@ -60,7 +81,7 @@ impl Program {
         };
         let is_worth_parsing = text.len() <= PROGRAM_LIMIT && markers.iter().any(|marker| text.contains(marker));
         let Some(tree) = is_worth_parsing.then(|| self.parse(text)).flatten() else {
-            return Self { parsed: None, models: Arc::default(), ..self.clone() };
+            return Self { parsed: None, models: Arc::default(), is_partial: false, ..self.clone() };
         };
         let candidates = match self.language {
             Language::Python => python::candidates(text, tree.root_node()),
@@ -79,7 +100,7 @@ impl Program {
                 };
             models.extend(inner.map(|inner| Embedded { candidate, inner }));
         }
-        Self { parsed: Some((text.into(), tree)), models: models.into(), ..self.clone() }
+        Self { parsed: Some((text.into(), tree)), models: models.into(), is_partial: false, ..self.clone() }
     }
 
     fn parse(&self, text: &str) -> Option<Tree> {
@@ -130,11 +151,8 @@ fn around_markers<'t>(
     markers: &[&str],
     pick: &dyn Fn(Vec<Node<'t>>) -> Option<Vec<Node<'t>>>,
 ) -> Vec<Vec<Node<'t>>> {
-    let mut offsets: Vec<_> =
-        markers.iter().flat_map(|marker| text.match_indices(marker)).map(|found| found.0).collect();
-    offsets.sort_unstable();
     let mut found: Vec<Vec<Node<'t>>> = Vec::new();
-    for offset in offsets {
+    for offset in offsets_of(text, markers) {
         if found.last().and_then(|path| path.last()).is_some_and(|last| offset < last.end_byte()) {
             continue;
         }
@@ -147,10 +165,18 @@ fn around_markers<'t>(
     found
 }
 
-/// The code after the string at the end of `path`, to the end of its function or of the file.
-fn rest_of_function<'a>(text: &'a str, path: &[Node<'_>]) -> &'a str {
-    let end = path.iter().rfind(|node| node.kind() == "function_definition").map_or(text.len(), Node::end_byte);
-    path.last().and_then(|string| text.get(string.end_byte()..end)).unwrap_or_default()
+/// Where any of `markers` starts, in order.
+fn offsets_of(text: &str, markers: &[&str]) -> Vec<usize> {
+    let mut offsets: Vec<_> = markers.iter().flat_map(|marker| memmem::find_iter(text.as_bytes(), marker)).collect();
+    offsets.sort_unstable();
+    offsets
+}
+
+/// Whether one of the sorted `offsets` is after the string at the end of `path`, and in its function if it has one.
+fn is_followed_by(path: &[Node<'_>], offsets: &[usize]) -> bool {
+    let end = path.iter().rfind(|node| node.kind() == "function_definition").map_or(usize::MAX, Node::end_byte);
+    let start = path.last().map_or(0, Node::end_byte);
+    offsets.get(offsets.partition_point(|&offset| offset < start)).is_some_and(|&offset| offset < end)
 }
 
 impl Embedded {

@@ -1,11 +1,14 @@
 //! Finds the Python strings that may be ONNX text, and leaves out templates.
 
+use std::cell::OnceCell;
+
+use rustc_hash::FxHashMap;
 use tensorlint_graph::TextKind;
 use tree_sitter::Node;
 
 use super::judge::{Candidate, Evidence};
 use super::literal::{Literal, Quoting};
-use super::{around_markers, rest_of_function};
+use super::{around_markers, is_followed_by, offsets_of};
 
 /// The functions that parse ONNX text, and what each expects.
 const PARSERS: [(&str, TextKind); 5] = [
@@ -30,6 +33,38 @@ const ADDS_INITIALIZERS: [&str; 7] = [
     "register_initializer(",
 ];
 
+/// What each string asks of the whole file, found once.
+struct Module<'t> {
+    text: &'t str,
+    names_onnx: bool,
+    /// Those of [`PARSERS`] whose names it gives to functions of its own.
+    own_parsers: Vec<&'static str>,
+    /// Where each word is, in order.
+    words: OnceCell<FxHashMap<&'t str, Vec<usize>>>,
+}
+
+impl<'t> Module<'t> {
+    fn of(text: &'t str) -> Module<'t> {
+        let own_parsers =
+            PARSERS.iter().map(|row| row.0).filter(|name| text.contains(&format!("def {name}("))).collect();
+        Module { text, names_onnx: text.contains("onnx"), own_parsers, words: OnceCell::new() }
+    }
+
+    /// Where `word` is, from `start` on.
+    fn uses(&self, word: &str, start: usize) -> &[usize] {
+        let words = self.words.get_or_init(|| {
+            let mut words = FxHashMap::<_, Vec<_>>::default();
+            for word in self.text.split(|it: char| !it.is_alphanumeric() && it != '_') {
+                if word.starts_with(|first: char| !first.is_ascii_digit()) {
+                    words.entry(word).or_default().push(word.as_ptr().addr() - self.text.as_ptr().addr());
+                }
+            }
+            words
+        });
+        words.get(word).map_or(&[], |all| &all[all.partition_point(|&at| at < start)..])
+    }
+}
+
 pub(super) fn candidates(text: &str, root: Node<'_>) -> Vec<Candidate> {
     // Every graph has `=>`, and every node has an `=` and a `(`.
     let markers: &[&str] = if text.contains("parse_node") { &["=>", "("] } else { &["=>", "opset_import"] };
@@ -38,10 +73,11 @@ pub(super) fn candidates(text: &str, root: Node<'_>) -> Vec<Candidate> {
         path.truncate(string + 1);
         Some(path)
     });
+    let (module, additions) = (Module::of(text), offsets_of(text, &ADDS_INITIALIZERS));
     let candidate = |path: Vec<Node<'_>>| {
         let literal = literal(text, *path.last()?).filter(|literal| literal.value.contains('='))?;
-        let gets_initializers = ADDS_INITIALIZERS.iter().any(|code| rest_of_function(text, &path).contains(code));
-        Some(Candidate { literal, evidence: evidence(text, &path, true)?, gets_initializers })
+        let gets_initializers = is_followed_by(&path, &additions);
+        Some(Candidate { literal, evidence: evidence(&module, &path, true)?, gets_initializers })
     };
     strings.into_iter().filter_map(candidate).collect()
 }
@@ -72,7 +108,8 @@ fn literal(text: &str, node: Node<'_>) -> Option<Literal> {
 }
 
 /// What the code does with the value at the end of `path`. `None` if it builds another string from it.
-fn evidence(text: &str, mut path: &[Node<'_>], follow: bool) -> Option<Evidence> {
+fn evidence(module: &Module<'_>, mut path: &[Node<'_>], follow: bool) -> Option<Evidence> {
+    let text = module.text;
     loop {
         let [outer @ .., parent, value] = path else { return Some(Evidence::None) };
         let called = |call: &Node<'_>| call.child_by_field_name("function").map_or("", |name| source(text, name));
@@ -95,11 +132,11 @@ fn evidence(text: &str, mut path: &[Node<'_>], follow: bool) -> Option<Evidence>
                 }
                 // Other libraries have a `parse_node` too, so ours must be named as onnx's.
                 let is_ours =
-                    text.contains("onnx") && (matches!(qualifier, "" | "parser" | "ir") || qualifier.contains("onnx"));
+                    module.names_onnx && (matches!(qualifier, "" | "parser" | "ir") || qualifier.contains("onnx"));
                 let is_first =
                     parent.named_children(&mut parent.walk()).find(|it| it.kind() != "comment") == Some(*value);
                 return match PARSERS.iter().find(|row| row.0 == name && is_ours && is_first) {
-                    Some(row) if !text.contains(&format!("def {name}(")) || !qualifier.is_empty() => {
+                    Some(row) if !module.own_parsers.contains(&name) || !qualifier.is_empty() => {
                         Some(Evidence::Parsed(row.1))
                     }
                     _ if matches!(name, "Template" | "sub" | "replace" | "format") => None,
@@ -109,23 +146,26 @@ fn evidence(text: &str, mut path: &[Node<'_>], follow: bool) -> Option<Evidence>
             ("binary_operator" | "augmented_assignment" | "interpolation", _) => return None,
             // A docstring.
             ("expression_statement", _) if value.kind().contains("string") => return None,
-            ("assignment", _) if follow => return variable_evidence(text, outer, parent.child_by_field_name("left")?),
+            ("assignment", _) if follow => {
+                return variable_evidence(module, outer, parent.child_by_field_name("left")?);
+            }
             _ => return Some(Evidence::None),
         }
     }
 }
 
 /// What the code does with `variable`, which is assigned at the end of `path`, up to its next assignment.
-fn variable_evidence(text: &str, path: &[Node<'_>], variable: Node<'_>) -> Option<Evidence> {
+fn variable_evidence(module: &Module<'_>, path: &[Node<'_>], variable: Node<'_>) -> Option<Evidence> {
     const MOST_USES: usize = 64;
+    let text = module.text;
     let function =
         path.iter().rfind(|node| node.kind() == "function_definition").filter(|_| variable.kind() == "identifier");
     let (scope, assigned) = (*function.or(path.first())?, path.last()?.end_byte());
     let name = source(text, variable).rsplit('.').next()?;
     let mut found = Evidence::None;
-    for (at, _) in text.get(assigned..scope.end_byte())?.match_indices(name).take(MOST_USES) {
+    for &at in module.uses(name, assigned).iter().take(MOST_USES).take_while(|&&at| at < scope.end_byte()) {
         let (mut cursor, mut usage) = (scope.walk(), Vec::new());
-        while cursor.goto_first_child_for_byte(assigned + at).is_some() {
+        while cursor.goto_first_child_for_byte(at).is_some() {
             usage.push(cursor.node());
         }
         let [.., parent, word] = usage[..] else { continue };
@@ -143,7 +183,7 @@ fn variable_evidence(text: &str, path: &[Node<'_>], variable: Node<'_>) -> Optio
         {
             break;
         }
-        if let parsed @ Evidence::Parsed(_) = evidence(text, &usage, false)? {
+        if let parsed @ Evidence::Parsed(_) = evidence(module, &usage, false)? {
             found = parsed;
         }
     }

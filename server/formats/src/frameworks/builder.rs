@@ -14,11 +14,10 @@ use tensorlint_graph::{
 };
 
 use super::excerpt::Excerpt;
-use super::spans::SpannedModel;
-use crate::{Severity, Source, TextFault};
+use super::marks::{Kind, Mark, Marks};
+use super::spans::{Counts, MOST_PROBLEMS, Patch, SpannedModel};
+use crate::{Severity, TextFault};
 
-/// The most faults kept for one graph.
-const MOST_PROBLEMS: usize = 100;
 /// The most characters of an inline argument that go into its name.
 const LONGEST_INLINE: usize = 60;
 
@@ -45,7 +44,7 @@ pub(super) struct Printed {
 }
 
 /// An argument that is a value.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Operand {
     /// Empty if it is given by position.
     pub keyword: Name,
@@ -109,11 +108,11 @@ pub(super) struct Builder<'t> {
     nodes: Vec<Node>,
     faults: Vec<TextFault>,
     guards: Vec<Condition>,
-    ranges: FxHashMap<Place, Range<usize>>,
-    mentions: Vec<(Place, Range<usize>)>,
-    written: Vec<ItemId>,
+    marks: Vec<Mark>,
     /// How many inline arguments have had each text.
     inlined: FxHashMap<String, usize>,
+    /// The serial number of the first of each.
+    first_serial: usize,
     last_id: u32,
 }
 
@@ -128,7 +127,7 @@ const GRAPH: ItemId = ItemId(1);
 
 impl<'t> Builder<'t> {
     pub fn new(dialect: Dialect, text: &'t str) -> Builder<'t> {
-        let (inputs, outputs, locals, nodes, faults, ranges, written, inlined) = Default::default();
+        let (inputs, outputs, locals, nodes, faults, marks, inlined) = Default::default();
         Builder {
             text,
             dialect,
@@ -142,12 +141,33 @@ impl<'t> Builder<'t> {
             nodes,
             faults,
             guards: Vec::new(),
-            ranges,
-            mentions: Vec::new(),
-            written,
+            marks,
             inlined,
+            first_serial: 0,
             last_id: GRAPH.0,
         }
+    }
+
+    /// Gives out the ids after `last_id` from here on, and inline names that no item up to it has.
+    pub fn go_on_from(&mut self, last_id: u32) {
+        (self.last_id, self.first_serial) = (last_id, last_id as usize);
+    }
+
+    pub fn last_id(&self) -> u32 {
+        self.last_id
+    }
+
+    pub fn counts(&self) -> Counts {
+        Counts {
+            inputs: self.inputs.len(),
+            outputs: self.outputs.len(),
+            locals: self.locals.len(),
+            nodes: self.nodes.len(),
+        }
+    }
+
+    pub fn has_faults(&self) -> bool {
+        !self.faults.is_empty()
     }
 
     /// Says which stretch of the file holds this graph, if not all of it.
@@ -172,14 +192,18 @@ impl<'t> Builder<'t> {
 
     /// Records where a piece is written. An empty range records nothing.
     pub fn mark(&mut self, place: Place, range: Range<usize>) {
+        self.mark_as(Kind::Piece, place, range);
+    }
+
+    fn mark_as(&mut self, kind: Kind, place: Place, range: Range<usize>) {
         if !range.is_empty() && self.text.get(range.clone()).is_some() {
-            self.ranges.insert(place, range);
+            self.marks.push(Mark { place, kind, range });
         }
     }
 
     /// Records a further range that stands for a piece, as an edge does for an operand.
     pub fn mention(&mut self, place: Place, range: Range<usize>) {
-        self.mentions.push((place, range));
+        self.mark_as(Kind::Mention, place, range);
     }
 
     pub fn fault(&mut self, fault: TextFault) {
@@ -211,8 +235,7 @@ impl<'t> Builder<'t> {
     fn item(&mut self, whole: Range<usize>, is_written: bool) -> ItemId {
         self.last_id = self.last_id.saturating_add(1);
         let id = ItemId(self.last_id);
-        self.mark(id.at(Part::Whole), whole);
-        self.written.extend(is_written.then_some(id));
+        self.mark_as(if is_written { Kind::WrittenItem } else { Kind::Piece }, id.at(Part::Whole), whole);
         id
     }
 
@@ -318,7 +341,7 @@ impl<'t> Builder<'t> {
     }
 
     fn titled(&mut self, text: String, range: Range<usize>) -> Spanned<Name> {
-        let count = self.inlined.get(&text).map_or(0, |count| count + 1);
+        let count = self.inlined.get(&text).map_or(self.first_serial, |count| count + 1);
         let name = Name::inline(&text, count);
         self.inlined.insert(text, count);
         Spanned::new(name, range)
@@ -382,28 +405,47 @@ impl<'t> Builder<'t> {
         Graph { id, name, inputs, outputs, locals, nodes: take(&mut self.nodes).into() }
     }
 
-    /// As [`Builder::finish`], where the text that was read is an excerpt of the file.
-    pub fn finish_excerpt(mut self, excerpt: &Excerpt) -> Arc<dyn Source> {
-        self.mark(GRAPH.at(Part::Whole), self.extent.clone());
-        let mentioned = self.mentions.iter_mut().map(|(_, range)| range);
+    /// Moves all that has been recorded from the text that was read to the file that it is a part of.
+    fn place_in_file(&mut self, in_file: impl Fn(&Range<usize>) -> Range<usize>) {
         let faulty = self.faults.iter_mut().map(|fault| &mut fault.range);
-        for range in self.ranges.values_mut().chain(mentioned).chain(faulty).chain([&mut self.extent]) {
-            *range = excerpt.in_file(range);
+        for range in self.marks.iter_mut().map(|mark| &mut mark.range).chain(faulty).chain([&mut self.extent]) {
+            *range = in_file(range);
         }
+    }
+
+    /// What has been gathered, where the text that was read is only a part of the file.
+    pub fn into_patch(mut self, in_file: impl Fn(&Range<usize>) -> Range<usize>) -> Patch {
+        self.place_in_file(in_file);
+        let graph = self.take_graph(GRAPH, self.name);
+        Patch { graph, marks: self.marks, faults: self.faults, last_id: self.last_id }
+    }
+
+    /// As [`Builder::finish`], where the text that was read is an excerpt of the file.
+    pub fn finish_excerpt(mut self, excerpt: &Excerpt) -> SpannedModel {
+        self.mark(GRAPH.at(Part::Whole), self.extent.clone());
+        self.place_in_file(|range| excerpt.in_file(range));
         self.into_source()
     }
 
-    pub fn finish(mut self) -> Arc<dyn Source> {
+    pub fn finish(mut self) -> SpannedModel {
         self.mark(GRAPH.at(Part::Whole), self.extent.clone());
         self.into_source()
     }
 
-    fn into_source(mut self) -> Arc<dyn Source> {
+    fn into_source(mut self) -> SpannedModel {
         self.faults.sort_by_key(|fault| fault.range.start);
         let graph = self.take_graph(GRAPH, self.name);
         let header = Header { opsets: vec![Opset { domain: self.domain, version: self.version }], ..Header::default() };
         let model = Model { dialect: self.dialect, header: header.into(), graph: graph.into(), ..Model::default() };
-        let Builder { extent, faults, guards, ranges, mentions, written, .. } = self;
-        Arc::new(SpannedModel { model, extent, faults, guards, ranges, mentions, written })
+        let mut marks = Marks::default();
+        marks.add(self.marks);
+        SpannedModel {
+            model,
+            extent: self.extent,
+            faults: self.faults,
+            guards: self.guards,
+            marks,
+            last_id: self.last_id,
+        }
     }
 }

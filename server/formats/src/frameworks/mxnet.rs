@@ -14,7 +14,10 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{AttrValue, Attribute, DType, Dialect, Name, Type};
 
 use super::builder::{Builder, Printed, Spanned, Statement, Written};
+use super::spans::{Counts, SpannedModel, Stretches};
 use super::untyped::attribute_value;
+use crate::change::Change;
+use crate::source::{Graphs, no_graphs};
 use crate::{Context, Source};
 
 /// By the code in `__dtype__`.
@@ -50,18 +53,79 @@ pub(crate) fn recognises(head: &str) -> bool {
         && !head.contains("\"tvm_op\"")
 }
 
-pub(crate) fn read(text: &str, _: &Context) -> Vec<Arc<dyn Source>> {
+/// A file, and what it takes to read one of its nodes again.
+struct SymbolFile {
+    source: SpannedModel,
+    stretches: Stretches,
+    layout: Arc<Layout>,
+}
+
+struct Layout {
+    /// For each node, the names of its results.
+    results: Vec<Vec<Name>>,
+    /// What a written shape has for a size that it leaves open.
+    unknown_size: i64,
+    nodes: Vec<NodeLayout>,
+}
+
+/// What must stay the same of a node for the others to read as they did.
+struct NodeLayout {
+    items: Range<Counts>,
+    id_before: u32,
+    name: Option<Name>,
+    later_results_used: Vec<(usize, usize)>,
+}
+
+impl Graphs for SymbolFile {
+    fn count(&self) -> usize {
+        1
+    }
+
+    fn get(&self, index: usize) -> Option<&dyn Source> {
+        (index == 0).then_some(&self.source)
+    }
+
+    fn edited(&self, text: &str, change: Change, _: &Context) -> Option<Arc<dyn Graphs>> {
+        let (index, change, stretches) = self.stretches.follow(change)?;
+        let (old, own) = (&self.layout.nodes[index], text.get(change.start..change.new_end)?);
+        let node = parse_to_ast(own, &CollectOptions::default(), &JSON).ok()?.value?;
+        let is_alone = own[..node.start()].trim_ascii().is_empty() && node.end() == own.len();
+        if !is_alone || name_of(&node) != old.name || later_results_used(&node) != old.later_results_used {
+            return None;
+        }
+        let mut builder = Builder::new(Dialect::MxNet, own);
+        builder.go_on_from(old.id_before);
+        Symbol { builder: &mut builder, layout: &self.layout }.node(index, &node);
+        if old.items.start.plus(builder.counts()) != old.items.end {
+            return None;
+        }
+        let patch = builder.into_patch(|range| change.start + range.start..change.start + range.end);
+        let source = self.source.patched(change, old.items.clone(), patch)?;
+        Some(Arc::new(SymbolFile { source, stretches, layout: self.layout.clone() }))
+    }
+}
+
+fn name_of(node: &Value<'_>) -> Option<Name> {
+    Some(Name::new(&node.as_object()?.get_string("name")?.value))
+}
+
+fn later_results_used(node: &Value<'_>) -> Vec<(usize, usize)> {
+    let uses = node.as_object().map_or(&[][..], |node| list(node, "inputs"));
+    uses.iter().filter_map(reference).filter(|&(_, result)| result > 0).collect()
+}
+
+pub(crate) fn read(text: &str, _: &Context) -> Arc<dyn Graphs> {
     let mut builder = Builder::new(Dialect::MxNet, text);
     match parse_to_ast(text, &CollectOptions::default(), &JSON).map(|parsed| parsed.value) {
-        Ok(Some(Value::Object(root))) if is_compiled(&root) => return Vec::new(),
-        Ok(Some(Value::Object(root))) => read_symbol(&mut builder, &root),
+        Ok(Some(Value::Object(root))) if is_compiled(&root) => return no_graphs(),
+        Ok(Some(Value::Object(root))) => return Arc::new(read_symbol(builder, text, &root)),
         Ok(_) => builder.syntax_error(0..0, "expected an object with the key `nodes`"),
         Err(error) => {
             let range = error.range();
             builder.syntax_error(range.start..range.end, format!("this is not valid JSON: {}", error.kind()));
         }
     }
-    vec![builder.finish()]
+    Arc::new(vec![builder.finish()])
 }
 
 fn is_compiled(root: &Object<'_>) -> bool {
@@ -82,19 +146,26 @@ fn reference(entry: &Value<'_>) -> Option<(usize, usize)> {
     number(0).zip(number(1))
 }
 
-fn read_symbol(builder: &mut Builder<'_>, root: &Object<'_>) {
+fn read_symbol(mut builder: Builder<'_>, text: &str, root: &Object<'_>) -> SymbolFile {
     for key in ["nodes", "heads"].into_iter().filter(|key| root.get_array(key).is_none()) {
         builder.syntax_error(root.start()..root.start() + 1, format!("expected a list under the key `{key}`"));
     }
     let numpy = root.get_object("attrs").and_then(|attributes| list(attributes, "is_np_shape").get(1)?.as_number_lit());
     let unknown_size = if numpy.is_some_and(|flag| flag.value != "0") { -1 } else { 0 };
-    let mut symbol = Symbol { builder, results: result_names(root), unknown_size };
+    let layout = Layout { results: result_names(root), unknown_size, nodes: Vec::new() };
+    let (mut stretches, mut nodes) = (Stretches::default(), Vec::new());
+    let mut symbol = Symbol { builder: &mut builder, layout: &layout };
     for (index, node) in list(root, "nodes").iter().enumerate() {
+        let (before, id_before) = (symbol.builder.counts(), symbol.builder.last_id());
         symbol.node(index, node);
+        stretches.push(text, span(node));
+        let items = before..symbol.builder.counts();
+        nodes.push(NodeLayout { items, id_before, name: name_of(node), later_results_used: later_results_used(node) });
     }
     for head in list(root, "heads") {
         symbol.operand(head).map(|name| symbol.builder.output(name));
     }
+    SymbolFile { source: builder.finish(), stretches, layout: Arc::new(Layout { nodes, ..layout }) }
 }
 
 /// For each node, the names of its results up to the last that is used. Nodes may share a name; results may not.
@@ -124,17 +195,15 @@ fn result_names(root: &Object<'_>) -> Vec<Vec<Name>> {
 
 struct Symbol<'b, 't> {
     builder: &'b mut Builder<'t>,
-    results: Vec<Vec<Name>>,
-    /// What a written shape has for a size that it leaves open.
-    unknown_size: i64,
+    layout: &'b Layout,
 }
 
 impl Symbol<'_, '_> {
     fn operand(&mut self, entry: &Value<'_>) -> Option<Spanned<Name>> {
         let found = match reference(entry) {
             None => Err("expected a reference of the form `[node, result, version]`".into()),
-            Some((node, result)) => match self.results.get(node) {
-                None => Err(format!("there is no node {node}: the file has {}", self.results.len())),
+            Some((node, result)) => match self.layout.results.get(node) {
+                None => Err(format!("there is no node {node}: the file has {}", self.layout.results.len())),
                 Some(names) => names.get(result).ok_or_else(|| format!("{} has no result {result}", names[0].quoted())),
             },
         };
@@ -147,7 +216,7 @@ impl Symbol<'_, '_> {
         let opening = whole.start..whole.start + 1;
         let [op, name] = ["op", "name"].map(|key| object?.get_string(key));
         let named = name.map_or(opening.clone(), span);
-        let results = self.results[index].iter().map(|&name| Spanned::new(name, named.clone())).collect();
+        let results = self.layout.results[index].iter().map(|&name| Spanned::new(name, named.clone())).collect();
         let mut statement = Statement { whole, results, ..Statement::default() };
         let (Some(object), Some(op), Some(_)) = (object.filter(|it| it.get_array("inputs").is_some()), op, name) else {
             self.builder.syntax_error(opening, "expected a node with an `op`, a `name` and a list of `inputs`");
@@ -190,10 +259,10 @@ impl Symbol<'_, '_> {
         let shape = find(if is_variable { "__shape__" } else { "shape" });
         let sizes = match shape.map(|written| &written.attribute.value) {
             Some(AttrValue::Int(size)) => Some(std::slice::from_ref(size)),
-            Some(AttrValue::Ints(sizes)) if !sizes.is_empty() || self.unknown_size != 0 => Some(&sizes[..]),
+            Some(AttrValue::Ints(sizes)) if !sizes.is_empty() || self.layout.unknown_size != 0 => Some(&sizes[..]),
             _ => None,
         };
-        if !is_variable && (statement.op.value != "_zeros" || !sizes?.contains(&self.unknown_size)) {
+        if !is_variable && (statement.op.value != "_zeros" || !sizes?.contains(&self.layout.unknown_size)) {
             return None;
         }
         let dtype = match find(if is_variable { "__dtype__" } else { "dtype" }).map(|it| &it.attribute.value) {
@@ -201,7 +270,7 @@ impl Symbol<'_, '_> {
             Some(AttrValue::String(name)) => Dialect::MxNet.dtype_named(name),
             _ => (!is_variable).then_some(DType::Float),
         };
-        let dim = |&size: &i64| if size > self.unknown_size { size.into() } else { Dim::UNKNOWN };
+        let dim = |&size: &i64| if size > self.layout.unknown_size { size.into() } else { Dim::UNKNOWN };
         let ty = Type::tensor(dtype, sizes.map(|sizes| sizes.iter().map(dim).collect()));
         Some(Printed { ty, range: shape.map_or(0..0, |written| written.value.clone()), dims: Vec::new() })
     }

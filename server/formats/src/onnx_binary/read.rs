@@ -13,17 +13,15 @@ use tensorlint_graph::{
     Part, Place, Type, limits,
 };
 
-use super::tensor::{read_entry, read_sparse, read_tensor};
+use super::tensor::{read_entry, read_sparse, read_tensor_eagerly};
 use super::types::{read_type, too_deep};
 use crate::mapped::Mapped;
 use crate::print;
 use crate::protobuf::schema::{attribute, function, graph, model, node, opset, value_info};
 use crate::protobuf::{Parsed, Wire};
 
-/// Fewer nodes than this are not worth waking other threads for.
-const PARALLEL_NODES: usize = 4096;
-
-const SMALL_TENSOR_BYTES: usize = 256;
+/// Fewer nodes or declarations than this are not worth waking other threads for.
+const PARALLEL_ITEMS: usize = 4096;
 
 /// A model, and the header fields that [`Header`] has no place for, as text.
 pub struct Read {
@@ -125,6 +123,9 @@ enum Pending<'a> {
     Flaw(&'static str),
 }
 
+/// A node or a declaration that has its id, and is still to be read.
+type Message<'a> = (ItemId, &'a [u8]);
+
 /// A node, and the attributes of it that are pending, by index.
 type ReadNode<'a> = (Arc<Node>, Vec<(usize, Pending<'a>)>);
 
@@ -152,21 +153,26 @@ impl<'a> Reader<'a> {
             match field.number {
                 graph::NODE => nodes.push((self.node_id()?, field.bytes()?)),
                 graph::NAME => name = field.name()?,
-                graph::INPUT => inputs.push(self.value_info(field.bytes()?)?),
-                graph::OUTPUT => outputs.push(self.value_info(field.bytes()?)?),
-                graph::VALUE_INFO => infos.push(self.value_info(field.bytes()?)?),
-                graph::INITIALIZER => dense.push(self.initializer(self.file.tensor(field.bytes()?)?)?),
-                graph::SPARSE_INITIALIZER => sparse.push(self.initializer(self.file.sparse(field.bytes()?)?)?),
+                graph::INPUT => inputs.push((self.id()?, field.bytes()?)),
+                graph::OUTPUT => outputs.push((self.id()?, field.bytes()?)),
+                graph::VALUE_INFO => infos.push((self.id()?, field.bytes()?)),
+                graph::INITIALIZER => dense.push((self.id()?, field.bytes()?)),
+                graph::SPARSE_INITIALIZER => sparse.push((self.id()?, field.bytes()?)),
                 _ => {}
             }
             if let Wire::Bytes(passed) = field.wire {
                 self.file.mapped.release(passed);
             }
         }
-        let locals = dense.into_iter().chain(sparse).chain(infos).map(Arc::new).collect();
+        let file = self.file;
+        let declared = |messages| file.decls(messages, value_info);
+        let (inputs, outputs) = (declared(&inputs)?.into_iter().collect(), declared(&outputs)?.into_iter().collect());
+        let dense = file.decls(&dense, |id, bytes| Ok(initializer(id, file.tensor(bytes)?)))?;
+        let sparse = file.decls(&sparse, |id, bytes| Ok(initializer(id, file.sparse(bytes)?)))?;
+        let locals = dense.into_iter().chain(sparse).chain(declared(&infos)?).collect();
         let nodes = self.nodes(nodes)?;
         self.depth -= 1;
-        Ok(Arc::new(Graph { id, name, inputs: inputs.into(), outputs: outputs.into(), locals, nodes }))
+        Ok(Arc::new(Graph { id, name, inputs, outputs, locals, nodes }))
     }
 
     fn function(&mut self, bytes: &'a [u8]) -> Parsed<Function> {
@@ -182,7 +188,7 @@ impl<'a> Reader<'a> {
                 function::OPSET_IMPORT => read.header.opsets.push(read_opset(field.bytes()?)?),
                 function::INPUT => inputs.push(Decl { id: self.id()?, name: field.name()?, ..Decl::default() }),
                 function::OUTPUT => outputs.push(Decl { id: self.id()?, name: field.name()?, ..Decl::default() }),
-                function::VALUE_INFO => infos.push(self.value_info(field.bytes()?)?),
+                function::VALUE_INFO => infos.push(value_info(self.id()?, field.bytes()?)?),
                 function::NODE => nodes.push((self.node_id()?, field.bytes()?)),
                 function::ATTRIBUTE => read.attributes.push((field.name()?, None)),
                 function::ATTRIBUTE_PROTO => defaults.push(match self.file.attribute(field.bytes()?)? {
@@ -208,14 +214,9 @@ impl<'a> Reader<'a> {
         self.id()
     }
 
-    fn nodes(&mut self, messages: Vec<(ItemId, &'a [u8])>) -> Parsed<List<Node>> {
+    fn nodes(&mut self, messages: Vec<Message<'a>>) -> Parsed<List<Node>> {
         let file = self.file;
-        let read_one = |&(id, bytes): &(ItemId, &'a [u8])| file.node(id, bytes);
-        let read: Vec<_> = if messages.len() < PARALLEL_NODES {
-            messages.iter().map(read_one).collect()
-        } else {
-            messages.par_iter().with_min_len(PARALLEL_NODES / 4).map(read_one).collect()
-        };
+        let read = file.each(&messages, |id, bytes| file.node(id, bytes));
         let finish = |read: Parsed<ReadNode<'a>>| {
             let (mut node, pending) = read?;
             for (index, pending) in pending {
@@ -230,33 +231,50 @@ impl<'a> Reader<'a> {
         };
         read.into_iter().map(finish).collect()
     }
+}
 
-    fn value_info(&mut self, bytes: &[u8]) -> Parsed<Decl> {
-        let mut decl = Decl { id: self.id()?, ..Decl::default() };
-        for field in value_info::SCHEMA.read(bytes) {
-            let field = field?;
-            match field.number {
-                value_info::NAME => decl.name = field.name()?,
-                value_info::TYPE => decl.ty = read_type(field.bytes()?, 0)?,
-                _ => {}
-            }
+fn value_info(id: ItemId, bytes: &[u8]) -> Parsed<Decl> {
+    let mut decl = Decl { id, ..Decl::default() };
+    for field in value_info::SCHEMA.read(bytes) {
+        let field = field?;
+        match field.number {
+            value_info::NAME => decl.name = field.name()?,
+            value_info::TYPE => decl.ty = read_type(field.bytes()?, 0)?,
+            _ => {}
         }
-        Ok(decl)
     }
+    Ok(decl)
+}
 
-    fn initializer(&mut self, literal: Arc<Literal>) -> Parsed<Decl> {
-        Ok(Decl { id: self.id()?, name: literal.name, ty: literal.ty(), data: Some(literal) })
-    }
+fn initializer(id: ItemId, literal: Arc<Literal>) -> Decl {
+    Decl { id, name: literal.name, ty: literal.ty(), data: Some(literal) }
 }
 
 impl<'a> File<'a> {
-    fn tensor(&self, bytes: &[u8]) -> Parsed<Arc<Literal>> {
-        let literal = read_tensor(self.bytes.slice_ref(bytes), self.folder)?;
-        // Inference is sure to want a small tensor, and here every core can decode one while its bytes are at hand.
-        if bytes.len() <= SMALL_TENSOR_BYTES && literal.payload.external().is_none() {
-            let _ = literal.tensor();
+    /// What `read` makes of each message, on every core if there are many.
+    fn each<T: Send>(&self, messages: &[Message<'a>], read: impl Fn(ItemId, &'a [u8]) -> T + Sync) -> Vec<T> {
+        let read_one = |&(id, bytes): &Message<'a>| {
+            let item = read(id, bytes);
+            self.mapped.release(bytes);
+            item
+        };
+        if messages.len() < PARALLEL_ITEMS {
+            messages.iter().map(read_one).collect()
+        } else {
+            messages.par_iter().with_min_len(PARALLEL_ITEMS / 4).map(read_one).collect()
         }
-        Ok(literal)
+    }
+
+    fn decls(
+        &self,
+        messages: &[Message<'a>],
+        read: impl Fn(ItemId, &'a [u8]) -> Parsed<Decl> + Sync,
+    ) -> Parsed<Vec<Arc<Decl>>> {
+        self.each(messages, |id, bytes| read(id, bytes).map(Arc::new)).into_iter().collect()
+    }
+
+    fn tensor(&self, bytes: &[u8]) -> Parsed<Arc<Literal>> {
+        read_tensor_eagerly(self.bytes.slice_ref(bytes), self.folder)
     }
 
     fn sparse(&self, bytes: &[u8]) -> Parsed<Arc<Literal>> {
@@ -286,7 +304,6 @@ impl<'a> File<'a> {
                 _ => {}
             }
         }
-        self.mapped.release(bytes);
         Ok((Arc::new(read), pending))
     }
 

@@ -37,6 +37,8 @@ pub struct Stored {
     flaw: Option<Box<str>>,
     /// A sparse tensor's values and indices.
     parts: Option<[Arc<Literal>; 2]>,
+    /// It is decoded while its model is read, after which the whole file is verified.
+    is_eager: bool,
 }
 
 impl fmt::Debug for Stored {
@@ -73,6 +75,17 @@ fn read_dims(field: &Field<'_>, shape: &mut Vec<usize>, flaw: &mut Option<Box<st
 
 /// Reads a `TensorProto` of a model in `folder`.
 pub fn read_tensor(message: Bytes, folder: Option<&Path>) -> Parsed<Arc<Literal>> {
+    read_dense(message, folder, false)
+}
+
+/// The same while a whole model is read. Inference is sure to want a small tensor, and now every core can decode one
+/// while its bytes are at hand.
+pub(super) fn read_tensor_eagerly(message: Bytes, folder: Option<&Path>) -> Parsed<Arc<Literal>> {
+    let is_short = message.len() <= 8 * limits::FOLDED_ELEMENTS;
+    read_dense(message, folder, is_short)
+}
+
+fn read_dense(message: Bytes, folder: Option<&Path>, may_decode: bool) -> Parsed<Arc<Literal>> {
     let (mut name, mut code, mut shape, mut flaw) = (Name::EMPTY, 0, Vec::new(), None);
     let (mut entries, mut external, mut data_field) = (Vec::new(), false, None);
     for field in tensor::SCHEMA.read(&message) {
@@ -97,11 +110,15 @@ pub fn read_tensor(message: Bytes, folder: Option<&Path>) -> Parsed<Arc<Literal>
         flaw = Some(format!("its data type is {code}, which is none that we know").into());
         DType::Float
     });
-    Ok(if external && flaw.is_none() {
-        Literal::new(name, dtype, shape, External::payload(entries, folder))
-    } else {
-        Literal::new(name, dtype, shape, Stored { message, flaw, parts: None })
-    })
+    if external && flaw.is_none() {
+        return Ok(Literal::new(name, dtype, shape, External::payload(entries, folder)));
+    }
+    let is_eager = may_decode && Tensor::count(&shape).is_some_and(|count| count <= limits::FOLDED_ELEMENTS);
+    let literal = Literal::new(name, dtype, shape, Stored { message, flaw, parts: None, is_eager });
+    if is_eager {
+        let _ = literal.tensor();
+    }
+    Ok(literal)
 }
 
 /// Reads a `SparseTensorProto` as a literal that decodes to the dense tensor.
@@ -117,7 +134,12 @@ pub fn read_sparse(message: Bytes, folder: Option<&Path>) -> Parsed<Arc<Literal>
         }
     }
     let (values, indices) = (read_tensor(values, folder)?, read_tensor(indices, folder)?);
-    Ok(Literal::new(values.name, values.dtype, shape, Stored { message, flaw, parts: Some([values, indices]) }))
+    Ok(Literal::new(
+        values.name,
+        values.dtype,
+        shape,
+        Stored { message, flaw, parts: Some([values, indices]), is_eager: false },
+    ))
 }
 
 /// The field that holds elements of `dtype` when they are not raw data.
@@ -231,7 +253,9 @@ impl Payload for Stored {
             _ => Tensor::from_raw(dtype, shape, &self.raw(dtype, shape).map_err(Unavailable::Invalid)?)
                 .ok_or_else(|| Unavailable::Invalid("its data does not fit its type".into())),
         };
-        mapped::verify_source_of(&self.message).map_err(|changed| Unavailable::Absent(changed.into()))?;
+        if !self.is_eager {
+            mapped::verify_source_of(&self.message).map_err(|changed| Unavailable::Absent(changed.into()))?;
+        }
         decoded
     }
 }

@@ -16,16 +16,13 @@ use crate::{TextEdit, TextFault, TextFix};
 /// The text of a tensor's elements. A long one shares the document's rope instead of copying it.
 pub(crate) enum Elements {
     Short(Box<str>),
-    Long(Rope),
+    Long(Rope, Range<usize>),
 }
 
 impl Elements {
     /// The elements `text`, which stand at `range` in `rope`.
     pub fn new(text: &str, rope: &Rope, range: Range<usize>) -> Self {
-        match (text.len() > 16 * 1024).then(|| rope.get_byte_slice(range)).flatten() {
-            Some(slice) => Self::Long(slice.into()),
-            None => Self::Short(text.into()),
-        }
+        if text.len() > 64 { Self::Long(rope.clone(), range) } else { Self::Short(text.into()) }
     }
 
     pub fn none() -> Self {
@@ -35,7 +32,7 @@ impl Elements {
     fn text(&self) -> Cow<'_, str> {
         match self {
             Self::Short(text) => Cow::Borrowed(text),
-            Self::Long(rope) => rope.into(),
+            Self::Long(rope, range) => rope.byte_slice(range.clone()).into(),
         }
     }
 
@@ -52,7 +49,7 @@ impl fmt::Debug for Elements {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Short(text) => text.fmt(f),
-            Self::Long(rope) => write!(f, "{} bytes of elements", rope.len_bytes()),
+            Self::Long(_, range) => write!(f, "{} bytes of elements", range.len()),
         }
     }
 }

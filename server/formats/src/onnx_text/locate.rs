@@ -8,10 +8,11 @@ use tensorlint_graph::{ItemId, Part, Place};
 use super::TextModel;
 use super::lexer::{Kind, Lexer, Token};
 use super::lower::{goal, operand_tokens};
-use super::reader::{Change, Reader};
+use super::reader::Reader;
 use super::skim;
 use super::syntax::{self, Field, Rule, Syntax, Tree};
 use super::units::{Holds, Hole, Item, Run, Scope, Unit};
+use crate::change::Change;
 
 /// A unit and where it is.
 #[derive(Clone, Copy)]

@@ -4,6 +4,7 @@
 //! text into `units`, tree-sitter parses each (`syntax`), `lower` turns it into a piece of the model, and the tree is
 //! let go. After an edit, `reader` reads only the units that the edit can have affected.
 
+mod ahead;
 pub(crate) mod elements;
 pub(crate) mod fault;
 mod format;
@@ -25,14 +26,17 @@ use std::sync::Arc;
 
 use ropey::Rope;
 use tensorlint_graph::code;
+use tensorlint_graph::parallel::side_by_side;
 use tensorlint_graph::{Edit, ItemId, Model, Place, TextKind, Type, limits};
 
+use self::ahead::Ahead;
 pub use self::format::FormatError;
 pub(crate) use self::format::format;
 use self::lexer::Lexer;
 use self::locate::Spot;
-use self::reader::{Change, Reader};
+use self::reader::Reader;
 use self::units::{Item, Totals, Unit};
+use crate::change::Change;
 use crate::{Source, TextEdit, TextFault, Token};
 
 /// The most errors reported for one text. More would only bury the first ones.
@@ -74,30 +78,29 @@ pub(crate) struct TextModel {
 impl TextModel {
     /// Reads `text`, of which `rope` is a copy.
     pub fn read(text: &str, rope: Rope, options: Arc<Options>) -> Self {
-        Self::with(Lexer::of_str(text), &rope, &options, Change::NONE, None)
+        let ahead = Ahead::of(text, &rope, &options);
+        let mut reader = Reader::new(Lexer::of_str(text), &rope, &options, Change::NONE, 0);
+        reader.ahead = ahead.as_ref();
+        match &ahead {
+            Some(ahead) => side_by_side(|| Self::with(reader, &options, None), || _ = ahead.read()).0,
+            None => Self::with(reader, &options, None),
+        }
     }
 
     /// The version in which `len` bytes have replaced `range`, to give `rope`.
     pub fn edited(&self, rope: &Rope, range: Range<usize>, len: usize) -> Self {
-        let change = Change { start: range.start, old_end: range.end, new_end: range.start + len };
-        Self::with(Lexer::of_rope(rope), rope, &self.options, change, Some(self))
+        let reader = Reader::new(Lexer::of_rope(rope), rope, &self.options, Change::new(range, len), self.last_id);
+        Self::with(reader, &self.options, Some(self))
     }
 
-    fn with<'t>(
-        lexer: Lexer<'t>,
-        rope: &'t Rope,
-        options: &'t Arc<Options>,
-        change: Change,
-        old: Option<&Self>,
-    ) -> Self {
-        let mut reader = Reader::new(lexer, rope, options, change, old.map_or(0, |old| old.last_id));
+    fn with(mut reader: Reader<'_>, options: &Arc<Options>, old: Option<&Self>) -> Self {
         let root = reader.root(old.map(|old| &old.root));
         let model = match &root.item {
             Item::Model(model) if Totals::of(&root).nodes <= limits::NODES => model.clone(),
             _ => Arc::default(),
         };
         let effort = Effort { units: reader.units_read, bytes: reader.lexer.copied() };
-        Self { rope: rope.clone(), options: options.clone(), root, model, last_id: reader.last_id, effort }
+        Self { rope: reader.rope.clone(), options: options.clone(), root, model, last_id: reader.last_id, effort }
     }
 
     pub fn options(&self) -> &Options {

@@ -9,38 +9,12 @@ use ropey::Rope;
 use tensorlint_graph::{ItemId, limits};
 
 use super::Options;
+use super::ahead::Ahead;
 use super::lexer::{Kind, Lexer, Token};
 use super::skim::{self, Piece};
 use super::units::{Extra, Found, Holds, Item, Run, Scope, Unit};
 use super::{fault, lower};
-
-/// An edit, by its offsets.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Change {
-    pub start: usize,
-    pub old_end: usize,
-    pub new_end: usize,
-}
-
-impl Change {
-    /// No edit at all.
-    pub const NONE: Self = Self { start: usize::MAX, old_end: usize::MAX, new_end: usize::MAX };
-
-    /// Where the text from `offset` on stood before, if that is all after the edit.
-    fn moved(&self, offset: usize) -> Option<usize> {
-        (offset >= self.new_end).then(|| offset - self.new_end + self.old_end)
-    }
-
-    /// Where the byte at `offset` stood before, unless it is new.
-    fn origin(&self, offset: usize) -> Option<usize> {
-        if offset < self.start { Some(offset) } else { self.moved(offset) }
-    }
-
-    /// Whether the gap between bytes at `offset` was at `old` before.
-    pub fn keeps(&self, old: usize, offset: usize) -> bool {
-        (offset <= self.start && offset == old) || self.moved(offset) == Some(old)
-    }
-}
+use crate::change::Change;
 
 /// Something of the previous version, and where it started there.
 pub(crate) type Old<'a, T> = Option<(&'a T, usize)>;
@@ -56,11 +30,12 @@ pub(crate) struct Reader<'t> {
     pub units_read: usize,
     /// Token lists to use again.
     pub spare: Vec<Vec<Token>>,
+    pub(super) ahead: Option<&'t Ahead<'t>>,
 }
 
 impl<'t> Reader<'t> {
     pub fn new(lexer: Lexer<'t>, rope: &'t Rope, options: &'t Options, change: Change, last_id: u32) -> Self {
-        Self { lexer, rope, options, change, last_id, units_read: 0, spare: Vec::new() }
+        Self { lexer, rope, options, change, last_id, units_read: 0, spare: Vec::new(), ahead: None }
     }
 
     pub fn fresh_id(&mut self) -> ItemId {
@@ -76,6 +51,11 @@ impl<'t> Reader<'t> {
 
     /// Reads the list that starts at `start`.
     pub fn run(&mut self, scope: Scope, start: usize, old: Old<'_, Run>) -> Run {
+        if let Some(ahead) = self.ahead.take_if(|ahead| ahead.serves(scope, start, self.last_id)).map(Ahead::read) {
+            self.lexer.reach = self.lexer.reach.max(ahead.reach);
+            (self.last_id, self.units_read) = (ahead.last_id, self.units_read + ahead.units_read);
+            return ahead.run.clone();
+        }
         let empty = Run::new(scope);
         let (old, old_start) = old.unwrap_or((&empty, start));
         let all = old.totals();

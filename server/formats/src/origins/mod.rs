@@ -17,7 +17,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use ropey::Rope;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tensorlint_graph::{Dialect, Name, Node, Part};
 
 pub use self::placing::{RecordedFile, common_ending};
@@ -179,8 +179,7 @@ impl<'a> Origins<'a> {
         for line in text.lines_at(line).reversed().take(MOST_LINES_BACK) {
             let line = String::from(line.slice(..line.len_chars().min(traces::LONGEST_LINE)));
             if line.contains("# File: ") {
-                let frames = Arc::from([traces::of_comment(&line)?]);
-                return Some(Origin { frames, modules: Arc::default(), lineage: Lineage::Unknown });
+                return of_comment(&line);
             } else if line.contains("# No stacktrace") || line.contains("def forward(") {
                 break;
             }
@@ -191,15 +190,22 @@ impl<'a> Origins<'a> {
     /// Each Python file that a node came from, but PyTorch's own.
     pub fn files(&self) -> Vec<RecordedFile> {
         let mut printed = Vec::new();
-        for source in self.document.sources().filter(|_| self.are_printed) {
-            printed.extend(source.model().graph.nodes.iter().filter_map(|node| self.of(source, node)));
+        if self.are_printed {
+            let (text, mut seen) = (String::from(self.document.text()), FxHashSet::default());
+            let comments = text.lines().filter(|line| line.contains("# File: ") && seen.insert(*line));
+            printed.extend(comments.filter_map(of_comment));
         }
         files_of(printed.iter().chain(self.recorded.by_result.values().flatten()))
     }
 }
 
+fn of_comment(line: &str) -> Option<Origin> {
+    let frame = traces::of_comment(&line[..line.floor_char_boundary(traces::LONGEST_LINE)])?;
+    Some(Origin { frames: Arc::from([frame]), modules: Arc::default(), lineage: Lineage::Unknown })
+}
+
 fn files_of<'a>(origins: impl Iterator<Item = &'a Origin>) -> Vec<RecordedFile> {
-    let (mut files, mut seen) = (BTreeMap::<Arc<str>, BTreeMap<usize, Frame>>::new(), rustc_hash::FxHashSet::default());
+    let (mut files, mut seen) = (BTreeMap::<Arc<str>, BTreeMap<usize, Frame>>::new(), FxHashSet::default());
     for origin in origins.filter(|origin| seen.insert(origin.frames.as_ptr())) {
         for frame in origin.frames.iter().filter(|frame| !frame.is_pytorchs()) {
             files.entry(frame.file.clone()).or_default().entry(frame.line).or_insert_with(|| frame.clone());

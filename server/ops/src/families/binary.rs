@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use tensorlint_dims::Dim;
-use tensorlint_graph::{DType, Data, Tensor};
+use tensorlint_graph::{DType, Data, Tensor, parallel};
 
 use super::integer;
 use crate::Trait::*;
@@ -211,8 +211,11 @@ pub(crate) fn combine(run: &mut Run, op: &str, a: &Tensor, b: &Tensor) -> Result
             "Sub" => Some(walk::zip(&shape, left, right, |x, y| x - y)),
             "Mul" => Some(walk::zip(&shape, left, right, |x, y| x * y)),
             "Div" => Some(walk::zip(&shape, left, right, |x, y| x / y)),
-            "Pow" if right.0 == [2.0] => Some(items.iter().map(|x| x * x).collect()),
-            "Pow" if right.0 == [3.0] => Some(items.iter().map(|&x| f64::from(x).powi(3) as f32).collect()),
+            "PRelu" => Some(walk::zip(&shape, left, right, |x, slope| if x < 0.0 { x * slope } else { x })),
+            "Pow" if right.0 == [2.0] => Some(parallel::map(items, |x| x * x)),
+            "Pow" if right.0 == [3.0] => {
+                Some(parallel::map(items, |x| (f64::from(x) * f64::from(x) * f64::from(x)) as f32))
+            }
             _ => None,
         };
         if let Some(results) = fast {

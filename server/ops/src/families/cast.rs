@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tensorlint_graph::{AttrValue, DType, Data, Scalar, Tensor};
+use tensorlint_graph::{AttrValue, DType, Data, Scalar, Tensor, parallel};
 
 use super::unary::same_shape;
 use crate::Trait::*;
@@ -89,7 +89,10 @@ fn cast_kernel(run: &mut Run) -> Computed {
         _ if to.integer_range().is_some() && x.dtype().integer_range().is_some() => {
             Tensor::from_i64(to, x.shape(), x.ints().unwrap_or_default().into_owned())
         }
-        Data::F32(items) if to == DType::Float || to.is_half() => Tensor::from_f32(to, x.shape(), items.clone()),
+        Data::F32(items) if to == DType::Float || to.is_half() => {
+            Tensor::from_f32(to, x.shape(), parallel::map(items, |x| x))
+        }
+        Data::I8(_) | Data::I32(_) if to == DType::Float => Tensor::from_f32(to, x.shape(), x.to_f32().into_owned()),
         _ => from_reals(run, &x.to_f64(), x.shape(), to),
     };
     if let Some(at) = first_merged(x, &result)
@@ -162,6 +165,10 @@ fn first_merged(before: &Tensor, after: &Tensor) -> Option<usize> {
     /// So few are sizes or factors.
     const FEW: usize = 8;
     after.dtype().last_exact_integer().filter(|_| before.len() > FEW && before.strings().is_none())?;
+    // The elements are compared as float32.
+    if after.dtype().bits() >= 32 {
+        return None;
+    }
     let before = before.to_f32();
     if before.iter().any(|x| x.fract() != 0.0) {
         return None;
@@ -174,12 +181,20 @@ fn first_loss(before: &Tensor, after: &Tensor) -> Option<usize> {
     /// Among more values than this, such as weights, a few that are too small to keep are ordinary rounding.
     const FEW: usize = 16;
     let (from, to) = (before.dtype(), after.dtype());
-    let is_widened = from.is_half() && to == DType::Float;
+    let is_widened = (from.is_half() || from.is_integer()) && to == DType::Float;
     if from == to || is_widened || to == DType::Bool || [from, to].contains(&DType::String) {
         return None;
     }
     if let Some((before, after)) = before.ints().zip(after.ints()) {
         return before.iter().zip(after.iter()).position(|(&x, &y)| from.widen(x) != to.widen(y));
+    }
+    // Looking at the result alone clears most large tensors of floats.
+    if let Data::F32(items) = after.data()
+        && items.len() > FEW
+        && after.first_non_finite().is_none()
+        && items.iter().any(|&item| item != 0.0)
+    {
+        return None;
     }
     let (before, after) = (before.to_f64(), after.to_f64());
     let pairs = || before.iter().zip(after.iter());

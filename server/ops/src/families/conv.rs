@@ -1,13 +1,13 @@
 //! Convolutions: plain, transposed, integer and causal, and Col2Im.
 
-use std::ops::Range;
-
 use tensorlint_dims::{Condition, Dim};
 use tensorlint_graph::{DType, Dialect, Shape, Tensor, ValueRange};
 
-use super::window::{Grid, Padding, Sliding, check_list, require_window_fits};
+use super::window::{Padding, Sliding, check_list, require_window_fits};
 use crate::Trait::*;
+use crate::numeric::convolve::Convolution;
 use crate::numeric::gemm::{Element, Matrix, product};
+use crate::numeric::walk;
 use crate::{At, Computed, Cx, Inferred, Op, Refusal, Run, code, ranges};
 
 pub(super) const OPS: &[Op] = &[
@@ -95,55 +95,31 @@ fn conv(cx: &mut Cx) -> Inferred {
     convolution(cx, 1, Some(2)).map(drop)
 }
 
-/// Multiplies the weights with the columns that `unfold` makes, for a result of shape `[N, M, spatial..]`.
-///
-/// `unfold(sample, channels, windows, columns)` appends a `[channels * taps, windows]` matrix to `columns`.
-pub(super) fn filter_columns<T: Element>(
+/// Gives `compute` the convolution of operand 0 with `weights`, which have the shape of `like`. `biases` may be empty.
+pub(super) fn with_convolution<T: Element>(
     run: &Run,
-    weights: (&[T], &[usize]),
-    grid: &Grid,
-    mut unfold: impl FnMut(usize, Range<usize>, Range<usize>, &mut Vec<T>),
+    (weights, like): (&[T], &Tensor),
+    biases: &[T],
+    compute: impl FnOnce(&Convolution<'_, T>) -> Vec<T>,
 ) -> Result<Vec<T>, Refusal> {
-    let ((weights, weight_shape), shape) = (weights, run.shape(0)?);
-    let mut result = vec![T::default(); run.allow(&shape)?];
-    if result.is_empty() || weights.is_empty() {
-        return Ok(result);
+    let (from, to) = (run.input(0)?.shape(), run.shape(0)?);
+    if run.allow(&to)? == 0 {
+        return Ok(Vec::new());
     }
+    let biases = if biases.is_empty() { &vec![T::default(); to[1]] } else { biases };
+    if from.contains(&0) || weights.is_empty() {
+        let by_filter = [&[to[1]], &vec![1; to.len() - 2][..]].concat();
+        return Ok(walk::expand(biases, &by_filter, &to).into_owned());
+    }
+    let grid = &Sliding::of(run, from.len() - 2).grid(&from[2..], &like.shape()[2..], &to[2..]);
     let groups = run.int("group").unwrap_or(1) as usize;
-    let (filters, channels, depth) = (shape[1] / groups, weight_shape[1], weights.len() / shape[1]);
-    let (windows, mut columns) = (grid.windows(), Vec::new());
-    for block in grid.blocks(depth) {
-        for (part, planes) in result.chunks_mut(filters * windows).enumerate() {
-            let (sample, group) = (part / groups, part % groups);
-            columns.clear();
-            unfold(sample, group * channels..(group + 1) * channels, block.clone(), &mut columns);
-            let weights = &weights[group * filters * depth..][..filters * depth];
-            let filtered = product(Matrix::new(weights, filters, depth), Matrix::new(&columns, depth, block.len()));
-            for (plane, row) in planes.chunks_mut(windows).zip(filtered.chunks(block.len())) {
-                plane[block.clone()].copy_from_slice(row);
-            }
-        }
-    }
-    Ok(result)
+    let (channels, filters) = (like.shape()[1], to[1] / groups);
+    Ok(compute(&Convolution { grid, samples: to[0], groups, channels, filters, weights, biases }))
 }
 
-/// Convolves `input` with `weights`, which have the shapes of operand 0 and of `like`.
-fn convolve<T: Element>(run: &Run, input: &[T], weights: &[T], like: &Tensor) -> Result<Vec<T>, Refusal> {
-    let (from, to) = (run.input(0)?.shape(), run.shape(0)?);
-    if input.is_empty() {
-        return Ok(vec![T::default(); run.allow(&to)?]);
-    }
-    let grid = Sliding::of(run, from.len() - 2).grid(&from[2..], &like.shape()[2..], &to[2..]);
-    let (plane, mut table) = (grid.plane(), (0..0, Vec::new()));
-    filter_columns(run, (weights, like.shape()), &grid, |sample, channels, windows, columns| {
-        if table.0 != windows {
-            table = (windows.clone(), grid.sources(windows));
-        }
-        for channel in channels {
-            let plane = &input[(sample * from[1] + channel) * plane..][..plane];
-            columns.extend(table.1.iter().map(|&source| plane.get(source).copied().unwrap_or_default()));
-        }
-    })
+/// Convolves `input`, which has the shape of operand 0.
+fn convolve<T: Element>(run: &Run, input: &[T], weights: (&[T], &Tensor), biases: &[T]) -> Result<Vec<T>, Refusal> {
+    with_convolution(run, weights, biases, |convolution| convolution.apply(input))
 }
 
 /// Applies `change` to each of `values`, of shape `[N, C, ..]`, with the element of `each` for its channel.
@@ -163,11 +139,14 @@ pub(super) fn biased(run: &Run, mut values: Vec<f64>, bias: usize) -> Computed {
 
 fn conv_kernel(run: &mut Run) -> Computed {
     let (x, w) = (run.input(0)?, run.input(1)?);
-    let sums = match x.dtype() {
-        DType::Double => convolve(run, &x.to_f64(), &w.to_f64(), w)?,
-        _ => convolve(run, &x.to_f32(), &w.to_f32(), w)?.into_iter().map(f64::from).collect(),
-    };
-    biased(run, sums, 2)
+    let (dtype, shape) = (run.dtype(0)?, run.shape(0)?);
+    Ok(vec![if dtype == DType::Double {
+        let biases = run.optional(2).map(Tensor::to_f64).unwrap_or_default();
+        Tensor::from_f64(dtype, &shape, convolve(run, &x.to_f64(), (&w.to_f64(), w), &biases)?)
+    } else {
+        let biases = run.optional(2).map(Tensor::to_f32).unwrap_or_default();
+        Tensor::from_f32(dtype, &shape, convolve(run, &x.to_f32(), (&w.to_f32(), w), &biases)?)
+    }])
 }
 
 /// Requires that a scale or zero point is one number, or one for each of `channels`.
@@ -208,14 +187,14 @@ fn centered(run: &Run, operand: usize, zero_point: usize) -> Result<Vec<f64>, Re
 }
 
 fn conv_integer_kernel(run: &mut Run) -> Computed {
-    let sums = convolve(run, &centered(run, 0, 2)?, &centered(run, 1, 3)?, run.input(1)?)?;
+    let sums = convolve(run, &centered(run, 0, 2)?, (&centered(run, 1, 3)?, run.input(1)?), &[])?;
     Ok(vec![Tensor::from_f64(run.dtype(0)?, &run.shape(0)?, sums)])
 }
 
 fn quantized_conv_kernel(run: &mut Run) -> Computed {
     let (shape, dtype) = (run.shape(0)?, run.dtype(0)?);
-    let mut sums = convolve(run, &centered(run, 0, 2)?, &centered(run, 3, 5)?, run.input(3)?)?;
-    run.optional(8).into_iter().for_each(|bias| by_channel(&mut sums, &shape, &bias.to_f64(), |x, bias| x + bias));
+    let biases = run.optional(8).map(Tensor::to_f64).unwrap_or_default();
+    let mut sums = convolve(run, &centered(run, 0, 2)?, (&centered(run, 3, 5)?, run.input(3)?), &biases)?;
     let number = |operand| Ok::<_, Refusal>(run.input(operand)?.to_f32().first().copied().unwrap_or(f32::NAN));
     let (input_scale, output_scale, zero) = (number(1)?, number(6)?, number(7)?);
     let scales: Vec<f64> =

@@ -1,6 +1,8 @@
 //! Ops that rewrite each lane along one axis: the softmax family and running totals.
 
-use tensorlint_graph::{DType, Data, Scalar, Tensor};
+use std::borrow::Cow;
+
+use tensorlint_graph::{DType, Scalar, Tensor, parallel, round_to_float16};
 
 use super::reduce::log_sum_exp;
 use super::unary::same_shape;
@@ -67,21 +69,27 @@ pub(super) fn from_start(axis: i64, rank: usize) -> usize {
     axis.rem_euclid(rank.max(1) as i64) as usize
 }
 
-/// Replaces a lane by its softmax.
-pub(crate) fn softmax_lane(lane: &mut [f32]) {
-    let greatest = fast::greatest(lane);
-    lane.iter_mut().for_each(|x| *x = fast::exp(*x - greatest));
-    let scale = (1.0 / fast::sum(lane)) as f32;
-    lane.iter_mut().for_each(|x| *x *= scale);
-}
-
-/// Softmax as its definition spells it out, with each step's result held in `dtype`. A sum too large for that is kept.
-fn rounding_softmax_lane(lane: &mut [f64], dtype: DType) {
-    let greatest = lane.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    lane.iter_mut().for_each(|x| *x = dtype.round(dtype.round(*x - greatest).exp()));
-    let exact: f64 = lane.iter().sum();
-    let total = Some(dtype.round(exact)).filter(|total| total.is_finite()).unwrap_or(exact);
-    lane.iter_mut().for_each(|x| *x /= total);
+/// The softmax of each run of `length` of `scores`, given the `greatest` of each. Every step's result goes through
+/// `round`, as in a narrow dtype. A sum that is too large for that is kept as it is.
+fn softmax_rows(scores: &[f32], length: usize, greatest: &[f32], round: impl Fn(f32) -> f32 + Sync) -> Vec<f32> {
+    parallel::filled(
+        scores.len(),
+        length,
+        #[inline(always)]
+        |start, piece: &mut [f32]| {
+            for (index, row) in (start / length..).zip(piece.chunks_exact_mut(length)) {
+                let greatest = greatest[index];
+                for (weight, &score) in row.iter_mut().zip(&scores[index * length..]) {
+                    *weight = round(fast::exp(round(score - greatest)));
+                }
+                let exact = fast::sum(row) as f32;
+                let total = if round(exact).is_finite() { round(exact) } else { exact };
+                for weight in row {
+                    *weight /= total;
+                }
+            }
+        },
+    )
 }
 
 /// Replaces a lane by the logarithm of its softmax.
@@ -110,18 +118,24 @@ fn softmax_kernel(run: &mut Run) -> Computed {
         let length = Tensor::count(&shape.split_off(axis));
         shape.push(length.unwrap_or(0));
     }
-    if run.op() != "Hardmax" {
-        let items = x.to_f32();
+    if run.op() != "Hardmax" && !x.is_empty() {
+        let (items, length) = (x.to_f32(), shape[axis]);
         let order: Vec<usize> = (0..shape.len()).filter(|&other| other != axis).chain([axis]).collect();
         let rows = walk::permute(&items, &shape, &order);
-        note_masked_row(run, rows.chunks(shape[axis].max(1)).map(|row| fast::greatest(row).into()), || {
-            x.first_nan().is_some()
-        });
-    }
-    if let (Data::F32(items), "Softmax", false) = (x.data(), run.op(), x.dtype() == DType::Float16) {
-        let mut items = items.clone();
-        walk::change_lanes(&mut items, &shape, axis, &mut softmax_lane);
-        return Ok(vec![Tensor::from_f32(x.dtype(), x.shape(), items)]);
+        let greatest = walk::summarise_runs(&rows, rows.len() / length, fast::greatest);
+        note_masked_row(run, greatest.iter().map(|&score| score.into()), || x.first_nan().is_some());
+        if run.op() == "Softmax" && x.dtype() != DType::Double {
+            let mut weights = match x.dtype() {
+                DType::Float16 => softmax_rows(&rows, length, &greatest, round_to_float16),
+                _ => softmax_rows(&rows, length, &greatest, |x| x),
+            };
+            let (moved, last): (Vec<usize>, _) = (order.iter().map(|&at| shape[at]).collect(), order.len() - 1);
+            let back: Vec<usize> = (0..axis).chain([last]).chain(axis..last).collect();
+            if let Cow::Owned(in_order) = walk::permute(&weights, &moved, &back) {
+                weights = in_order;
+            }
+            return Ok(vec![Tensor::from_f32(x.dtype(), x.shape(), weights)]);
+        }
     }
     let mut items = x.to_f64().into_owned();
     walk::change_lanes(&mut items, &shape, axis, &mut |lane| match run.op() {
@@ -130,7 +144,6 @@ fn softmax_kernel(run: &mut Run) -> Computed {
             lane.fill(0.0);
             lane[best] = 1.0;
         }
-        "Softmax" if x.dtype() == DType::Float16 => rounding_softmax_lane(lane, x.dtype()),
         "Softmax" => {
             log_softmax_lane(lane);
             lane.iter_mut().for_each(|x| *x = x.exp());

@@ -1,7 +1,7 @@
 //! Products of matrices, and determinants.
 
 use tensorlint_dims::Dim;
-use tensorlint_graph::{Data, Shape, Tensor};
+use tensorlint_graph::{Data, Shape, Tensor, parallel};
 
 use crate::Trait::*;
 use crate::numeric::gemm::{self, Element, Matrix};
@@ -89,7 +89,7 @@ fn turned_product<T: Element>(run: &Run, [a, b]: [&[T]; 2], count: usize) -> Res
     let (a_shape, &[rows, columns]) = (run.input(0)?.shape(), run.input(1)?.shape()) else {
         return Err(Refusal::unsupported("its second operand is no matrix"));
     };
-    let mut sums = vec![T::default(); count];
+    let mut sums = parallel::blank(count);
     if count == 0 || a.is_empty() {
         return Ok(sums);
     }
@@ -122,10 +122,12 @@ fn general_kernel(run: &mut Run) -> Computed {
         let exact = walk::zip(&shape, (&sums, &shape), (&z, c.shape()), add);
         return Ok(vec![wrapped(run, dtype, &shape, &exact)]);
     }
-    let sums: Vec<f64> = match (a.data(), b.data()) {
-        (Data::F32(x), Data::F32(y)) => turned_product(run, [x, y], count)?.into_iter().map(f64::from).collect(),
-        _ => turned_product(run, [&a.to_f64(), &b.to_f64()], count)?,
-    };
+    if let (Data::F32(x), Data::F32(y)) = (a.data(), b.data()) {
+        let add = |sum: f32, c: f32| (alpha * f64::from(sum) + beta * f64::from(c)) as f32;
+        let results = walk::zip(&shape, (&turned_product(run, [x, y], count)?, &shape), (&c.to_f32(), c.shape()), add);
+        return Ok(vec![Tensor::from_f32(dtype, &shape, results)]);
+    }
+    let sums = turned_product(run, [&a.to_f64(), &b.to_f64()], count)?;
     let results = walk::zip(&shape, (&sums, &shape), (&c.to_f64(), c.shape()), |sum, c| alpha * sum + beta * c);
     Ok(vec![Tensor::from_f64(dtype, &shape, results)])
 }
@@ -158,14 +160,14 @@ fn grouped_kernel(run: &mut Run) -> Computed {
             ));
         };
         let (sums, matrix) = (&mut sums[at * width..][..width], &matrices[group * (inner * width)..]);
-        if let Some(biases) = &biases {
-            sums.copy_from_slice(&biases[group * width..][..width]);
-        }
         let matrix = match run.flag("transB") {
             true => Matrix::new(matrix, width, inner).transposed(),
             false => Matrix::new(matrix, inner, width),
         };
         gemm::gemm(Matrix::new(&rows[at / selections * inner..], 1, inner), matrix, sums);
+        if let Some(biases) = &biases {
+            sums.iter_mut().zip(&biases[group * width..]).for_each(|(sum, bias)| *sum += bias);
+        }
     }
     Ok(vec![Tensor::from_f64(x.dtype(), &shape, sums)])
 }

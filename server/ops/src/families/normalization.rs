@@ -1,10 +1,10 @@
 //! Normalizations: by batch, instance, layer and group, by root mean square and by norm, and local response.
 
 use tensorlint_dims::Dim;
-use tensorlint_graph::{DType, Tensor};
+use tensorlint_graph::{DType, Data, Tensor, parallel};
 
 use crate::Trait::*;
-use crate::numeric::walk;
+use crate::numeric::{fast, walk};
 use crate::{At, Call, Computed, Cx, Inferred, Op, Run, batching, code, opsets, ranges};
 
 pub(super) const OPS: &[Op] = &[
@@ -56,17 +56,55 @@ fn moments<'a>(values: impl Iterator<Item = &'a f64> + Clone, count: usize, cent
     (mean, values.map(|x| (x - mean) * (x - mean)).sum::<f64>() / count as f64)
 }
 
-/// Normalizes each of `rows` equal runs of `values` in place, and gives each run's mean and inverse deviation.
-fn standardize(values: &mut [f64], rows: usize, epsilon: f64, centered: bool) -> (Vec<f64>, Vec<f64>) {
-    let length = values.len() / rows.max(1);
-    let row = |row: usize| {
-        let row = &mut values[row * length..][..length];
-        let (mean, variance) = moments(row.iter(), length, centered);
-        let inverse = (variance + epsilon).sqrt().recip();
-        row.iter_mut().for_each(|x| *x = (*x - mean) * inverse);
-        (mean, inverse)
+/// The mean and the inverse deviation of each of `rows` equal runs of `x`.
+fn row_statistics(x: &Tensor, rows: usize, epsilon: f64, centered: bool) -> Vec<(f64, f64)> {
+    let inverse = |variance: f64| (variance + epsilon).sqrt().recip();
+    let Data::F32(items) = x.data() else {
+        return walk::summarise_runs(&x.to_f64(), rows, |row| {
+            let (mean, variance) = moments(row.iter(), row.len(), centered);
+            (mean, inverse(variance))
+        });
     };
-    (0..rows).map(row).unzip()
+    walk::summarise_runs(
+        items,
+        rows,
+        #[inline(always)]
+        |row| {
+            let mean = if centered { fast::sum(row) / row.len() as f64 } else { 0.0 };
+            (mean, inverse(fast::sum_of(row, |x| (x - mean) * (x - mean)) / row.len() as f64))
+        },
+    )
+}
+
+/// `x` as `dtype`, with `change(run, position in the run, element)` made in each run of `length` elements.
+///
+/// `change` is asked for once in each run, so that it can look up what belongs to that.
+fn change_runs<F: Fn(usize, f64) -> f64>(
+    x: &Tensor,
+    dtype: DType,
+    length: usize,
+    change: impl Fn(usize) -> F + Sync,
+) -> Tensor {
+    let length = length.max(1);
+    let Data::F32(items) = x.data() else {
+        let elements = x.to_f64();
+        let changed = elements.iter().enumerate().map(|(at, &element)| change(at / length)(at % length, element));
+        return Tensor::from_f64(dtype, x.shape(), changed.collect());
+    };
+    let changed = parallel::filled(
+        items.len(),
+        length,
+        #[inline(always)]
+        |start, piece: &mut [f32]| {
+            for (run, results) in (start / length..).zip(piece.chunks_exact_mut(length)) {
+                let (change, elements) = (change(run), &items[run * length..][..length]);
+                for at in 0..length {
+                    results[at] = change(at, elements[at].into()) as f32;
+                }
+            }
+        },
+    );
+    Tensor::from_f32(dtype, x.shape(), changed)
 }
 
 /// Whether statistics are kept for each channel, rather than for each element of a sample as `spatial = 0` asked.
@@ -95,11 +133,11 @@ fn batch_kernel(run: &mut Run) -> Computed {
     let x = run.input(0)?;
     let (scale, bias) = (run.input(1)?.to_f64(), run.input(2)?.to_f64());
     let (mut means, mut variances) = (run.input(3)?.to_f64().into_owned(), run.input(4)?.to_f64().into_owned());
-    let mut values = x.to_f64().into_owned();
     let channels = scale.len();
-    let inner = (values.len() / x.shape()[0].saturating_mul(channels).max(1)).max(1);
+    let inner = (x.len() / x.shape()[0].saturating_mul(channels).max(1)).max(1);
     let mut statistics = Vec::new();
     if run.flag("training_mode") || (run.version() < 14 && (1..5).any(|result| run.wants(result))) {
+        let values = x.to_f64();
         let momentum = f64::from(run.float("momentum").unwrap_or(0.9));
         let channel = |channel| values.chunks(inner).skip(channel).step_by(channels).flatten();
         let current: (Vec<_>, Vec<_>) =
@@ -113,12 +151,13 @@ fn batch_kernel(run: &mut Run) -> Computed {
     }
     let factors: Vec<_> =
         scale.iter().zip(&variances).map(|(s, variance)| s / (variance + epsilon(run)).sqrt()).collect();
-    for (plane, at) in values.chunks_mut(inner).zip((0..channels).cycle()) {
-        plane.iter_mut().for_each(|x| *x = (*x - means[at]) * factors[at] + bias[at]);
-    }
+    let y = change_runs(x, x.dtype(), inner, |plane| {
+        let (mean, factor, bias) = (means[plane % channels], factors[plane % channels], bias[plane % channels]);
+        move |_, x| (x - mean) * factor + bias
+    });
     let like = run.input(3)?;
     let statistics = statistics.into_iter().map(|values| Tensor::from_f64(like.dtype(), like.shape(), values));
-    Ok([Tensor::from_f64(x.dtype(), x.shape(), values)].into_iter().chain(statistics).collect())
+    Ok([y].into_iter().chain(statistics).collect())
 }
 
 fn instance(cx: &mut Cx) -> Inferred {
@@ -148,13 +187,14 @@ fn group_kernel(run: &mut Run) -> Computed {
     if x.is_empty() {
         return Ok(vec![x.clone()]);
     }
-    let (samples, mut values) = (x.shape()[0], x.to_f64().into_owned());
+    let (samples, parts) = (x.shape()[0], scale.len());
     let groups = run.int("num_groups").map_or(x.shape()[1], |groups| groups as usize);
-    standardize(&mut values, samples * groups, epsilon(run), true);
-    for (part, at) in values.chunks_mut(x.len() / samples / scale.len()).zip((0..scale.len()).cycle()) {
-        part.iter_mut().for_each(|x| *x = *x * scale[at] + bias[at]);
-    }
-    Ok(vec![Tensor::from_f64(x.dtype(), x.shape(), values)])
+    let statistics = row_statistics(x, samples * groups, epsilon(run), true);
+    Ok(vec![change_runs(x, x.dtype(), x.len() / samples / parts, |part| {
+        let ((mean, inverse), scale, bias) =
+            (statistics[part / (parts / groups)], scale[part % parts], bias[part % parts]);
+        move |_, x| (x - mean) * inverse * scale + bias
+    })])
 }
 
 /// Normalizes over the axes from `axis` on. The further results are statistics, with those axes kept as 1.
@@ -177,14 +217,21 @@ fn layer_kernel(run: &mut Run) -> Computed {
     let (x, centered) = (run.input(0)?, run.op() == "LayerNormalization");
     let axis = run.int("axis").unwrap_or(-1).rem_euclid(x.rank() as i64) as usize;
     let rows = if x.is_empty() { run.allow(&x.shape()[..axis])? } else { x.shape()[..axis].iter().product() };
-    let mut values = x.to_f64().into_owned();
-    let (means, inverses) = standardize(&mut values, rows, epsilon(run), centered);
-    let (shape, scale) = (x.shape(), run.input(1)?);
-    values = walk::zip(shape, (&values, shape), (&scale.to_f64(), scale.shape()), |x, scale| x * scale);
-    if let Some(bias) = run.optional(2) {
-        values = walk::zip(shape, (&values, shape), (&bias.to_f64(), bias.shape()), |x, bias| x + bias);
-    }
-    let mut results = vec![Tensor::from_f64(run.dtype(0)?, x.shape(), values)];
+    let (statistics, length) = (row_statistics(x, rows, epsilon(run), centered), x.len() / rows.max(1));
+    // The scale and the bias nearly always have one row, which serves for all.
+    let as_rows = |operand: &Tensor| {
+        let is_one_row = operand.shape().iter().rev().skip(x.rank() - axis).all(|&size| size == 1);
+        let shape = if is_one_row && !x.is_empty() { &x.shape()[axis..] } else { x.shape() };
+        walk::expand(&operand.to_f64(), operand.shape(), shape).into_owned()
+    };
+    let (scales, biases) =
+        (as_rows(run.input(1)?), as_rows(run.optional(2).unwrap_or(&Tensor::scalar(DType::Float, -0.0))));
+    let y = change_runs(x, run.dtype(0)?, length, |row| {
+        let [scales, biases] = [&scales, &biases].map(|all| &all[row * length % all.len()..][..length]);
+        let (mean, inverse) = statistics[row];
+        move |at, x| (x - mean) * inverse * scales[at] + biases[at]
+    });
+    let (mut results, (means, inverses)): (_, (Vec<_>, Vec<_>)) = (vec![y], statistics.into_iter().unzip());
     let statistics = centered.then_some(means).into_iter().chain([inverses]);
     for (result, values) in (1..run.output_count()).zip(statistics) {
         results.push(Tensor::from_f64(run.dtype(result)?, &run.shape(result)?, values));

@@ -1,7 +1,7 @@
 //! Linear quantization, and products of quantized matrices.
 
 use tensorlint_dims::{Condition, Dim};
-use tensorlint_graph::{DType, Scalar, Tensor, ValueRange, brief};
+use tensorlint_graph::{DType, Data, Scalar, Tensor, ValueRange, brief, parallel};
 
 use super::cast::{saturated, set_dtype_from};
 use super::lanes::from_start;
@@ -9,7 +9,8 @@ use super::matmul::product_shape;
 use super::stacking::slab;
 use super::unary::same_shape;
 use crate::Trait::*;
-use crate::numeric::{MASKED, gemm, require_single, walk};
+use crate::numeric::gemm::Element;
+use crate::numeric::{MASKED, fast, gemm, require_single, walk};
 use crate::{At, Computed, Cx, Inferred, Op, Refusal, Run, batching, code, opsets, ranges};
 
 pub(super) const OPS: &[Op] = &[
@@ -102,11 +103,12 @@ fn check_granularity(cx: &mut Cx) -> Inferred {
 }
 
 /// `combine` of each of `values`, which have the first operand's shape, and its entry of the scale or zero point.
-fn with_parameter(run: &Run, operand: usize, values: Vec<f64>, combine: impl Fn(f64, f64) -> f64) -> Vec<f64> {
+fn with_parameter(run: &Run, operand: usize, values: Vec<f64>, combine: impl Fn(f64, f64) -> f64 + Sync) -> Vec<f64> {
     let (Some(x), Some(parameter)) = (run.optional(0), run.optional(operand)) else { return values };
     let entries = parameter.to_f64();
     if entries.len() == 1 || values.is_empty() {
-        return values.into_iter().map(|value| combine(value, entries[0])).collect();
+        let entry = entries.first().copied().unwrap_or_default();
+        return parallel::map(&values, |value| combine(value, entry));
     }
     let axis = from_start(run.int("axis").unwrap_or(1), x.rank());
     let (length, inner) = (x.shape()[axis], walk::strides(x.shape())[axis]);
@@ -187,12 +189,18 @@ fn dynamic(cx: &mut Cx) -> Inferred {
 
 fn dynamic_kernel(run: &mut Run) -> Computed {
     let (x, items) = (run.input(0)?, run.input(0)?.to_f32());
-    let (least, greatest) = items.iter().fold((0f32, 0f32), |(least, greatest), &x| (least.min(x), greatest.max(x)));
+    let extremes = parallel::summarise_pieces(
+        &items,
+        #[inline(always)]
+        |piece| (fast::least(piece), fast::greatest(piece)),
+    );
+    let (least, greatest) = extremes.iter().fold((0f32, 0f32), |all, piece| (all.0.min(piece.0), all.1.max(piece.1)));
     let scale = if least == greatest { 1.0 } else { (greatest - least) / 255.0 };
     let zero = (-least / scale).clamp(0.0, 255.0).round_ties_even();
-    let codes = items.iter().map(|x| f64::from((x / scale).round_ties_even() + zero)).collect();
+    // The cast saturates, and gives 0 for NaN as ONNX Runtime does.
+    let codes = parallel::map(&items, |x| ((x / scale).round_ties_even() + zero) as u8 as i8);
     let parameters = [Tensor::scalar(DType::Float, scale.into()), Tensor::scalar(DType::Uint8, zero.into())];
-    Ok([clamped(DType::Uint8, x.shape(), codes)].into_iter().chain(parameters).collect())
+    Ok([Tensor::new(DType::Uint8, x.shape(), Data::I8(codes))].into_iter().chain(parameters).collect())
 }
 
 /// Which lines of a matrix may each have their own scale and zero point.
@@ -246,12 +254,12 @@ fn linear_product(cx: &mut Cx) -> Inferred {
 }
 
 /// `combine` of each of `values`, of `shape`, and its line's entry of an optional parameter.
-fn with_line(
-    (values, shape): (Vec<f64>, &[usize]),
+fn with_line<T: Element>(
+    (values, shape): (Vec<T>, &[usize]),
     parameter: Option<&Tensor>,
     lines: Lines,
-    combine: impl Fn(f64, f64) -> f64,
-) -> Result<Vec<f64>, Refusal> {
+    combine: impl Fn(T, f64) -> T + Sync,
+) -> Result<Vec<T>, Refusal> {
     let Some(parameter) = parameter else { return Ok(values) };
     let own = if parameter.len() == 1 { Vec::new() } else { against_matrix(parameter.shape(), lines) };
     if own.len() > shape.len() || own.iter().rev().zip(shape.iter().rev()).any(|(a, b)| *a != 1 && a != b) {
@@ -260,37 +268,37 @@ fn with_line(
     Ok(walk::zip(shape, (&values, shape), (&parameter.to_f64(), &own), combine))
 }
 
-/// The most weights that are held as doubles at one time.
-const WIDENED_AT_ONCE: usize = 1 << 19;
+/// A float32 holds a sum of this many products of two 9-bit integers exactly, and is twice as fast as a double.
+const EXACT_TERMS: usize = 256;
 
 /// The product of two matrices less their zero points, all given as operands. Doubles hold it exactly.
 fn centred_product(run: &Run, [a, a_zero, b, b_zero]: [usize; 4]) -> Result<Vec<f64>, Refusal> {
-    let (a, b) = (run.input(a)?, run.input(b)?);
-    let centred = |matrix: &Tensor, zero, lines| {
-        with_line((matrix.to_f64().into_owned(), matrix.shape()), run.optional(zero), lines, |x, zero| x - zero)
-    };
-    let count = run.allow(&run.shape(0)?)?;
-    let product = |a: &Tensor, b: &Tensor| {
-        let (left, right) = (centred(a, a_zero, Lines::Rows)?, centred(b, b_zero, Lines::Columns)?);
-        Ok(gemm::matmul((&left, a.shape()), (&right, b.shape()), count))
-    };
-    if b.len() <= WIDENED_AT_ONCE || b.rank() != 2 {
-        return product(a, b);
-    }
-    // Doubles take eight times the room of the weights, so those are widened a few rows at a time.
-    let (rows, step) = (b.shape()[0], WIDENED_AT_ONCE.div_ceil(b.shape()[1]));
-    let mut sums = vec![0.0; count];
-    for start in (0..rows).step_by(step) {
-        let range = start..rows.min(start + step);
-        let part = product(&slab(a, a.rank() - 1, range.clone()), &slab(b, 0, range))?;
-        sums.iter_mut().zip(part).for_each(|(sum, term)| *sum += term);
+    let (a, b, count) = (run.input(a)?, run.input(b)?, run.allow(&run.shape(0)?)?);
+    let (a_zero, b_zero) = (run.optional(a_zero), run.optional(b_zero));
+    let (depth, mut sums) = (a.shape()[a.rank() - 1], parallel::blank::<f64>(count));
+    // Floats take four times the room of the weights, so those are widened a part at a time in any case.
+    for start in (0..depth).step_by(EXACT_TERMS) {
+        let range = start..depth.min(start + EXACT_TERMS);
+        let (a, b) = (slab(a, a.rank() - 1, range.clone()), slab(b, b.rank().saturating_sub(2), range));
+        let (left, right) = (centred(&a, a_zero, Lines::Rows)?, centred(&b, b_zero, Lines::Columns)?);
+        let part = gemm::matmul((&left, a.shape()), (&right, b.shape()), count);
+        parallel::change_pieces(
+            &mut sums,
+            1,
+            #[inline(always)]
+            |start, piece| piece.iter_mut().zip(&part[start..]).for_each(|(sum, &term)| *sum += f64::from(term)),
+        );
     }
     Ok(sums)
 }
 
+fn centred(matrix: &Tensor, zero_point: Option<&Tensor>, lines: Lines) -> Result<Vec<f32>, Refusal> {
+    with_line((matrix.to_f32().into_owned(), matrix.shape()), zero_point, lines, |x, zero| x - zero as f32)
+}
+
 fn integer_product_kernel(run: &mut Run) -> Computed {
-    let sums = centred_product(run, [0, 2, 1, 3])?.into_iter().map(|sum| sum as i64).collect();
-    Ok(vec![Tensor::from_i64(DType::Int32, &run.shape(0)?, sums)])
+    let sums = parallel::map(&centred_product(run, [0, 2, 1, 3])?, |sum| sum as i64 as i32);
+    Ok(vec![Tensor::new(DType::Int32, &run.shape(0)?, Data::I32(sums))])
 }
 
 fn linear_product_kernel(run: &mut Run) -> Computed {

@@ -6,6 +6,7 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Data, Shape, Tensor};
 
 use crate::Trait::*;
+use crate::numeric::walk::Item;
 use crate::numeric::{fast, times, walk, wrapped};
 use crate::semantics::NanInLane;
 use crate::{At, Computed, Cx, Given, Inferred, Op, Refusal, Run, batching, code, opsets, ranges, sizes};
@@ -77,17 +78,16 @@ fn reduce(cx: &mut Cx) -> Inferred {
 }
 
 /// `summary` of each of the `count` groups of elements that differ only along `axes`.
-fn summarise<T: Clone, R>(
+fn summarise<T: Item, R: Item>(
     (items, shape): (&[T], &[usize]),
     axes: &[usize],
     count: usize,
-    summary: &dyn Fn(&[T]) -> R,
+    summary: impl Fn(&[T]) -> R + Sync,
 ) -> Vec<R> {
     let (last, mut order): (Vec<usize>, Vec<usize>) = (0..shape.len()).partition(|axis| axes.contains(axis));
     order.extend(last);
     let items: Cow<[T]> = walk::permute(items, shape, &order);
-    let length = items.len().checked_div(count).unwrap_or(0);
-    (0..count).map(|group| summary(&items[group * length..][..length])).collect()
+    walk::summarise_runs(&items, count, summary)
 }
 
 fn reduce_kernel(run: &mut Run) -> Computed {
@@ -100,21 +100,27 @@ fn reduce_kernel(run: &mut Run) -> Computed {
     if !matches!(op, "ReduceL2" | "ReduceLogSum" | "ReduceLogSumExp")
         && let Some(items) = x.ints()
     {
-        let exact = summarise((&items, x.shape()), &axes, count, &|group| reduce_integers(op, dtype, group));
+        let exact = summarise((&items, x.shape()), &axes, count, |group| reduce_integers(op, dtype, group));
         return Ok(vec![wrapped(run, dtype, &shape, &exact)]);
     }
     let values = match x.data() {
         Data::F32(items) if matches!(op, "ReduceSum" | "ReduceMean") => {
-            let divisor = |group: &[f32]| if op == "ReduceMean" { group.len() as f64 } else { 1.0 };
-            summarise((items, x.shape()), &axes, count, &|group| fast::sum(group) / divisor(group))
+            let divisor = if op == "ReduceMean" { (items.len() / count.max(1)) as f64 } else { 1.0 };
+            summarise(
+                (items, x.shape()),
+                &axes,
+                count,
+                #[inline(always)]
+                |group| fast::sum(group) / divisor,
+            )
         }
         _ if matches!(op, "ReduceMin" | "ReduceMax") => {
             let (semantics, sign) = (run.semantics(), if op == "ReduceMax" { 1.0 } else { -1.0 });
             let bound = dtype.largest().filter(|_| !semantics.empty_extreme_is_infinite).unwrap_or(f64::INFINITY);
             let extreme = |group: &[f64]| extreme_of(group, sign, semantics.nan_in_lane).unwrap_or(-sign * bound);
-            summarise((&x.to_f64(), x.shape()), &axes, count, &extreme)
+            summarise((&x.to_f64(), x.shape()), &axes, count, extreme)
         }
-        _ => summarise((&x.to_f64(), x.shape()), &axes, count, &|group| reduce_reals(op, group)),
+        _ => summarise((&x.to_f64(), x.shape()), &axes, count, |group| reduce_reals(op, group)),
     };
     Ok(vec![Tensor::from_f64(dtype, &shape, values)])
 }
@@ -191,10 +197,10 @@ fn extreme_kernel(run: &mut Run) -> Computed {
     let axes = [axis.ok_or_else(|| Refusal::unsupported("a scalar has no axis"))? as usize];
     let (count, greatest, last) = (run.allow(&shape)?, run.op() == "ArgMax", run.flag("select_last_index"));
     let positions = match x.ints() {
-        Some(items) => summarise((&items, x.shape()), &axes, count, &|group| {
+        Some(items) => summarise((&items, x.shape()), &axes, count, |group| {
             position(group.iter().map(|&item| x.dtype().widen(item)), greatest, last)
         }),
-        None => summarise((&x.to_f64(), x.shape()), &axes, count, &|group| position(group.iter(), greatest, last)),
+        None => summarise((&x.to_f64(), x.shape()), &axes, count, |group| position(group.iter(), greatest, last)),
     };
     Ok(vec![Tensor::from_i64(DType::Int64, &shape, positions)])
 }

@@ -1,11 +1,15 @@
 //! Interpolating a tensor to new lengths, one axis at a time.
 
-use tensorlint_graph::{Data, Tensor};
+use std::borrow::Cow;
 
+use tensorlint_graph::{Data, Tensor, parallel};
+
+use crate::numeric::gemm::Element;
 use crate::{Refusal, Run};
 
 /// How near to halfway between two elements a position counts as a tie, as in ONNX Runtime.
 const TIE: f64 = 1e-6;
+const TAPS_AT_ONCE: usize = 4096;
 
 /// How a position between elements becomes the nearest element.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -127,6 +131,66 @@ fn taps(params: &ResizeParams, axis: &ResizeAxis, size: usize, at: usize) -> Vec
     taps
 }
 
+/// `values`, of `shape`, resized along each of `axes` in turn. `shape` becomes that of the result.
+fn interpolate<T: Element>(
+    run: &Run,
+    mut values: Cow<'_, [T]>,
+    shape: &mut [usize],
+    axes: &[&ResizeAxis],
+    params: &ResizeParams,
+    convert: fn(f64) -> T,
+) -> Result<Vec<T>, Refusal> {
+    let fill = convert(if let Coordinates::Crop(fill) = params.coordinates { fill } else { 0.0 });
+    for axis in axes {
+        let size = std::mem::replace(&mut shape[axis.axis], axis.length);
+        let inner: usize = shape[axis.axis + 1..].iter().product();
+        let count = Tensor::count(shape).filter(|&count| count <= values.len()).map_or_else(|| run.allow(shape), Ok)?;
+        let mut resized = parallel::blank(count);
+        // The taps of a long axis would take many times the room of the result, so they are made a stretch at a time.
+        for first in (0..axis.length).step_by(TAPS_AT_ONCE) {
+            let stretch = first..axis.length.min(first + TAPS_AT_ONCE);
+            let of_one =
+                |at| taps(params, axis, size, at).into_iter().map(|(source, weight)| (source * inner, convert(weight)));
+            let all_taps: Vec<Vec<(usize, T)>> = stretch.map(|at| of_one(at).collect()).collect();
+            parallel::change_pieces(
+                &mut resized,
+                axis.length * inner,
+                #[inline(always)]
+                |start, piece| {
+                    for (block, to) in
+                        (start / (axis.length * inner)..).zip(piece.chunks_exact_mut(axis.length * inner))
+                    {
+                        let from = &values[block * size * inner..][..size * inner];
+                        for (row, taps) in to[first * inner..].chunks_exact_mut(inner).zip(&all_taps) {
+                            weigh_rows(from, taps, fill, row);
+                        }
+                    }
+                },
+            );
+        }
+        values = resized.into();
+    }
+    Ok(values.into_owned())
+}
+
+/// Makes `row` the weighted sum of the rows of `from` that start at the `taps`, or `fill` if there are none.
+#[inline(always)]
+fn weigh_rows<T: Element>(from: &[T], taps: &[(usize, T)], fill: T, row: &mut [T]) {
+    let Some((&(start, weight), others)) = taps.split_first() else { return row.fill(fill) };
+    if let [only] = row {
+        *only = others.iter().fold(weight * from[start], |sum, &(start, weight)| sum + weight * from[start]);
+        return;
+    }
+    for (sum, &value) in row.iter_mut().zip(&from[start..]) {
+        *sum = weight * value;
+    }
+    for &(start, weight) in others {
+        for (sum, &value) in row.iter_mut().zip(&from[start..]) {
+            *sum = *sum + weight * value;
+        }
+    }
+}
+
 /// `x` resized along `axes`. It must not be empty unless the result is.
 pub(crate) fn resample(run: &Run, x: &Tensor, axes: &[ResizeAxis], params: &ResizeParams) -> Result<Tensor, Refusal> {
     let mut shape = x.shape().to_vec();
@@ -134,36 +198,22 @@ pub(crate) fn resample(run: &Run, x: &Tensor, axes: &[ResizeAxis], params: &Resi
         axes.iter().for_each(|axis| shape[axis.axis] = axis.length);
         return Ok(Tensor::new(x.dtype(), &shape, Data::zeros(x.dtype(), 0)));
     }
-    let fill = if let Coordinates::Crop(fill) = params.coordinates { Some(fill) } else { None };
     // Picking positions rather than values serves every dtype exactly.
-    let picks = fill.is_none() && matches!(params.interpolation, Interpolation::Nearest(_));
-    let mut values = if picks { (0..x.len()).map(|at| at as f64).collect() } else { x.to_f64().into_owned() };
+    let picks = !matches!(params.coordinates, Coordinates::Crop(_))
+        && matches!(params.interpolation, Interpolation::Nearest(_));
     let mut changed: Vec<_> = axes
         .iter()
         .filter(|axis| (axis.length, axis.scale, axis.region) != (shape[axis.axis], 1.0, [0.0, 1.0]))
         .collect();
-    // Shrinking first keeps every step no larger than the input or the result.
-    changed.sort_by(|a, b| a.scale.total_cmp(&b.scale));
-    for axis in changed {
-        let size = std::mem::replace(&mut shape[axis.axis], axis.length);
-        let inner: usize = shape[axis.axis + 1..].iter().product();
-        let count =
-            Tensor::count(&shape).filter(|&count| count <= values.len()).map_or_else(|| run.allow(&shape), Ok)?;
-        let mut resized = vec![0.0; count];
-        for at in 0..axis.length {
-            let taps = taps(params, axis, size, at);
-            for (from, to) in values.chunks(size * inner).zip(resized.chunks_mut(axis.length * inner)) {
-                let row = &mut to[at * inner..][..inner];
-                if taps.is_empty() {
-                    row.fill(fill.unwrap_or(0.0));
-                }
-                for &(source, weight) in &taps {
-                    row.iter_mut().zip(&from[source * inner..]).for_each(|(sum, value)| *sum += weight * value);
-                }
-            }
-        }
-        values = resized;
+    // Shrinking first keeps every step no larger than the input or the result. Of equals, the last axis is the slowest
+    // to work along, so it goes while the tensor is small.
+    changed.sort_by(|a, b| a.scale.total_cmp(&b.scale).then(b.axis.cmp(&a.axis)));
+    if let Data::F32(items) = x.data() {
+        let values = interpolate(run, Cow::Borrowed(items), &mut shape, &changed, params, |number| number as f32)?;
+        return Ok(Tensor::from_f32(x.dtype(), &shape, values));
     }
+    let values = if picks { (0..x.len()).map(|at| at as f64).collect() } else { x.to_f64() };
+    let mut values = interpolate(run, values, &mut shape, &changed, params, |number| number)?;
     if picks {
         return Ok(x.pick(&shape, &values.iter().map(|&at| at as usize).collect::<Vec<_>>()));
     }

@@ -1,11 +1,13 @@
 //! Reading an image between its pixels: GridSample, AffineGrid and DeformConv.
 
+use std::ops::Range;
+
+use crate::numeric::convolve::Convolution;
 use tensorlint_dims::Dim;
 use tensorlint_graph::Tensor;
 
-use super::conv::{biased, convolution, filter_columns};
+use super::conv::{biased, convolution, with_convolution};
 use super::resample::cubic_weight;
-use super::window::Sliding;
 use crate::Trait::*;
 use crate::{At, Computed, Cx, Inferred, Op, Run, code, opsets};
 
@@ -175,15 +177,18 @@ fn deform_conv(cx: &mut Cx) -> Inferred {
 }
 
 fn deform_conv_kernel(run: &mut Run) -> Computed {
-    let (x, w, shape) = (run.input(0)?, run.input(1)?, run.shape(0)?);
+    let (x, w) = (run.input(0)?, run.input(1)?);
     let (sizes, groups) = (&x.shape()[2..], run.int("offset_group").unwrap_or(1) as usize);
     if sizes.len() > MOST_AXES {
         return Err(crate::Refusal::unsupported(format!("it samples on up to {MOST_AXES} axes")));
     }
     let (values, offsets, mask) = (x.to_f64(), run.input(2)?.to_f64(), run.optional(4).map(Tensor::to_f64));
-    let grid = Sliding::of(run, sizes.len()).grid(sizes, &w.shape()[2..], &shape[2..]);
-    let (tap_count, count, mut position) = (grid.taps(), grid.windows(), vec![0; sizes.len()]);
-    let result = filter_columns(run, (&w.to_f64(), w.shape()), &grid, |batch, channels, windows, columns| {
+    let unfold = |convolution: &Convolution<'_, f64>, part: usize, windows: Range<usize>, columns: &mut Vec<f64>| {
+        let (grid, batch, first) =
+            (convolution.grid, part / convolution.groups, part % convolution.groups * convolution.channels);
+        let (tap_count, count, mut position) = (grid.taps(), grid.windows(), vec![0; sizes.len()]);
+        let channels = first..first + convolution.channels;
+        columns.clear();
         for (channel, tap) in channels.flat_map(|channel| (0..tap_count).map(move |tap| (channel, tap))) {
             let row = (batch * groups + channel / (x.shape()[1] / groups)) * tap_count + tap;
             let plane = &values[(batch * x.shape()[1] + channel) * grid.plane()..];
@@ -199,6 +204,10 @@ fn deform_conv_kernel(run: &mut Run) -> Computed {
                 columns.push(value * mask.as_ref().map_or(1.0, |mask| mask[row * count + window]));
             }
         }
+        None
+    };
+    let result = with_convolution(run, (&w.to_f64(), w), &[], |convolution| {
+        convolution.filter(|part, windows, columns| unfold(convolution, part, windows, columns))
     })?;
     biased(run, result, 3)
 }

@@ -1,6 +1,9 @@
 //! Ops that choose between elements: Where, Clip and Dropout.
 
-use tensorlint_graph::{DType, Tensor, with_data};
+use std::borrow::Cow;
+
+use crate::numeric::walk::Item;
+use tensorlint_graph::{DType, Data, Tensor, parallel, with_data};
 
 use super::binary::{broadcast_all, combine};
 use super::unary::same_shape;
@@ -28,16 +31,23 @@ pub(super) const OPS: &[Op] = &[
 ];
 
 fn where_kernel(run: &mut Run) -> Computed {
-    fn choose<T: Clone>(condition: &[i64], a: (&[T], &[usize]), b: (&[T], &[usize]), shape: &[usize]) -> Vec<T> {
-        let (a, b) = (walk::expand(a.0, a.1, shape), walk::expand(b.0, b.1, shape));
-        condition
-            .iter()
-            .zip(a.iter().zip(b.iter()))
-            .map(|(&holds, (a, b))| if holds != 0 { a } else { b }.clone())
-            .collect()
+    fn choose<T: Item>(flags: &[i8], a: (&[T], &[usize]), b: (&[T], &[usize]), shape: &[usize]) -> Vec<T> {
+        // One of them is often a single number, which need not be repeated.
+        let [(a, a_step), (b, b_step)] = [a, b].map(|(items, own)| match items {
+            [_] => (items.into(), 0),
+            _ => (walk::expand(items, own, shape), 1),
+        });
+        let (a, b): (&[T], &[T]) = (&a, &b);
+        parallel::filled(flags.len(), 1, |start, piece: &mut [T]| {
+            for (at, item) in (start..).zip(piece) {
+                item.clone_from(if flags[at] != 0 { &a[at * a_step] } else { &b[at * b_step] });
+            }
+        })
     }
     let (condition, a, b, shape) = (run.input(0)?, run.input(1)?, run.input(2)?, run.shape(0)?);
-    let flags = condition.ints().ok_or_else(|| Refusal::unsupported("its condition is not bool"))?;
+    let narrowed = || Some(condition.ints()?.iter().map(|&flag| i8::from(flag != 0)).collect());
+    let flags = condition.bytes().map(Cow::Borrowed).or_else(narrowed);
+    let flags = flags.ok_or_else(|| Refusal::unsupported("its condition is not bool"))?;
     let flags = walk::expand(&flags, condition.shape(), &shape);
     let (p, q) = (a.shape(), b.shape());
     if a.dtype() != b.dtype() {
@@ -53,6 +63,13 @@ fn clip(cx: &mut Cx) -> Inferred {
     same_shape(cx)
 }
 
+/// What is below `least` becomes `raised`.
+#[inline(always)]
+fn clipped<T: PartialOrd + Copy>(x: T, least: T, greatest: T, raised: T) -> T {
+    let from_below = if x < least { raised } else { x };
+    if x > greatest { greatest } else { from_below }
+}
+
 fn clip_kernel(run: &mut Run) -> Computed {
     let x = run.input(0)?;
     let bound = |name, operand| match run.float(name) {
@@ -63,13 +80,18 @@ fn clip_kernel(run: &mut Run) -> Computed {
     if x.dtype().is_float() {
         let (least, greatest) = (first_or(least.as_ref(), -f64::INFINITY), first_or(greatest.as_ref(), f64::INFINITY));
         let raised = if least > greatest && run.semantics().clip_maximum_wins { greatest } else { least };
-        let clip = |&x: &f64| match x {
-            _ if x > greatest => greatest,
-            _ if x < least => raised,
-            _ => x,
-        };
-        let clipped = x.to_f64().iter().map(clip).collect();
-        return Ok(vec![Tensor::from_f64(x.dtype(), x.shape(), clipped)]);
+        return Ok(vec![match x.data() {
+            Data::F32(items) => {
+                let (least, greatest, raised) = (least as f32, greatest as f32, raised as f32);
+                let clipped = parallel::map(items, move |x| clipped(x, least, greatest, raised));
+                Tensor::from_f32(x.dtype(), x.shape(), clipped)
+            }
+            _ => Tensor::from_f64(
+                x.dtype(),
+                x.shape(),
+                parallel::map(&x.to_f64(), |x| clipped(x, least, greatest, raised)),
+            ),
+        }]);
     }
     let mut result = x.clone();
     for (op, bound) in [("Max", least), ("Min", greatest)] {

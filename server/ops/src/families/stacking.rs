@@ -14,13 +14,8 @@ pub(super) fn slab(tensor: &Tensor, axis: usize, range: Range<usize>) -> Tensor 
     }
     let inner: usize = shape[axis + 1..].iter().product();
     let data = with_data!(tensor.data(), |items, wrap| {
-        wrap(
-            items
-                .chunks(length * inner)
-                .flat_map(|row| &row[range.start * inner..range.end * inner])
-                .cloned()
-                .collect(),
-        )
+        let rows = items.chunks(length * inner).map(|row| &row[range.start * inner..range.end * inner]);
+        wrap(rows.collect::<Vec<_>>().concat())
     });
     Tensor::new(tensor.dtype(), &shape, data)
 }

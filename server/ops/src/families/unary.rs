@@ -2,6 +2,7 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
 
+use tensorlint_graph::parallel::map;
 use tensorlint_graph::{DType, Data, Tensor};
 
 use crate::Trait::*;
@@ -119,24 +120,53 @@ fn integer_function(op: &str) -> Option<fn(i128) -> i128> {
 }
 
 /// The ops that models spend their time in, as loops that vectorise.
+#[expect(clippy::redundant_closure, reason = "only a closure can be marked for inlining into the vectorised loop")]
 fn in_single_precision(call: &Call, items: &[f32]) -> Option<Vec<f32>> {
-    fn map(items: &[f32], function: impl Fn(f32) -> f32) -> Vec<f32> {
-        items.iter().map(|&x| function(x)).collect()
-    }
-    let alpha = call.float("alpha").unwrap_or(1.0);
+    let [alpha, beta] = ["alpha", "beta"].map(|name| call.float(name).unwrap_or(1.0));
     Some(match call.op() {
         "Neg" => map(items, |x| -x),
+        "Abs" => map(items, f32::abs),
+        "Reciprocal" => map(items, f32::recip),
+        "HardSigmoid" => map(items, |x| (alpha * x + beta).clamp(0.0, 1.0)),
+        "HardSwish" => map(items, |x| x * (x / 6.0 + 0.5).clamp(0.0, 1.0)),
         "Sqrt" => map(items, f32::sqrt),
         "Relu" if call.semantics().relu_keeps_nan => map(items, |x| if x < 0.0 { 0.0 } else { x }),
         "LeakyRelu" => map(items, |x| if x < 0.0 { alpha * x } else { x }),
-        "Exp" => map(items, fast::exp),
-        "Erf" => map(items, fast::erf),
-        "Tanh" => map(items, fast::tanh),
-        "Sigmoid" => map(items, fast::sigmoid),
-        "Swish" => map(items, |x| x * fast::sigmoid(alpha * x)),
-        "Gelu" if call.string("approximate") != Some("tanh") => {
-            map(items, |x| 0.5 * x * (1.0 + fast::erf(x * FRAC_1_SQRT_2 as f32)))
-        }
+        "Exp" => map(
+            items,
+            #[inline(always)]
+            |x| fast::exp(x),
+        ),
+        "Erf" => map(
+            items,
+            #[inline(always)]
+            |x| fast::erf(x),
+        ),
+        "Tanh" => map(
+            items,
+            #[inline(always)]
+            |x| fast::tanh(x),
+        ),
+        "Sigmoid" => map(
+            items,
+            #[inline(always)]
+            |x| fast::sigmoid(x),
+        ),
+        "Gelu" if call.string("approximate") == Some("tanh") => map(
+            items,
+            #[inline(always)]
+            |x| x * fast::sigmoid(2.0 * FRAC_2_PI.sqrt() as f32 * (x + 0.044715 * x * x * x)),
+        ),
+        "Swish" => map(
+            items,
+            #[inline(always)]
+            |x| x * fast::sigmoid(alpha * x),
+        ),
+        "Gelu" => map(
+            items,
+            #[inline(always)]
+            |x| 0.5 * x * (1.0 + fast::erf(x * FRAC_1_SQRT_2 as f32)),
+        ),
         _ => return None,
     })
 }
@@ -226,6 +256,8 @@ fn gated_kernel(run: &mut Run) -> Computed {
 fn test_kernel(run: &mut Run) -> Computed {
     let x = run.input(0)?;
     let (nan, negative, positive) = (run.op() == "IsNaN", run.flag("detect_negative"), run.flag("detect_positive"));
-    let test = |&x: &f64| if nan { x.is_nan() } else { x.is_infinite() && if x < 0.0 { negative } else { positive } };
-    Ok(vec![Tensor::from_i64(DType::Bool, x.shape(), x.to_f64().iter().map(|x| test(x).into()).collect())])
+    let test =
+        |x: f64| i8::from(if nan { x.is_nan() } else { x.is_infinite() && if x < 0.0 { negative } else { positive } });
+    let found = if let Data::F32(items) = x.data() { map(items, |x| test(x.into())) } else { map(&x.to_f64(), test) };
+    Ok(vec![Tensor::new(DType::Bool, x.shape(), Data::I8(found))])
 }

@@ -134,6 +134,18 @@ pub(crate) struct Axis {
 }
 
 impl Axis {
+    /// An axis of one element, which lets a line be taken for an image.
+    pub const SINGLE: Axis =
+        Axis { input: 1, kernel: 1, output: 1, step: Step { stride: 1, dilation: 1, begin: 0, end: 0 } };
+
+    /// Which of `count` steps of the stride from `first` lie in the input.
+    pub fn steps_within(&self, first: i64, count: usize) -> Range<usize> {
+        let first_from = |bound: i64| {
+            ((bound.saturating_sub(first).max(0) as u64).div_ceil(self.step.stride as u64) as usize).min(count)
+        };
+        first_from(0)..first_from(self.input as i64)
+    }
+
     /// Where element `tap` of window `window` lies in the input. It may lie outside.
     pub fn source(&self, window: usize, tap: usize) -> i64 {
         window as i64 * self.step.stride + tap as i64 * self.step.dilation - self.step.begin

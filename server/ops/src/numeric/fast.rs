@@ -59,28 +59,56 @@ pub(crate) fn erf(x: f32) -> f32 {
     if x.abs() < 0.5 { std::f32::consts::FRAC_2_SQRT_PI * x * series } else { far }
 }
 
-/// The sum of `items`, kept in several accumulators for speed and in double precision for accuracy.
-pub(crate) fn sum(items: &[f32]) -> f64 {
-    let (blocks, rest) = items.as_chunks::<8>();
-    let mut sums = [0f64; 8];
+/// The sum of `term` of each of `items`, kept in several accumulators for speed and in double precision for accuracy.
+#[inline(always)]
+pub(crate) fn sum_of(items: &[f32], term: impl Fn(f64) -> f64) -> f64 {
+    let (blocks, rest) = items.as_chunks::<16>();
+    let mut sums = [0f64; 16];
     for block in blocks {
-        for (sum, &item) in sums.iter_mut().zip(block) {
-            *sum += f64::from(item);
+        for lane in 0..16 {
+            sums[lane] += term(block[lane].into());
         }
     }
-    sums.iter().sum::<f64>() + rest.iter().map(|&item| f64::from(item)).sum::<f64>()
+    for width in [8, 4, 2, 1] {
+        for lane in 0..width {
+            sums[lane] += sums[lane + width];
+        }
+    }
+    sums[0] + rest.iter().map(|&item| term(item.into())).sum::<f64>()
+}
+
+#[inline(always)]
+pub(crate) fn sum(items: &[f32]) -> f64 {
+    sum_of(items, |item| item)
 }
 
 /// The greatest of `items` that is not NaN.
+#[inline(always)]
 pub(crate) fn greatest(items: &[f32]) -> f32 {
-    let (blocks, rest) = items.as_chunks::<8>();
-    let mut best = [f32::NEG_INFINITY; 8];
+    extreme(items, f32::NEG_INFINITY, |best, item| if item > best { item } else { best })
+}
+
+/// The least of `items` that is not NaN.
+#[inline(always)]
+pub(crate) fn least(items: &[f32]) -> f32 {
+    extreme(items, f32::INFINITY, |best, item| if item < best { item } else { best })
+}
+
+#[inline(always)]
+fn extreme(items: &[f32], start: f32, better: impl Fn(f32, f32) -> f32) -> f32 {
+    let (blocks, rest) = items.as_chunks::<16>();
+    let mut best = [start; 16];
     for block in blocks {
-        for (best, &item) in best.iter_mut().zip(block) {
-            *best = if item > *best { item } else { *best };
+        for lane in 0..16 {
+            best[lane] = better(best[lane], block[lane]);
         }
     }
-    best.iter().chain(rest).copied().fold(f32::NEG_INFINITY, f32::max)
+    for width in [8, 4, 2, 1] {
+        for lane in 0..width {
+            best[lane] = better(best[lane], best[lane + width]);
+        }
+    }
+    rest.iter().copied().fold(best[0], better)
 }
 
 #[cfg(test)]

@@ -1,8 +1,10 @@
 //! The loops that arithmetic kernels share: broadcasting, lanes along axes, matrix products and fast functions.
 
+pub(crate) mod convolve;
 pub(crate) mod fast;
 pub(crate) mod fourier;
 pub(crate) mod gemm;
+pub(crate) mod shifted;
 pub(crate) mod walk;
 
 use tensorlint_graph::{DType, Data, Scalar, Tensor};

@@ -2,6 +2,10 @@
 
 use std::borrow::Cow;
 
+use rayon::prelude::*;
+use smallvec::{SmallVec, smallvec};
+use tensorlint_graph::parallel;
+
 /// An axis to walk: its size, and the stride along it in each of two tensors.
 type Step = (usize, [usize; 2]);
 
@@ -15,9 +19,13 @@ pub(crate) fn strides(shape: &[usize]) -> Vec<usize> {
 }
 
 /// The strides with which a tensor of shape `from` is read as one of `rank` axes that it broadcasts to.
-fn broadcast_strides(from: &[usize], rank: usize) -> Vec<usize> {
-    let own = strides(from).into_iter().zip(from).map(|(stride, &size)| if size == 1 { 0 } else { stride });
-    std::iter::repeat_n(0, rank.saturating_sub(from.len())).chain(own.skip(from.len().saturating_sub(rank))).collect()
+fn broadcast_strides(from: &[usize], rank: usize) -> SmallVec<[usize; 6]> {
+    let (mut strides, mut step): (SmallVec<_>, usize) = (smallvec![0; rank], 1);
+    for (stride, &size) in strides.iter_mut().rev().zip(from.iter().rev()) {
+        *stride = if size == 1 { 0 } else { step };
+        step = step.saturating_mul(size);
+    }
+    strides
 }
 
 /// The shape that two shapes which fit broadcast to.
@@ -30,51 +38,80 @@ pub(crate) fn broadcast_shape(a: &[usize], b: &[usize]) -> Vec<usize> {
     shape
 }
 
-/// Calls `visit` with the start of each row in both tensors, and the step along a row. Axes that are contiguous in both
-/// are merged, so that rows are as long as they can be.
-fn for_each_row(shape: &[usize], a: &[usize], b: &[usize], visit: &mut dyn FnMut([usize; 2], Step)) {
-    if shape.contains(&0) {
-        return;
-    }
-    let mut steps: Vec<Step> = Vec::new();
-    for ((&size, &a), &b) in shape.iter().zip(a).zip(b).filter(|((size, _), _)| **size != 1) {
-        match steps.last_mut() {
-            Some(last) if last.1 == [a * size, b * size] => *last = (last.0 * size, [a, b]),
-            _ => steps.push((size, [a, b])),
-        }
-    }
-    let row = steps.pop().unwrap_or((1, [0, 0]));
-    let (mut index, mut start) = (vec![0; steps.len()], [0, 0]);
-    'rows: loop {
-        visit(start, row);
-        for (index, &(size, [a, b])) in index.iter_mut().zip(&steps).rev() {
-            *index += 1;
-            if *index < size {
-                start = [start[0] + a, start[1] + b];
-                continue 'rows;
+/// A tensor's elements as rows, with where each row starts in two other tensors. Axes that are contiguous in both of
+/// those are merged, so that rows are as long as they can be.
+struct Rows {
+    outer: SmallVec<[Step; 4]>,
+    length: usize,
+    /// The step along a row in each tensor.
+    strides: [usize; 2],
+}
+
+impl Rows {
+    fn of(shape: &[usize], a: &[usize], b: &[usize]) -> Rows {
+        let mut outer: SmallVec<[Step; 4]> = SmallVec::new();
+        for ((&size, &a), &b) in shape.iter().zip(a).zip(b).filter(|((size, _), _)| **size != 1 && !shape.contains(&0))
+        {
+            match outer.last_mut() {
+                Some(last) if last.1 == [a * size, b * size] => *last = (last.0 * size, [a, b]),
+                _ => outer.push((size, [a, b])),
             }
-            (*index, start) = (0, [start[0] - a * (size - 1), start[1] - b * (size - 1)]);
         }
-        return;
+        let (length, strides) = outer.pop().unwrap_or((1, [0, 0]));
+        Rows { outer, length, strides }
+    }
+
+    /// Calls `visit` with each row's part of `piece`, which starts at flat position `first`, and where that part
+    /// starts in both tensors.
+    #[inline(always)]
+    fn visit<R>(&self, first: usize, mut piece: &mut [R], mut visit: impl FnMut(&mut [R], [usize; 2])) {
+        let (mut row, mut skipped) = (first / self.length, first % self.length);
+        let (mut index, mut start): (SmallVec<[usize; 4]>, _) = (smallvec![0; self.outer.len()], [0, 0]);
+        for (index, &(size, [a, b])) in index.iter_mut().zip(&self.outer).rev() {
+            (*index, row) = (row % size, row / size);
+            start = [start[0] + *index * a, start[1] + *index * b];
+        }
+        while !piece.is_empty() {
+            let (part, rest) = piece.split_at_mut(piece.len().min(self.length - skipped));
+            visit(part, [start[0] + skipped * self.strides[0], start[1] + skipped * self.strides[1]]);
+            (piece, skipped) = (rest, 0);
+            for (index, &(size, [a, b])) in index.iter_mut().zip(&self.outer).rev() {
+                *index += 1;
+                if *index < size {
+                    start = [start[0] + a, start[1] + b];
+                    break;
+                }
+                (*index, start) = (0, [start[0] - a * (size - 1), start[1] - b * (size - 1)]);
+            }
+        }
     }
 }
+
+/// What threads can fill a tensor with.
+pub(crate) trait Item: Clone + Default + Send + Sync {}
+
+impl<T: Clone + Default + Send + Sync> Item for T {}
 
 fn capacity(shape: &[usize]) -> usize {
     tensorlint_graph::Tensor::count(shape).unwrap_or(0)
 }
 
 /// The elements of a tensor of `shape` that is read from `items` with `strides`.
-pub(crate) fn strided<T: Clone>(items: &[T], shape: &[usize], strides: &[usize]) -> Vec<T> {
-    let mut read = Vec::with_capacity(capacity(shape));
-    for_each_row(shape, strides, strides, &mut |[start, _], (length, [stride, _])| match stride {
-        1 => read.extend_from_slice(&items[start..start + length]),
-        _ => read.extend((0..length).map(|at| items[start + at * stride].clone())),
-    });
-    read
+pub(crate) fn strided<T: Item>(items: &[T], shape: &[usize], strides: &[usize]) -> Vec<T> {
+    let rows = Rows::of(shape, strides, strides);
+    parallel::filled(capacity(shape), 1, |first, piece| {
+        rows.visit(first, piece, |part, [start, _]| match rows.strides[0] {
+            0 => part.fill(items[start].clone()),
+            1 => part.clone_from_slice(&items[start..start + part.len()]),
+            stride => {
+                part.iter_mut().zip(items[start..].iter().step_by(stride)).for_each(|(to, from)| to.clone_from(from))
+            }
+        });
+    })
 }
 
 /// `items`, of shape `from`, broadcast to `to`.
-pub(crate) fn expand<'a, T: Clone>(items: &'a [T], from: &[usize], to: &[usize]) -> Cow<'a, [T]> {
+pub(crate) fn expand<'a, T: Item>(items: &'a [T], from: &[usize], to: &[usize]) -> Cow<'a, [T]> {
     if items.len() == capacity(to) {
         items.into()
     } else {
@@ -88,7 +125,7 @@ pub(crate) fn sources(from: &[usize], to: &[usize]) -> Vec<usize> {
 }
 
 /// `items`, of `shape`, with their axes in `order`.
-pub(crate) fn permute<'a, T: Clone>(items: &'a [T], shape: &[usize], order: &[usize]) -> Cow<'a, [T]> {
+pub(crate) fn permute<'a, T: Item>(items: &'a [T], shape: &[usize], order: &[usize]) -> Cow<'a, [T]> {
     if order.iter().filter(|&&axis| shape[axis] != 1).is_sorted() {
         return items.into();
     }
@@ -98,23 +135,63 @@ pub(crate) fn permute<'a, T: Clone>(items: &'a [T], shape: &[usize], order: &[us
 }
 
 /// `combine` of each pair of elements of two tensors that broadcast to `shape`, in row-major order.
-pub(crate) fn zip<A: Copy, B: Copy, R>(
+pub(crate) fn zip<A: Copy + Sync, B: Copy + Sync, R: Item>(
     shape: &[usize],
     (a, a_shape): (&[A], &[usize]),
     (b, b_shape): (&[B], &[usize]),
-    mut combine: impl FnMut(A, B) -> R,
+    combine: impl Fn(A, B) -> R + Sync,
 ) -> Vec<R> {
-    let mut results = Vec::with_capacity(capacity(shape));
-    let (a_strides, b_strides) = (broadcast_strides(a_shape, shape.len()), broadcast_strides(b_shape, shape.len()));
-    for_each_row(shape, &a_strides, &b_strides, &mut |[i, j], (length, strides)| {
-        let (x, y) = (a[i], b[j]);
-        match strides {
-            [0, 0] => results.extend((0..length).map(|_| combine(x, y))),
-            [_, 0] => results.extend(a[i..i + length].iter().map(|&x| combine(x, y))),
-            [0, _] => results.extend(b[j..j + length].iter().map(|&y| combine(x, y))),
-            _ => results.extend(a[i..i + length].iter().zip(&b[j..j + length]).map(|(&x, &y)| combine(x, y))),
-        }
-    });
+    let rows = Rows::of(shape, &broadcast_strides(a_shape, shape.len()), &broadcast_strides(b_shape, shape.len()));
+    parallel::filled(
+        capacity(shape),
+        1,
+        #[inline(always)]
+        |first, piece| {
+            rows.visit(
+                first,
+                piece,
+                #[inline(always)]
+                |part, [i, j]| {
+                    let (x, y) = (a[i], b[j]);
+                    match rows.strides {
+                        [0, 0] => part.fill(combine(x, y)),
+                        [_, 0] => part.iter_mut().zip(&a[i..]).for_each(|(to, &x)| *to = combine(x, y)),
+                        [0, _] => part.iter_mut().zip(&b[j..]).for_each(|(to, &y)| *to = combine(x, y)),
+                        _ => part
+                            .iter_mut()
+                            .zip(a[i..].iter().zip(&b[j..]))
+                            .for_each(|(to, (&x, &y))| *to = combine(x, y)),
+                    }
+                },
+            );
+        },
+    )
+}
+
+/// What `summary` makes of each of the `count` equal runs of `items`. It is vectorised.
+pub(crate) fn summarise_runs<T: Sync, R: Item>(
+    items: &[T],
+    count: usize,
+    summary: impl Fn(&[T]) -> R + Sync,
+) -> Vec<R> {
+    let length = items.len().checked_div(count).unwrap_or(0);
+    let runs_at_once = (parallel::PIECE / length.max(1)).max(1);
+    let mut results = vec![R::default(); count];
+    let fill = |(index, results): (usize, &mut [R])| {
+        parallel::vectorised(
+            #[inline(always)]
+            || {
+                for (run, result) in (index * runs_at_once..).zip(results) {
+                    *result = summary(&items[run * length..][..length]);
+                }
+            },
+        );
+    };
+    if count > 2 * runs_at_once {
+        results.par_chunks_mut(runs_at_once).enumerate().for_each(fill);
+    } else {
+        fill((0, &mut results));
+    }
     results
 }
 

@@ -135,13 +135,12 @@ impl Cx<'_> {
     /// Runs the kernel on `inputs`, as if the rule had inferred `inferred`.
     pub(super) fn call_kernel(&mut self, op: &Op, inputs: &[Option<&Tensor>], inferred: &[Fact]) -> Computed {
         let kernel = op.kernel.ok_or_else(|| Refusal::unsupported("it has no kernel"))?;
-        let key = self.frame.site.node.label().bytes().fold(0u64, |key, byte| key.wrapping_mul(257) ^ u64::from(byte));
         kernel(&mut Run {
             call: self.call,
             inputs,
             inferred,
             witnesses: &mut self.outcome.witnesses,
-            key,
+            label: self.frame.site.node.label(),
             title: self.frame.site.node.op,
         })
     }

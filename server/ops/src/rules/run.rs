@@ -15,7 +15,8 @@ pub struct Run<'a> {
     pub(super) inputs: &'a [Option<&'a Tensor>],
     pub(super) inferred: &'a [Fact],
     pub(super) witnesses: &'a mut Vec<Witness>,
-    pub(super) key: u64,
+    /// The label of the node in the file.
+    pub(super) label: Name,
     /// The operator of the node in the file.
     pub(super) title: Name,
 }
@@ -84,6 +85,7 @@ impl<'a> Run<'a> {
     /// Random numbers that depend on the run's seed and on this node alone.
     pub fn random(&self) -> fastrand::Rng {
         let own = self.float("seed").map(f32::to_bits).map(u64::from).or(self.int("seed").map(|seed| seed as u64));
-        fastrand::Rng::with_seed(own.unwrap_or(self.settings().seed ^ self.key))
+        let key = self.label.bytes().fold(0u64, |key, byte| key.wrapping_mul(257) ^ u64::from(byte));
+        fastrand::Rng::with_seed(own.unwrap_or(self.settings().seed ^ key))
     }
 }

@@ -96,7 +96,9 @@ pub type Finished = Result<Status, Box<dyn Error>>;
 
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
-    let finished = match Arguments::parse().command {
+    let command = Arguments::parse().command;
+    crate::start_threads(!matches!(command, Command::Server { .. }));
+    let finished = match command {
         Command::Check(arguments) => check::run(&arguments),
         Command::Infer(arguments) => infer::run(&arguments),
         Command::Summary(arguments) => summary::run(&arguments),

@@ -1,5 +1,6 @@
 //! Showing that long work is going on.
 
+use std::io::IsTerminal;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
@@ -19,6 +20,9 @@ pub enum Steps {
 /// Shows a bar, on a terminal, once the work has taken long enough to want one.
 pub fn with_progress<T>(steps: Steps, work: impl FnOnce(&Control) -> T) -> T {
     let control = Control::default();
+    if !std::io::stderr().is_terminal() {
+        return work(&control);
+    }
     let (working, ended) = channel::<()>();
     let progress = control.progress.clone();
     let painter = std::thread::spawn(move || {

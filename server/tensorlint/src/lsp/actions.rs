@@ -55,7 +55,7 @@ pub(super) fn list(query: &Query, facts: &Facts<'_>, params: &CodeActionParams) 
     let mut has_safe_fix = false;
     // Some clients send only the cursor, and name the diagnostics of its line.
     let named: Vec<_> = params.context.diagnostics.iter().take(MOST_FIXED).map(|it| lines.offsets(it.range)).collect();
-    let touched = facts.diagnostics.iter().filter(|found| {
+    let touched = facts.diagnostics().iter().filter(|found| {
         (found.range.start <= range.end && range.start <= found.range.end) || named.contains(&found.range)
     });
     for diagnostic in touched.take(if is_wanted(QUICK_FIX) { MOST_FIXED } else { 0 }) {
@@ -73,7 +73,7 @@ pub(super) fn list(query: &Query, facts: &Facts<'_>, params: &CodeActionParams) 
     }
 
     let is_eager = !query.abilities().resolves_edits && query.revision.text.len_bytes() <= SMALL_BYTES;
-    if is_wanted(FIX_ALL) && !facts.diagnostics.is_empty() && (has_safe_fix || only.is_some()) {
+    if is_wanted(FIX_ALL) && !facts.diagnostics().is_empty() && (has_safe_fix || only.is_some()) {
         // Asked for by kind, as on saving, it is about to be applied.
         let action = titled("Apply every safe fix".into(), FIX_ALL);
         actions.extend(complete(query, snapshot, action, Work::FixAll, only.is_some() || is_eager));

@@ -99,7 +99,7 @@ async fn run(query: Query, offset: Option<usize>, argument: Argument) -> Result<
     let _guard = CancelOnDrop(control.cancel.clone());
     let answer = query.of_analysis(move |query, facts| {
         let (analysis, source) = (facts.snapshot.analysis, facts.snapshot.model_at(offset)?);
-        let graph = &analysis.models().nth(source)?.0.model().graph;
+        let graph = &analysis.model(source)?.0.model().graph;
         let from = argument.inputs_file.or_else(|| real_inputs(query).filter(|_| source == 0));
         let inputs = inputs_for(graph, from.as_deref(), &argument.inputs);
         Some(inputs.map_err(|error| failed(error.to_string())).and_then(|inputs| {

@@ -115,12 +115,14 @@ fn run(session: &Weak<Session>, wakes: &Receiver<()>) {
 
 /// Any other file causes no look at the workspace.
 fn may_be_exported(file: &OpenFile) -> bool {
-    let text = file.revision().text;
-    if file.context.extension() != "py" || text.len_bytes() > LARGEST_MODULE {
-        return false;
-    }
-    let text = String::from(text);
-    text.contains("def forward") || text.contains("import torch") || text.contains("from torch")
+    let revision = file.revision();
+    *revision.may_be_exported.get_or_init(|| {
+        if file.context.extension() != "py" || revision.text.len_bytes() > LARGEST_MODULE {
+            return false;
+        }
+        let text = String::from(&revision.text);
+        text.contains("def forward") || text.contains("import torch") || text.contains("from torch")
+    })
 }
 
 impl Finder {

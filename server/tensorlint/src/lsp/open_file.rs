@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use ropey::Rope;
@@ -16,6 +16,9 @@ use super::exports::Found;
 use super::position::{Encoding, Lines};
 use super::python::Annotated;
 use super::{lock, panics};
+
+/// How many changes a revision remembers.
+const MOST_CHANGES: usize = 32;
 
 /// One version of the text.
 #[derive(Clone)]
@@ -31,8 +34,25 @@ pub(super) struct Revision {
     /// Counts the times that a file of weights has changed. What was read of the old one must not be used again.
     pub(super) weights_changes: u64,
     pub(super) text: Rope,
+    /// The latest changes of the text: the count of `edits` that each is part of, what it replaced, and by how many bytes.
+    changes: Arc<[(u64, Range<usize>, usize)]>,
+    /// Whether the text looks like a PyTorch module, once that has been asked.
+    pub(super) may_be_exported: Arc<OnceLock<bool>>,
     /// The text as read, or the message of a panic.
     pub(super) document: Result<Document, String>,
+}
+
+impl Revision {
+    /// Where each offset of `earlier` is now. `None` if that is forgotten, or if items have other ids by now.
+    pub(super) fn moves_since(&self, earlier: &Revision) -> Option<impl Fn(usize) -> usize> {
+        let first = self.changes.partition_point(|(edits, ..)| *edits <= earlier.edits);
+        let are_all = first > 0 || self.changes.len() <= MOST_CHANGES;
+        let step = |offset: usize, (_, range, len): &(u64, Range<usize>, usize)| {
+            if offset >= range.end { offset - range.len() + len } else { offset.min(range.start) }
+        };
+        let is_an_edit = (self.read_afresh_at..self.edits).contains(&earlier.edits);
+        (are_all && is_an_edit).then_some(move |offset| self.changes[first..].iter().fold(offset, step))
+    }
 }
 
 /// What the worker has made of one revision.
@@ -40,12 +60,15 @@ pub(super) struct Outcome {
     pub(super) revision: Revision,
     /// The analysis, or the message of a panic.
     pub(super) analysis: Result<Analysis, String>,
-    pub(super) diagnostics: Vec<Diagnostic>,
+    /// The exact diagnostics, with their fixes. Until someone asks for them, `carried` ones may stand in.
+    pub(super) diagnostics: OnceLock<Vec<Diagnostic>>,
+    /// See [`Analysis::carry_over`].
+    pub(super) carried: Option<Vec<Diagnostic>>,
     /// The diagnostics as the client gets them.
     pub(super) report: Vec<lsp::Diagnostic>,
     /// For a Python module, what its export says of it.
     pub(super) annotated: Option<Arc<Annotated>>,
-    /// Whether spot-checks are still to come.
+    /// Whether spot-checks, or exact results, are still to come.
     pub(super) awaits_probe: bool,
     /// Whether a comparison with the reference is.
     pub(super) awaits_comparison: bool,
@@ -69,11 +92,14 @@ pub(super) enum Wake {
 struct Current {
     revision: Revision,
     is_closed: bool,
+    has_worker: bool,
 }
 
 /// A file that the client has open.
 pub(super) struct OpenFile {
     pub(super) uri: Url,
+    /// Starts a worker. A file with nothing to analyse has none between its edits.
+    start_worker: Box<dyn Fn() + Send + Sync>,
     pub(super) context: Context,
     /// Set when the worker's present job is outdated.
     pub(super) cancel: Arc<AtomicBool>,
@@ -89,7 +115,8 @@ pub(super) struct OpenFile {
 }
 
 impl OpenFile {
-    pub(super) fn new(item: TextDocumentItem) -> OpenFile {
+    /// It has no worker until it is first [reconsidered](OpenFile::reconsider).
+    pub(super) fn new(item: TextDocumentItem, start_worker: Box<dyn Fn() + Send + Sync>) -> OpenFile {
         let path = path_of(&item.uri);
         let is_view =
             path.as_deref().and_then(|path| path.extension()).is_some_and(|it| it.eq_ignore_ascii_case("onnx"));
@@ -100,16 +127,20 @@ impl OpenFile {
         let revision = Revision {
             version: item.version,
             edits: 0,
-            generation: 1,
+            generation: 0,
             read_afresh_at: 0,
             weights_changes: 0,
             text,
+            changes: Arc::default(),
+            may_be_exported: Arc::default(),
             document,
         };
         let (cancel, has_stale_hints, attention, exports, revised) = Default::default();
-        let (current, outcome) = (Mutex::new(Current { revision, is_closed: false }), watch::Sender::new(None));
+        let current = Mutex::new(Current { revision, is_closed: false, has_worker: false });
+        let outcome = watch::Sender::new(None);
         OpenFile {
             uri: item.uri,
+            start_worker,
             context,
             cancel,
             has_stale_hints,
@@ -138,6 +169,7 @@ impl OpenFile {
         self.cancel.store(true, Ordering::Relaxed);
         let (mut next, mut last) = (self.revision(), None);
         next.edits += 1;
+        next.may_be_exported = Arc::default();
         for change in params.content_changes {
             let (range, text) = match change.range {
                 Some(range) => (Lines { text: &next.text, encoding }.offsets(range), change.text),
@@ -147,6 +179,8 @@ impl OpenFile {
                 }
             };
             last = Some(range.start);
+            let kept = &next.changes[next.changes.len().saturating_sub(MOST_CHANGES)..];
+            next.changes = kept.iter().cloned().chain([(next.edits, range.clone(), text.len())]).collect();
             next = self.edited(next, range, &text);
         }
         self.revise(|revision| {
@@ -236,8 +270,16 @@ impl OpenFile {
         change(&mut current.revision);
         current.revision.generation += 1;
         self.cancel.store(true, Ordering::Relaxed);
+        let had_worker = std::mem::replace(&mut current.has_worker, true);
         drop(current);
-        self.revised.notify_one();
+        if had_worker { self.revised.notify_one() } else { (self.start_worker)() }
+    }
+
+    /// Lets the worker end, unless there is a revision after the generation `seen`. The next revision starts another.
+    pub(super) fn dismiss_worker(&self, seen: u64) -> bool {
+        let mut current = lock(&self.current);
+        current.has_worker = current.revision.generation != seen;
+        !current.has_worker
     }
 
     /// Ends the worker. Once this returns, it publishes nothing more.

@@ -34,8 +34,10 @@ pub(super) fn graph(query: &Query, facts: &Facts<'_>, offset: Option<usize>, par
     let limit = params.limit.unwrap_or(USUAL_NODES).clamp(1, MOST_NODES);
     let drawn = if params.flow { Drawn::FlowOfData } else { Drawn::Everything };
     let picture = match &params.path {
-        Some(path) => facts.snapshot.overview(offset, path, limit, facts.diagnostics)?,
-        None => facts.snapshot.picture(offset.map_or(Focus::Start, Focus::Offset), drawn, limit, facts.diagnostics)?,
+        Some(path) => facts.snapshot.overview(offset, path, limit, facts.diagnostics())?,
+        None => {
+            facts.snapshot.picture(offset.map_or(Focus::Start, Focus::Offset), drawn, limit, facts.diagnostics())?
+        }
     };
     let nodes = picture.nodes.iter().map(|node| {
         json!({

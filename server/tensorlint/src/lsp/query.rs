@@ -1,7 +1,7 @@
 //! Getting a request the snapshot that it needs, and running it off the dispatcher's thread.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tensorlint_analysis::{Analysis, Diagnostic};
@@ -34,7 +34,13 @@ pub(super) struct Query {
 /// An analysis to answer from, and its diagnostics.
 pub(super) struct Facts<'a> {
     pub(super) snapshot: Snapshot<'a>,
-    pub(super) diagnostics: &'a [Diagnostic],
+    diagnostics: &'a OnceLock<Vec<Diagnostic>>,
+}
+
+impl<'a> Facts<'a> {
+    pub(super) fn diagnostics(&self) -> &'a [Diagnostic] {
+        self.diagnostics.get_or_init(|| self.snapshot.analysis.diagnostics())
+    }
 }
 
 /// The answer to a request that is valid but cannot be met.
@@ -107,7 +113,7 @@ impl Query {
         off_thread(move || {
             let document = self.revision.document.as_ref().ok()?;
             let analysis = Analysis::new(document.clone(), outcome.analysis.as_ref().ok()?.options());
-            answer(&self, Facts { snapshot: Snapshot::of(&analysis), diagnostics: &analysis.diagnostics() })
+            answer(&self, Facts { snapshot: Snapshot::of(&analysis), diagnostics: &OnceLock::new() })
         })
         .await
     }

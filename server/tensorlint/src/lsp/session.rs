@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::mpsc::Sender;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use serde_json::{Map, Value, json};
 use tokio::runtime::Handle;
@@ -123,7 +123,7 @@ impl Session {
         drop(configured);
         complaints.iter().for_each(|complaint| self.complain(complaint));
         if !is_same {
-            lock(&self.files).values().for_each(|file| file.reconsider());
+            self.files().iter().for_each(|file| file.reconsider());
             if let Some(finder) = self.export_finder.get() {
                 let _ = finder.send(());
             }
@@ -180,9 +180,22 @@ impl Session {
         if let Some(replaced) = self.file(&item.uri) {
             replaced.close();
         }
-        let file = Arc::new(OpenFile::new(item));
+        let session = Arc::downgrade(self);
+        let file = Arc::new_cyclic(|file: &Weak<OpenFile>| {
+            let file = file.clone();
+            let start_worker = move || {
+                if let Some((session, file)) = session.upgrade().zip(file.upgrade()) {
+                    session.start_worker(&file);
+                }
+            };
+            OpenFile::new(item, Box::new(start_worker))
+        });
         lock(&self.files).insert(file.uri.clone(), file.clone());
+        file.reconsider();
         self.find_export(&file);
+    }
+
+    fn start_worker(self: &Arc<Self>, file: &Arc<OpenFile>) {
         if let Err(error) = worker::start(self.clone(), file.clone()) {
             self.complain(&format!("cannot start a thread to analyse {}: {error}", file.uri));
             self.close(&file.uri);

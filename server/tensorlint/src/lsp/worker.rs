@@ -1,10 +1,10 @@
 //! The thread that analyses one open file: at once after each edit, and with spot-checks and a comparison when edits pause.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use tensorlint_analysis::{Analysis, Cancelled, Control};
+use tensorlint_analysis::{Analysis, Cancelled, Control, Diagnostic};
 use tower_lsp::lsp_types::PublishDiagnosticsParams;
 
 use super::open_file::{OpenFile, Outcome, Revision, Wake};
@@ -16,7 +16,7 @@ use super::reference::Reference;
 use super::session::{Refresh, Session};
 use super::settings::{Plan, Settings};
 use super::{diagnostics, panics};
-use crate::STACK_BYTES;
+use crate::{STACK_BYTES, memory};
 
 /// How long edits must pause before spot-checks start.
 const PAUSE: Duration = Duration::from_millis(200);
@@ -47,7 +47,7 @@ struct Worker {
     finished: Option<Arc<Outcome>>,
 }
 
-/// Starts the worker of `file`. It ends when the file is closed.
+/// Starts the worker of `file`. It ends when the file is closed, or has nothing to analyse.
 pub(super) fn start(session: Arc<Session>, file: Arc<OpenFile>) -> std::io::Result<()> {
     let run = move || {
         let settings = session.settings();
@@ -71,13 +71,13 @@ pub(super) fn start(session: Arc<Session>, file: Arc<OpenFile>) -> std::io::Resu
 
 impl Worker {
     fn run(mut self) {
-        let (mut seen, mut weights_changes, mut is_watching) = (0, 0, true);
+        let (mut seen, mut weights_changes, mut is_watching, mut has_worked) = (0, 0, true, false);
         loop {
             let unfinished = self.finished.take().filter(|outcome| outcome.awaits_probe || outcome.awaits_comparison);
             match (self.file.wait(seen, if unfinished.is_some() { PAUSE } else { POLL }), unfinished) {
                 (Wake::Closed, _) => return,
                 (Wake::Revised(revision), _) => {
-                    (seen, is_watching) = (revision.generation, false);
+                    (seen, is_watching, has_worked) = (revision.generation, false, true);
                     if revision.weights_changes != weights_changes {
                         weights_changes = revision.weights_changes;
                         (self.analysis, self.is_replanned) = (None, true);
@@ -87,6 +87,10 @@ impl Worker {
                     }
                     self.is_replanned |= self.annotating.follow(self.file.exports().shown.as_ref());
                     self.analyse(revision);
+                    let is_idle = self.analysis.is_some() && !self.has_models() && self.file.exports().shown.is_none();
+                    if is_idle && self.finished.is_some() && self.file.dismiss_worker(seen) {
+                        return;
+                    }
                 }
                 (Wake::Quiet, unfinished) => {
                     if !is_watching && let Some(analysis) = &self.analysis {
@@ -94,6 +98,9 @@ impl Worker {
                         is_watching = true;
                     }
                     self.file.reload_if_weights_changed();
+                    if unfinished.is_none() && std::mem::take(&mut has_worked) {
+                        memory::give_back();
+                    }
                     match unfinished {
                         Some(outcome) if outcome.awaits_probe => self.probe(&outcome),
                         Some(outcome) => self.compare(&outcome),
@@ -162,7 +169,8 @@ impl Worker {
             let _progress =
                 given.map(|_| Progress::start(&worker.session, title.into(), control.progress.clone(), Some(nodes)));
             if !analysis.is_provisional() {
-                return Ok(analysis.probe_on(given, &control).map(|()| analysis.clone()));
+                let finished = if probes { analysis.probe_on(given, &control) } else { Ok(()) };
+                return Ok(finished.map(|()| analysis.clone()));
             }
             // The next keystroke starts from the held facts again, since it may well be the one that mends the fault.
             let mut exact = analysis.clone();
@@ -174,14 +182,10 @@ impl Worker {
         }) else {
             return;
         };
-        let is_news = outcome.report != unprobed.report;
         let has_real_samples = outcome.analysis.as_ref().is_ok_and(|analysis| analysis.has_real_samples(0));
-        self.publish(outcome, is_news);
+        self.publish_after(unprobed, outcome);
         if has_real_samples {
             self.session.refresh(Refresh::Hints);
-        }
-        if is_news {
-            self.session.refresh(Refresh::Diagnostics);
         }
     }
 
@@ -196,7 +200,12 @@ impl Worker {
         }) else {
             return;
         };
-        let is_news = outcome.report != uncompared.report;
+        self.publish_after(uncompared, outcome);
+    }
+
+    /// Publishes a later stage of the same revision. The client is told only if its report differs.
+    fn publish_after(&mut self, earlier: &Outcome, outcome: Outcome) {
+        let is_news = outcome.report != earlier.report;
         self.publish(outcome, is_news);
         if is_news {
             self.session.refresh(Refresh::Diagnostics);
@@ -212,19 +221,22 @@ impl Worker {
     ) -> Option<Outcome> {
         let attempt = panics::catch(|| {
             let Ok(analysis) = work(self, &revision)? else { return Ok(None) };
-            let found = if self.plan.is_excluded { Vec::new() } else { analysis.diagnostics() };
+            let carried = if stage == Stage::Analysis { self.carry_over(&analysis, &revision) } else { None };
+            let exact = OnceLock::new();
+            let find = || if self.plan.is_excluded { Vec::new() } else { analysis.diagnostics() };
+            let found = carried.as_ref().unwrap_or_else(|| exact.get_or_init(find));
             let lines = Lines { text: &revision.text, encoding: self.session.abilities().encoding };
             let uri = &self.file.uri;
             let mut report =
-                python::with_sources(&self.session, &analysis, |it| diagnostics::report(&found, uri, lines, it));
+                python::with_sources(&self.session, &analysis, |it| diagnostics::report(found, uri, lines, it));
             let annotated = self.annotating.annotate(&revision.text).filter(|_| !self.plan.is_excluded);
             report.extend(annotated.iter().flat_map(|annotated| annotated.diagnostics(uri, lines)));
-            Ok(Some((report, found, analysis, annotated)))
+            Ok(Some((report, exact, carried, analysis, annotated)))
         });
         Some(match attempt.and_then(|attempt| attempt) {
             Ok(finished) => {
-                let (report, diagnostics, analysis, annotated) = finished?;
-                let has_more = self.plan.probes || analysis.is_provisional();
+                let (report, diagnostics, carried, analysis, annotated) = finished?;
+                let has_more = self.plan.probes || analysis.is_provisional() || carried.is_some();
                 let is_checked = !self.plan.is_excluded && self.has_models();
                 let awaits_probe = is_checked && stage == Stage::Analysis && has_more;
                 let awaits_comparison = is_checked && stage != Stage::Comparison && self.plan.reference.is_some();
@@ -232,6 +244,7 @@ impl Worker {
                     revision,
                     analysis: Ok(analysis),
                     diagnostics,
+                    carried,
                     report,
                     annotated,
                     awaits_probe,
@@ -244,7 +257,8 @@ impl Worker {
                 Outcome {
                     revision,
                     analysis: Err(message),
-                    diagnostics: Vec::new(),
+                    diagnostics: Vec::new().into(),
+                    carried: None,
                     report,
                     annotated: None,
                     awaits_probe: false,
@@ -252,6 +266,12 @@ impl Worker {
                 }
             }
         })
+    }
+
+    fn carry_over(&self, analysis: &Analysis, revision: &Revision) -> Option<Vec<Diagnostic>> {
+        let last = self.file.outcome().filter(|_| !self.is_replanned)?;
+        let shown = last.carried.as_ref().or(last.diagnostics.get())?;
+        analysis.carry_over(last.analysis.as_ref().ok()?, shown, &revision.moves_since(&last.revision)?)
     }
 
     fn publish(&mut self, outcome: Outcome, is_news: bool) {

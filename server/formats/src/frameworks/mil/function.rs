@@ -10,11 +10,11 @@ use tensorlint_graph::{DType, Dialect, Literal, Name, Tensor, Type, limits};
 
 use super::declarations::{Declaration, declarations, name_length};
 use super::{Line, head};
-use crate::Source;
 use crate::external::External;
 use crate::frameworks::bindings::Bindings;
 use crate::frameworks::builder::{Builder, Operand, Printed, Spanned, Statement};
 use crate::frameworks::expression::{Expression, Form, Parsed, StatementParser, Unread};
+use crate::frameworks::spans::SpannedModel;
 
 /// How many operations are parsed at once, on all cores, before they are lowered.
 const BATCH: usize = 4096;
@@ -30,7 +30,7 @@ struct Function<'t> {
 }
 
 /// Reads the function that is written in `lines`, of which there is at least one.
-pub(super) fn read<'t>(text: &'t str, lines: &[Line<'t>], folder: Option<&'t Path>) -> Arc<dyn Source> {
+pub(super) fn read<'t>(text: &'t str, lines: &[Line<'t>], folder: Option<&'t Path>) -> SpannedModel {
     let builder = Builder::new(Dialect::CoreMl, text);
     let mut function = Function { text, folder, builder, bindings: Bindings::default(), blocks: Vec::new() };
     let (first, last) = (&lines[0], &lines[lines.len() - 1]);

@@ -9,7 +9,8 @@ mod function;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::{Context, Source};
+use crate::Context;
+use crate::source::Graphs;
 
 /// A line without the space around it.
 #[derive(Clone)]
@@ -42,13 +43,11 @@ pub(crate) fn recognises(text: &str) -> bool {
     head(first.text).is_some_and(|(_, tag)| tag.is_some_and(|tag| tag.starts_with("CoreML")) || is_typed())
 }
 
-pub(crate) fn read(text: &str, context: &Context) -> Vec<Arc<dyn Source>> {
+pub(crate) fn read(text: &str, context: &Context) -> Arc<dyn Graphs> {
     let lines: Vec<_> = lines(text).collect();
     let starts_function = |before: &Line<'_>, line: &Line<'_>| {
         head(line.text).is_some_and(|(_, tag)| tag.is_some() || before.text == "}")
     };
-    lines
-        .chunk_by(|before, line| !starts_function(before, line))
-        .map(|lines| function::read(text, lines, context.folder()))
-        .collect()
+    let functions = lines.chunk_by(|before, line| !starts_function(before, line));
+    Arc::new(functions.map(|lines| function::read(text, lines, context.folder())).collect::<Vec<_>>())
 }

@@ -15,6 +15,7 @@ use super::network::Layer;
 use super::xml::Element;
 use crate::frameworks::builder::{Builder, Written};
 
+pub(super) const BODIES: [&str; 3] = ["body", "then_body", "else_body"];
 /// Each subgraph takes three levels of elements.
 const DEEPEST: usize = 3 * limits::NESTING + 2;
 
@@ -28,7 +29,7 @@ impl Reader<'_> {
     /// The attributes that stand for a layer's subgraphs.
     pub(super) fn bodies(&self, builder: &mut Builder<'_>, layer: &Layer<'_>) -> Vec<Written> {
         let mut attributes = Vec::new();
-        for body in ["body", "then_body", "else_body"].into_iter().filter_map(|name| layer.element.child(name)) {
+        for body in BODIES.into_iter().filter_map(|name| layer.element.child(name)) {
             if body.depth() > DEEPEST {
                 builder
                     .syntax_error(body.tag(), format!("subgraphs nest more than {} deep, the limit", limits::NESTING));

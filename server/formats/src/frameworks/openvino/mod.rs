@@ -3,6 +3,7 @@
 //! A value is an output port, and is called `LAYER:PORT`. The type on every port, input ports included, is a claim.
 
 mod bodies;
+mod edited;
 mod network;
 mod ports;
 mod xml;
@@ -12,12 +13,14 @@ use std::sync::Arc;
 use tensorlint_graph::code;
 use tensorlint_graph::{Attribute, Dialect, Literal, Name, Part, Tensor, Unavailable};
 
+use self::edited::{LayerLayout, NetworkFile};
 use self::network::{Layer, Network};
 use self::xml::{Element, Xml};
 use super::builder::{Builder, Printed, Spanned, Statement, Written};
 use super::untyped::attribute_value;
+use crate::Context;
 use crate::external::External;
-use crate::{Context, Source};
+use crate::source::Graphs;
 
 /// The first IR version whose layers are the ops of an opset.
 const OLDEST_VERSION: i64 = 10;
@@ -29,14 +32,16 @@ pub(crate) fn recognises(head: &str) -> bool {
     is_net && head.trim_start_matches('\u{feff}').trim_start().starts_with('<') && head.contains("<layers")
 }
 
-pub(crate) fn read(text: &str, context: &Context) -> Vec<Arc<dyn Source>> {
+pub(crate) fn read(text: &str, context: &Context) -> Arc<dyn Graphs> {
     let mut builder = Builder::new(Dialect::OpenVino, text);
     let xml = Xml::parse(text);
     match xml.as_ref().map(Xml::root) {
         Ok(net) => match net.number("version") {
             Some(version @ OLDEST_VERSION..) => {
                 // Version 10 often has the precision that a layer's weights are stored in.
-                Reader { text, context, claims_dtypes: version > OLDEST_VERSION }.graph(&mut builder, net);
+                let reader = Reader { text, context, claims_dtypes: version > OLDEST_VERSION };
+                let layers = reader.graph(&mut builder, net).layouts;
+                return Arc::new(NetworkFile::new(builder.finish(), &reader, layers));
             }
             Some(version) => {
                 let message = format!("this is version {version} of OpenVINO's IR; only 10 and later can be read");
@@ -46,7 +51,7 @@ pub(crate) fn read(text: &str, context: &Context) -> Vec<Arc<dyn Source>> {
         },
         Err(fault) => builder.syntax_error(fault.range.clone(), &fault.value),
     }
-    vec![builder.finish()]
+    Arc::new(vec![builder.finish()])
 }
 
 struct Reader<'a> {
@@ -55,43 +60,61 @@ struct Reader<'a> {
     claims_dtypes: bool,
 }
 
-/// The ids of the layers that are a graph's inputs and outputs, in their order.
+/// What is known of a graph beyond its items.
 #[derive(Default)]
 struct Interface {
+    /// The ids of the layers that are its inputs and outputs, in their order.
     inputs: Vec<i64>,
     outputs: Vec<i64>,
+    /// One for each layer, if they all join up.
+    layouts: Vec<LayerLayout>,
 }
 
 impl Reader<'_> {
     fn graph(&self, builder: &mut Builder<'_>, graph: Element<'_>) -> Interface {
         let (network, mut interface) = (Network::of(builder, graph), Interface::default());
+        let joins_up = !builder.has_faults();
         for layer in &network.layers {
-            match (layer.kind(), &layer.results[..], &layer.operands[..]) {
-                ("Parameter", [result], []) => {
-                    let printed = self.stated_type(builder, layer);
-                    builder.input(result.name.clone(), printed);
-                    interface.inputs.push(layer.id);
-                }
-                ("Const", [result], []) => self.constant(builder, layer, result.name.clone()),
-                ("Result", _, [operand]) => {
-                    let id = builder.output(operand.name.clone());
-                    operand.edge.iter().for_each(|edge| builder.mention(id.at(Part::Name), edge.clone()));
-                    interface.outputs.push(layer.id);
-                }
-                _ => {}
-            }
-            for end in layer.operands.iter().chain(&layer.results).filter(|end| !end.name.value.is_empty()) {
-                let printed = ports::printed(builder, self.text, end.port, self.claims_dtypes);
-                builder.claim(Spanned::new(end.name.value, 0..0), printed);
-            }
+            let mut layout = LayerLayout::of(layer);
+            layout.declared = edited::track(builder, |builder| self.declare(builder, layer, &mut interface));
+            interface.layouts.push(layout);
         }
-        for layer in network.in_dependency_order() {
-            match (layer.kind(), layer.results.len(), layer.operands.len()) {
-                ("Parameter" | "Const", 1, 0) | ("Result", _, 1) => {}
-                _ => self.node(builder, layer),
-            }
+        for position in network.dependency_order() {
+            let layer = &network.layers[position];
+            interface.layouts[position].computed = edited::track(builder, |builder| self.compute(builder, layer));
         }
+        interface.layouts.retain(|_| joins_up);
         interface
+    }
+
+    /// The input, constant or output that a layer is, and the types on its ports.
+    fn declare(&self, builder: &mut Builder<'_>, layer: &Layer<'_>, interface: &mut Interface) {
+        match (layer.kind(), &layer.results[..], &layer.operands[..]) {
+            ("Parameter", [result], []) => {
+                let printed = self.stated_type(builder, layer);
+                builder.input(result.name.clone(), printed);
+                interface.inputs.push(layer.id);
+            }
+            ("Const", [result], []) => self.constant(builder, layer, result.name.clone()),
+            ("Result", _, [operand]) => {
+                let id = builder.output(operand.name.clone());
+                operand.edge.iter().for_each(|edge| builder.mention(id.at(Part::Name), edge.clone()));
+                interface.outputs.push(layer.id);
+            }
+            _ => {}
+        }
+        for end in layer.operands.iter().chain(&layer.results).filter(|end| !end.name.value.is_empty()) {
+            let printed = ports::printed(builder, self.text, end.port, self.claims_dtypes);
+            builder.claim(Spanned::new(end.name.value, 0..0), printed);
+        }
+    }
+
+    /// The node of a layer that is no input, constant or output.
+    fn compute(&self, builder: &mut Builder<'_>, layer: &Layer<'_>) {
+        match (layer.kind(), layer.results.len(), layer.operands.len()) {
+            ("Parameter" | "Const", 1, 0) | ("Result", _, 1) => {}
+            _ => self.node(builder, layer),
+        }
     }
 
     /// The type in the `data` of a Parameter or a Const.

@@ -37,7 +37,7 @@ impl<'a> Layer<'a> {
         self.element.value("type").unwrap_or_default()
     }
 
-    fn new(id: i64, element: Element<'a>, taken: &mut FxHashSet<Name>) -> Layer<'a> {
+    pub fn new(id: i64, element: Element<'a>, taken: &mut FxHashSet<Name>) -> Layer<'a> {
         let label = element.attribute("name");
         let stem: String = label.as_ref().map_or("", |name| name.value).chars().take(LONGEST_NAME).collect();
         let result = |(index, port): (usize, Element<'a>)| {
@@ -134,13 +134,13 @@ impl<'a> Network<'a> {
         Ok(())
     }
 
-    /// Each layer after those that it reads, and otherwise in the order of the file. A cycle is cut anywhere.
-    pub fn in_dependency_order(&self) -> Vec<&Layer<'a>> {
+    /// The position of each layer, after those that it reads, and otherwise in the order of the file. A cycle is cut anywhere.
+    pub fn dependency_order(&self) -> Vec<usize> {
         let (mut sorted, mut seen) = (Vec::new(), vec![false; self.layers.len()]);
         let mut waiting: Vec<_> = (0..self.layers.len()).rev().map(|position| (position, false)).collect();
         while let Some((position, is_ready)) = waiting.pop() {
             if is_ready {
-                sorted.push(&self.layers[position]);
+                sorted.push(position);
             } else if !std::mem::replace(&mut seen[position], true) {
                 waiting.push((position, true));
                 waiting.extend(self.layers[position].sources.iter().rev().map(|&source| (source, false)));

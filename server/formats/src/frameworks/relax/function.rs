@@ -1,7 +1,5 @@
 //! The statements of one function.
 
-use std::sync::Arc;
-
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use tensorlint_graph::code;
@@ -9,11 +7,11 @@ use tensorlint_graph::{Dialect, Name, Type};
 
 use super::Globals;
 use super::calls::{Signatures, is_branch};
-use crate::Source;
 use crate::frameworks::bindings::Bindings;
 use crate::frameworks::builder::{Builder, Spanned, Statement};
 use crate::frameworks::expression::{Argument, Expression, Form, Parsed, StatementParser, Unread};
 use crate::frameworks::python_lines::Line;
+use crate::frameworks::spans::SpannedModel;
 
 /// How many statements are parsed at once, on all cores, before they are lowered.
 const BATCH: usize = 4096;
@@ -43,7 +41,7 @@ pub(super) fn read<'t>(
     lines: &[Line<'t>],
     globals: &Globals<'t>,
     signatures: &Signatures<'t>,
-) -> Arc<dyn Source> {
+) -> SpannedModel {
     let last = lines.last().unwrap_or(decorator);
     let mut function = Function {
         text,

@@ -13,7 +13,8 @@ use tensorlint_dims::Dim;
 use self::calls::Signatures;
 use super::expression::{Parsed, StatementParser};
 use super::python_lines::{Line, logical_lines};
-use crate::{Context, Source};
+use crate::Context;
+use crate::source::Graphs;
 
 /// What each name that is assigned outside the functions means as a size.
 type Globals<'t> = FxHashMap<&'t str, Dim>;
@@ -35,7 +36,7 @@ pub(crate) fn recognises(head: &str) -> bool {
     })
 }
 
-pub(crate) fn read(text: &str, _: &Context) -> Vec<Arc<dyn Source>> {
+pub(crate) fn read(text: &str, _: &Context) -> Arc<dyn Graphs> {
     let lines: Vec<_> = logical_lines(text).collect();
     let signatures = signatures(text, &lines);
     let (mut globals, mut sources, mut rest) = (Globals::default(), Vec::new(), &lines[..]);
@@ -52,7 +53,7 @@ pub(crate) fn read(text: &str, _: &Context) -> Vec<Arc<dyn Source>> {
             globals.insert(name.value, if value.starts_with("TypeVar(") { Dim::named(name.value) } else { number() });
         }
     }
-    sources
+    Arc::new(sources)
 }
 
 fn signatures<'t>(text: &'t str, lines: &[Line<'t>]) -> Signatures<'t> {

@@ -8,7 +8,7 @@ use crate::frameworks::excerpt::Excerpt;
 /// `text` without its colour codes.
 fn without_colours(text: &str) -> Excerpt {
     let (mut plain, mut kept_from) = (Excerpt::default(), 0);
-    for (start, _) in text.match_indices("\u{1b}[") {
+    for start in memchr::memmem::find_iter(text.as_bytes(), "\u{1b}[") {
         let rest = text[start + 2..].trim_start_matches(|it: char| it.is_ascii_digit() || it == ';');
         if rest.starts_with(['m', 'K']) {
             plain.push(&text[kept_from..start], kept_from..start);
@@ -34,11 +34,12 @@ fn without_prefix(line: &str) -> &str {
 
 /// What each line says, with where that is and with its line break.
 fn messages(text: &str) -> impl Iterator<Item = (&str, Range<usize>)> {
-    let mut end = 0;
-    text.split_inclusive(['\n', '\r']).map(move |line| {
-        end += line.len();
+    let after_breaks = memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()).map(|at| at + 1);
+    let mut start = 0;
+    after_breaks.chain([text.len()]).filter_map(move |end| {
+        let line = &text[std::mem::replace(&mut start, end)..end];
         let message = without_prefix(line);
-        (message, end - message.len()..end)
+        (!line.is_empty()).then_some((message, end - message.len()..end))
     })
 }
 

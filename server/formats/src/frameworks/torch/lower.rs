@@ -4,7 +4,6 @@
 //! of a list of tensors become operands too, so that messages and trails can name them.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tensorlint_graph::{Attribute, DType, Data, Name, Node, Tensor, Type, code};
@@ -15,8 +14,8 @@ use super::archive::Weights;
 use super::graph_form::PLACEHOLDER;
 use super::storage::{Storage, Taking};
 use super::types::{Ranges, is_number};
-use crate::Source;
 use crate::frameworks::excerpt::Excerpt;
+use crate::frameworks::spans::SpannedModel;
 
 #[rustfmt::skip]
 const OPERATORS: &[(&str, &str)] = &[
@@ -25,14 +24,12 @@ const OPERATORS: &[(&str, &str)] = &[
 ];
 
 pub(super) struct Lowering<'t> {
-    builder: Builder<'t>,
+    pub builder: Builder<'t>,
     text: &'t str,
     ranges: &'t Ranges<'t>,
     /// Its nodes are taken to have their printed types.
     is_unchecked: bool,
-    /// The values that are Python numbers.
-    numbers: FxHashSet<Name>,
-    storage: Storage,
+    pub storage: Storage,
     pub weights: Weights,
     /// Dynamo prints the user's own Python, of which only plain assignments are read.
     pub is_from_dynamo: bool,
@@ -45,13 +42,12 @@ pub(super) struct Lowering<'t> {
 
 impl<'t> Lowering<'t> {
     pub fn new(builder: Builder<'t>, text: &'t str, ranges: &'t Ranges<'t>, is_unchecked: bool) -> Lowering<'t> {
-        let (numbers, storage, has_returned, has_error, is_from_dynamo, untyped, has_types) = Default::default();
+        let (storage, has_returned, has_error, is_from_dynamo, untyped, has_types) = Default::default();
         Lowering {
             builder,
             text,
             ranges,
             is_unchecked,
-            numbers,
             storage,
             weights: Weights::default(),
             is_from_dynamo,
@@ -62,7 +58,21 @@ impl<'t> Lowering<'t> {
         }
     }
 
-    pub fn finish(mut self, last: Range<usize>, excerpt: &Excerpt) -> Arc<dyn Source> {
+    /// Whether it is past the typed parameters and before the `return`, where a statement depends only on the storage.
+    pub fn is_in_body(&self) -> bool {
+        self.has_types && self.untyped.is_empty() && !self.has_returned
+    }
+
+    /// Starts there.
+    pub fn skip_to_body(&mut self) {
+        self.has_types = true;
+    }
+
+    pub fn has_returned(&self) -> bool {
+        self.has_returned
+    }
+
+    pub fn finish(mut self, last: Range<usize>, excerpt: &Excerpt) -> SpannedModel {
         self.declare_untyped();
         if !self.has_types && !self.has_error {
             let message = "this form of a program prints no types, so sizes go unchecked unless --input gives them; \
@@ -167,7 +177,7 @@ impl<'t> Lowering<'t> {
         let written = self.text.get(range.clone()).filter(|written| !written.is_empty())?;
         self.has_types = true;
         if is_number(written) {
-            self.numbers.insert(name);
+            self.storage.note_number(name);
         }
         self.ranges.printed(self.text, range.clone()).map_err(|message| self.error(range, message)).ok()
     }
@@ -247,11 +257,11 @@ impl<'t> Lowering<'t> {
         }
         let (op, arguments) = self.operation(value);
         let operands = self.operands(&arguments);
-        let is_number = |operand: &Operand| self.numbers.contains(&operand.value.value);
+        let is_number = |operand: &Operand| self.storage.is_number(operand.value.value);
         let numbers: Vec<_> = (0..).zip(&operands).filter(|(_, it)| is_number(it)).map(|(at, _)| at).collect();
         let is_python = !op.value.starts_with("aten.") && op.value != "getitem";
         if op.value.starts_with("aten.sym_") || (is_python && !numbers.is_empty() && numbers.len() == operands.len()) {
-            self.numbers.insert(result.value);
+            self.storage.note_number(result.value);
         }
         let first = arguments.first().filter(|first| first.keyword.is_none() && is_variable(&first.value));
         let first = first.map(|first| self.name(&first.value).value);
@@ -349,7 +359,7 @@ impl<'t> Lowering<'t> {
     }
 
     fn are_tensors(&self, members: &[Expression<'_>]) -> bool {
-        let is_tensor = |it: &Expression<'_>| is_variable(it) && !self.numbers.contains(&self.name(it).value);
+        let is_tensor = |it: &Expression<'_>| is_variable(it) && !self.storage.is_number(self.name(it).value);
         members.iter().any(is_tensor) && members.iter().all(|it| is_tensor(it) || matches!(it.form, Form::None))
     }
 
@@ -357,7 +367,7 @@ impl<'t> Lowering<'t> {
         let range = value.range.clone();
         if let Some(number) = number(value) {
             let name = self.builder.literal(range, number);
-            self.numbers.insert(name.value);
+            self.storage.note_number(name.value);
             return name;
         }
         match &value.form {

@@ -1,8 +1,9 @@
-//! Which values share their elements. An in-place op changes them all, though it gives a new name to only one.
+//! What one statement knows of the values of earlier ones: which are Python numbers, and which share their elements.
+//! An in-place op changes all that share, though it gives a new name to only one.
 //!
 //! A write to a slice, as in `x[:, 0] = y`, is followed back to `x`. Any other value that shares is unknown after it.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tensorlint_graph::Name;
 
 use crate::frameworks::builder::{Operand, Spanned};
@@ -18,6 +19,9 @@ const MOST_WHOLES: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Storage {
+    /// All that it has learnt, in order. The state after any statement can be had from a part of it.
+    pub lessons: Vec<Lesson>,
+    numbers: FxHashSet<Name>,
     /// For each value that shares: the value that first held its elements, and how many writes it has seen.
     seen: FxHashMap<Name, (Name, usize)>,
     writes: FxHashMap<Name, usize>,
@@ -27,8 +31,24 @@ pub(super) struct Storage {
     rewritten: FxHashMap<Name, Name>,
 }
 
+/// An entry for one of the tables of a [`Storage`].
+#[derive(Clone, PartialEq)]
+pub(super) enum Lesson {
+    Number(Name),
+    Seen(Name, (Name, usize)),
+    Writes(Name, usize),
+    Part(Name, Taking),
+    Rewritten(Name, Name),
+}
+
+impl Lesson {
+    pub fn is_of_a_write(&self) -> bool {
+        matches!(self, Lesson::Writes(..))
+    }
+}
+
 /// A call of `slice` or `select`.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(super) struct Taking {
     pub whole: Name,
     /// The op that puts such a part back. It takes the whole, the part, and then `arguments`.
@@ -37,6 +57,30 @@ pub(super) struct Taking {
 }
 
 impl Storage {
+    pub fn learn(&mut self, lesson: Lesson) {
+        match lesson.clone() {
+            Lesson::Number(value) => _ = self.numbers.insert(value),
+            Lesson::Seen(value, seen) => _ = self.seen.insert(value, seen),
+            Lesson::Writes(owner, writes) => _ = self.writes.insert(owner, writes),
+            Lesson::Part(value, taking) => _ = self.parts.insert(value, taking),
+            Lesson::Rewritten(value, present) => _ = self.rewritten.insert(value, present),
+        }
+        self.lessons.push(lesson);
+    }
+
+    /// Notes that `value` is a Python number. No other statement can name one that is written where it is used.
+    pub fn note_number(&mut self, value: Name) {
+        if value.is_inline() {
+            self.numbers.insert(value);
+        } else {
+            self.learn(Lesson::Number(value));
+        }
+    }
+
+    pub fn is_number(&self, value: Name) -> bool {
+        self.numbers.contains(&value)
+    }
+
     fn of(&self, value: Name) -> (Name, usize) {
         self.seen.get(&value).copied().unwrap_or((value, 0))
     }
@@ -48,9 +92,11 @@ impl Storage {
         let is_write = is_in_place && name != "detach_";
         if is_in_place || VIEWS.split(' ').any(|view| view == name) {
             let (owner, _) = self.of(first);
-            let writes = self.writes.entry(owner).or_default();
-            *writes += usize::from(is_write);
-            self.seen.insert(result, (owner, *writes));
+            let writes = self.writes.get(&owner).copied().unwrap_or(0) + usize::from(is_write);
+            if is_write {
+                self.learn(Lesson::Writes(owner, writes));
+            }
+            self.learn(Lesson::Seen(result, (owner, writes)));
         }
         let inverse = match name {
             "slice" => Some("aten.slice_scatter.default"),
@@ -59,7 +105,8 @@ impl Storage {
         };
         if let Some(inverse) = inverse {
             let unplaced = |it: &Operand| Operand { keyword: it.keyword, value: Spanned::new(it.value.value, 0..0) };
-            self.parts.insert(result, Taking { whole: first, inverse, arguments: rest.iter().map(unplaced).collect() });
+            let arguments = rest.iter().map(unplaced).collect();
+            self.learn(Lesson::Part(result, Taking { whole: first, inverse, arguments }));
         }
         // These change a shape, and no element.
         is_write && !matches!(name, "squeeze_" | "unsqueeze_" | "transpose_" | "t_" | "as_strided_" | "resize_")
@@ -86,7 +133,7 @@ impl Storage {
     /// Notes that `present` holds the elements of `value` after the last write.
     pub fn rewrite(&mut self, value: Name, present: Name) {
         let (owner, _) = self.of(value);
-        self.seen.insert(value, (owner, self.writes.get(&owner).copied().unwrap_or(0)));
-        self.rewritten.insert(value, present);
+        self.learn(Lesson::Seen(value, (owner, self.writes.get(&owner).copied().unwrap_or(0))));
+        self.learn(Lesson::Rewritten(value, present));
     }
 }

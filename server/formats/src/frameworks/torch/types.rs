@@ -9,7 +9,7 @@ use tensorlint_graph::{Dialect, Type};
 use super::super::builder::Printed;
 
 /// The sizes that each symbol may take. PyTorch simplifies the printed dims for those.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub(super) struct Ranges<'t>(FxHashMap<&'t str, Bounds>);
 
 impl<'t> Ranges<'t> {

@@ -10,7 +10,7 @@ use super::layout::Entry;
 use crate::onnx_text::lexer::{Kind, unquote};
 use crate::onnx_text::locate::{Opened, Spot};
 use crate::onnx_text::syntax::{Field, Rule, Syntax};
-use crate::onnx_text::units::Item;
+use crate::onnx_text::units::{Found, Item};
 use crate::print;
 
 #[derive(Default)]
@@ -135,11 +135,20 @@ impl Speller<'_> {
         };
         let (hole, whole) = (opened.hole(list)?, opened.range(list));
         let start = opened.spot.start + hole.offset;
-        let entries = hole.run.after(0).map(|found| Entry {
+        let entry = |found: Found<'_>| Entry {
             range: Spot { unit: found.unit, start: start + found.offset, scope: hole.run.scope }.range(),
             is_removed: changes.removed.contains(&found.unit.id),
-        });
-        let entries: Vec<_> = entries.collect();
+        };
+        // What is removed from before the last entry goes without regard to the others, which may be very many.
+        let last = hole.run.after(hole.run.totals().len.saturating_sub(1)).next().map(entry);
+        let entries: Vec<_> = match last.filter(|last| !last.is_removed) {
+            Some(last) => {
+                let removed =
+                    changes.removed.iter().filter_map(|&id| hole.run.holder_of(id).filter(|it| it.unit.id == id));
+                removed.map(entry).chain([last]).collect()
+            }
+            None => hole.run.after(0).map(entry).collect(),
+        };
         let is_emptied = role == Role::Local && added.is_empty() && entries.iter().all(|entry| entry.is_removed);
         if is_emptied && self.text.tokens_in(whole.clone()).iter().all(|token| token.kind != crate::TokenKind::Comment)
         {

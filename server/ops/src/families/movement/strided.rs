@@ -2,6 +2,7 @@
 
 use tensorlint_graph::{Data, Tensor, with_data};
 
+use crate::numeric::walk;
 pub(super) use crate::numeric::walk::strides;
 
 /// The number of elements in part of a shape. It saturates, which only an empty tensor can bring about.
@@ -68,9 +69,10 @@ pub(super) fn blocks(input: &Tensor, shape: &[usize], length: usize, starts: imp
 /// `input`, seen as a tensor of `view`, with its axes in the order `perm`, as a tensor of `shape`.
 pub(super) fn permuted(input: &Tensor, view: &[usize], perm: &[usize], shape: &[usize]) -> Tensor {
     let strides = strides(view);
-    // Trailing axes that stay in place are copied as one block.
-    let moved = perm.iter().enumerate().rposition(|(place, axis)| place != *axis).map_or(0, |last| last + 1);
-    let outer: Vec<usize> = perm[..moved].iter().map(|&axis| if input.is_empty() { 0 } else { view[axis] }).collect();
-    let starts = positions(&outer, |place, index| index * strides[perm[place]]);
-    blocks(input, shape, count(&view[moved..]), starts.into_iter())
+    let (sizes, strides): (Vec<_>, Vec<_>) = perm.iter().map(|&axis| (view[axis], strides[axis])).unzip();
+    Tensor::new(
+        input.dtype(),
+        shape,
+        with_data!(input.data(), |items, wrap| wrap(walk::strided(items, &sizes, &strides))),
+    )
 }

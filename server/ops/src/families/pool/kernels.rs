@@ -1,9 +1,11 @@
 //! The values of pools.
 
-use tensorlint_graph::{DType, Scalar, Tensor};
+use tensorlint_graph::{DType, Data, Scalar, Tensor, parallel};
 
 use super::{PadCounting, PoolParams, Pooling, onnx_pooling};
-use crate::families::window::Grid;
+use crate::families::window::{Axis, Grid};
+use crate::numeric::shifted::Shifted;
+use crate::numeric::{fast, walk};
 use crate::{Computed, Run, code};
 
 pub(super) fn onnx_pool_kernel(run: &mut Run) -> Computed {
@@ -19,6 +21,9 @@ pub(crate) fn pool_kernel(run: &mut Run, params: &PoolParams) -> Computed {
         (axis.step.begin, axis.step.end) = params.sliding.pads(index, axis.input as i64, params.padded_span(index));
     }
     let count = run.allow(&shape)?;
+    if let Some(pooled) = plain_maxima(run, params, &grid, x, count) {
+        return Ok(vec![Tensor::from_f32(x.dtype(), &shape, pooled)]);
+    }
     let (values, plane, windows) = (x.to_f64(), grid.plane(), grid.windows());
     let mut pooled = vec![0.0; count];
     let mut indices = vec![0; if run.wants(1) { count } else { 0 }];
@@ -58,6 +63,29 @@ pub(crate) fn pool_kernel(run: &mut Run, params: &PoolParams) -> Computed {
     }
     let indices = run.wants(1).then(|| Tensor::from_i64(DType::Int64, &shape, indices));
     Ok([Tensor::from_f64(x.dtype(), &shape, pooled)].into_iter().chain(indices).collect())
+}
+
+/// The usual MaxPool, quickly: floats, no indices, and no window that holds only padding.
+fn plain_maxima(run: &Run, params: &PoolParams, grid: &Grid, x: &Tensor, count: usize) -> Option<Vec<f32>> {
+    let Data::F32(items) = x.data() else { return None };
+    let reaches_input = |axis: &Axis| (0..axis.output).all(|it| !axis.taps_within(it, 0..axis.input as i64).is_empty());
+    if params.pooling != Pooling::Max || run.wants(1) || count == 0 || !grid.0.iter().all(reaches_input) {
+        return None;
+    }
+    let (shifted, plane, windows) = (Shifted::of(grid)?, grid.plane(), grid.windows());
+    // A NaN counts only where there is nothing else, so it also serves as the padding.
+    let greater = |best: f32, next: f32, _| if next > best || best.is_nan() { next } else { best };
+    Some(parallel::filled(
+        count,
+        windows,
+        #[inline(always)]
+        |start, piece| {
+            let mut scratch = shifted.scratch(f32::NAN);
+            for (index, results) in (start / windows..).zip(piece.chunks_exact_mut(windows)) {
+                shifted.combine(&items[index * plane..][..plane], results, &mut scratch, f32::NAN, greater);
+            }
+        },
+    ))
 }
 
 /// The maximum of no elements, as runtimes give it.
@@ -109,7 +137,17 @@ fn transposed(grid: &Grid, position: usize) -> usize {
 
 pub(super) fn global_pool_kernel(run: &mut Run) -> Computed {
     let (x, shape, pooling) = (run.input(0)?, run.shape(0)?, onnx_pooling(run));
-    let (values, planes) = (x.to_f64(), run.allow(&shape)?);
+    let planes = run.allow(&shape)?;
+    if let (Data::F32(items), Pooling::Average(_)) = (x.data(), pooling) {
+        let means = walk::summarise_runs(
+            items,
+            planes,
+            #[inline(always)]
+            |plane| fast::sum(plane) / plane.len() as f64,
+        );
+        return Ok(vec![Tensor::from_f64(x.dtype(), &shape, means)]);
+    }
+    let values = x.to_f64();
     let size = values.len() / planes.max(1);
     let pooled = (0..planes).map(|plane| &values[plane * size..][..size]).map(|plane| match pooling {
         Pooling::Max => position_of_max(plane.iter().copied()).map_or(lowest(x.dtype()), |best| plane[best]),
