@@ -28,6 +28,11 @@ fn main() -> ExitCode {
 fn start_threads(includes_this_one: bool) {
     let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES);
-    // The pool can be set up only once, and nothing has touched it yet.
-    let _ = if includes_this_one { pool.use_current_thread() } else { pool }.build_global();
+    if includes_this_one {
+        // Parallel loops use the pool of the thread that they start on. Unlike the global one, it is not waited for.
+        std::mem::forget(pool.use_current_thread().build());
+    } else {
+        // The global pool can be set up only once, and nothing has touched it yet.
+        let _ = pool.build_global();
+    }
 }

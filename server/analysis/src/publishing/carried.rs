@@ -3,9 +3,7 @@
 //! Drawing them all up again would take a hundred times as long as the rest of the keystroke. So those of the last
 //! version are moved along with the text, and only the items that have been evaluated since are checked.
 
-use std::ops::Range;
-
-use super::{Diagnostic, Directives, Floods, Related, gather, publish, syntax};
+use super::{Diagnostic, Directives, Floods, gather, publish, syntax};
 use crate::analysis::Analysis;
 use crate::diagnostics::too_many_diagnostics;
 use crate::engine::HELD_FROM_NODES;
@@ -15,7 +13,8 @@ const MANY: usize = 20;
 
 impl Analysis {
     /// A stand-in for [`Analysis::diagnostics`], made from the `shown` ones of an `earlier` version whose items have the
-    /// same ids. `moved` says where an offset of that version is now. They are for showing, and offer no fixes.
+    /// same ids. `moved` says where an offset of that version is now. They offer no fixes, and the earlier ones
+    /// lose their trails, which would be most of the message to the editor.
     ///
     /// `None` if the exact ones cost little.
     pub fn carry_over(
@@ -29,15 +28,11 @@ impl Analysis {
         if now.graph().nodes.len() < HELD_FROM_NODES {
             return None;
         }
-        let follow = |range: &Range<usize>| moved(range.start)..moved(range.end);
-        let carry = |diagnostic: &Diagnostic| {
-            let related = diagnostic.related.iter().map(|it| Related { range: follow(&it.range), ..it.clone() });
-            Diagnostic {
-                range: follow(&diagnostic.range),
-                related: related.collect(),
-                fixes: Vec::new(),
-                ..diagnostic.clone()
-            }
+        let carry = |diagnostic: &Diagnostic| Diagnostic {
+            range: moved(diagnostic.range.start)..moved(diagnostic.range.end),
+            related: Vec::new(),
+            fixes: Vec::new(),
+            ..diagnostic.clone()
         };
         let stands = |diagnostic: &&Diagnostic| match diagnostic.item.map(|id| before.item(id)) {
             Some(Some(old)) => now.item(old.id()).is_some_and(|item| item.is_unchanged(&old)),

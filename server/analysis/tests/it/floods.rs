@@ -1,9 +1,9 @@
 //! Many faults at once, and what the user turns off.
 
-use tensorlint_analysis::Analysis;
+use tensorlint_analysis::{Analysis, Control, Options};
 use tensorlint_formats::Severity;
 
-use crate::support::{analyse, codes};
+use crate::support::{analyse, analyse_as, codes};
 
 fn model(lines: impl Iterator<Item = String>) -> Analysis {
     let body: String = lines.map(|line| format!("  {line}\n")).collect();
@@ -34,6 +34,54 @@ fn thousands_of_unknown_ops_do_not_hide_an_error() {
 fn fixing_goes_on_past_the_cap() {
     let (fixed, titles) = model(chain(450, |_| "LeakyRelu <alpha = 1>".into())).fix_all(false);
     assert_eq!((titles.len(), fixed.diagnostics()), (450, Vec::new()));
+}
+
+#[test]
+fn thousands_of_dead_nodes_and_unused_initializers_all_go() {
+    let weights: Vec<_> = (0..2_500).map(|at| format!("  float[2] w{at} = {{{at}, 1}}")).collect();
+    let nodes: String = (0..2_500).map(|at| format!("  dead{at} = Neg (x)\n")).collect();
+    let graph = |weights: &str, nodes: &str| {
+        format!(
+            "<ir_version: 10, opset_import: [\"\" : 21]>\ng (float[N] x) => (float[N] y) {weights}{{\n{nodes}  y = Abs (x)\n}}\n"
+        )
+    };
+    let (fixed, titles) = analyse(&graph(&format!("<\n{}\n> ", weights.join(",\n")), &nodes), "").fix_all(true);
+    assert_eq!((titles.len(), fixed.document().text().to_string()), (5_000, graph("", "")));
+}
+
+#[test]
+fn each_graph_of_a_python_file_gets_its_own_fix() {
+    let file = |alpha: &str| {
+        let test = |at| {
+            format!(
+                "m{at} = parse_graph('g (float[N] x) => (float[N] y) {{' ' y = LeakyRelu <alpha = {alpha}> (x) }}')\n"
+            )
+        };
+        format!("from onnx.parser import parse_graph\n{}", (0..30).map(test).collect::<String>())
+    };
+    let analysis = analyse_as("graphs.py".as_ref(), &file("1"), "");
+    let (found, mut document) = (analysis.diagnostics(), analysis.document().clone());
+    document.apply(&found.iter().flat_map(|it| analysis.fixes(it).remove(0).edits).collect::<Vec<_>>());
+    assert_eq!(document.text().to_string(), file("1.0"));
+    assert_eq!(analysis.fix_all(false).0.document().text().to_string(), file("1.0"));
+}
+
+#[test]
+fn an_edit_of_one_function_among_many_evaluates_only_that_and_its_callers() {
+    let function = |at| {
+        format!(
+            "<domain: \"local\", opset_import: [\"\" : 21, \"local\" : 1]>\nF{at} (x) => (y) {{ y = Softmax <axis = 0> (x) }}\n"
+        )
+    };
+    let text = model(chain(300, |at| format!("local.F{at}"))).document().text().to_string()
+        + &String::from_iter((0..300).map(function));
+    let mut analysis = analyse(&text, "");
+    let (mut document, at) = (analysis.document().clone(), text.find("F150 (x)").unwrap());
+    let axis = at + text[at..].find("0>").unwrap();
+    document.edit(axis..axis + 1, "7");
+    analysis.update(document, &Options::default(), &Control::default()).unwrap();
+    assert_eq!(codes(&analysis.diagnostics()), ["invalid-axis"]);
+    assert!(analysis.model(0).unwrap().1.visits() < 20);
 }
 
 #[test]

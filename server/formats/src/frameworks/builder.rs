@@ -241,7 +241,11 @@ impl<'t> Builder<'t> {
 
     fn decl(&mut self, name: Spanned<Name>, mut printed: Printed, data: Option<Arc<Literal>>) -> Decl {
         let (at, ty) = (&name.range, &printed.range);
-        let whole = if ty.is_empty() { at.clone() } else { at.start.min(ty.start)..at.end.max(ty.end) };
+        let whole = match (at.is_empty(), ty.is_empty()) {
+            (_, true) => at.clone(),
+            (true, false) => ty.clone(),
+            (false, false) => at.start.min(ty.start)..at.end.max(ty.end),
+        };
         let id = self.item(whole, !name.value.is_inline());
         if printed.ty.shape().is_some_and(|dims| dims.len() > limits::RANK) {
             let range = if ty.is_empty() { at.clone() } else { ty.clone() };

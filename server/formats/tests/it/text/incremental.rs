@@ -159,3 +159,25 @@ fn a_broken_unit_that_swallows_a_brace_reads_the_same_after_an_edit() {
     retyped.edit(start..start, &text[start..end]);
     assert_eq!(snapshot(&retyped), snapshot(&open(text)));
 }
+
+#[test]
+fn nodes_after_long_declarations_read_the_same_on_a_second_thread() {
+    let declarations: Vec<_> = (1..300).map(|at| format!("  float[N,4] v{at} # {}\n", "x".repeat(1000))).collect();
+    let head = format!("<ir_version: 10>\ng (float[N,4] v0) => (float[N,4] v300) <\n{}>", declarations.join(","));
+    let nodes = chain(300, "  ");
+    // The first brace to end a line is the graph's, a subgraph's, or in a comment.
+    for rest in [
+        format!(" {{\n{nodes}}}"),
+        format!(" {{ y = If (c) <then_branch = t () => () {{\n{nodes}}}> }}"),
+        format!("# {{\n{{{nodes}(}}"),
+    ] {
+        let (mut at_once, mut typed) = (open(&format!("{head}{rest}")), open(&head));
+        typed.edit(head.len()..head.len(), &rest);
+        assert_eq!(snapshot(&at_once), snapshot(&typed));
+        let at = head.len() + rest.find("v150)").unwrap();
+        for document in [&mut at_once, &mut typed] {
+            document.edit(at..at, "w) u = Neg (");
+        }
+        assert_eq!(snapshot(&at_once), snapshot(&typed));
+    }
+}

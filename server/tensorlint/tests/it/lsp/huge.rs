@@ -1,13 +1,13 @@
 //! A file too large to send whole.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::client::{Client, assert_has, list};
 use super::model;
 
 const NODES: usize = 12_000;
 
-fn huge(capabilities: serde_json::Value) -> Client {
+fn huge(capabilities: Value) -> Client {
     let nodes: String = (0..NODES).map(|at| format!("  [\"/m{}/n{at}\"] v{} = Neg(v{at})\n", at / 2, at + 1)).collect();
     let mut client =
         Client::able(capabilities).opened(&model(&format!("g (float[N] v0) => (float[?] v{NODES}) {{\n{nodes}}}")));
@@ -57,4 +57,55 @@ fn without_resolve_a_costly_action_is_a_command() {
     let request = client.expect("workspace/applyEdit");
     client.apply(&request["edit"]);
     assert_has(&client.text[..200], &["float[N] v7)"]);
+}
+
+/// A huge graph whose first hundred nodes have an error each.
+fn faulty() -> Client {
+    let node =
+        |at: usize| format!("  v{} = Softmax<axis = {}>(v{at})\n", at + 1, if at < 100 && at != 50 { 7 } else { 0 });
+    let nodes: String = (0..NODES).map(node).collect();
+    Client::with(&model(&format!("g (float[N] v0) => (float[?] v{NODES}) {{\n{nodes}}}")))
+}
+
+#[test]
+fn among_many_faults_each_keystroke_shows_what_a_fresh_analysis_does() {
+    let mut client = faulty();
+    assert_eq!(client.diagnostics().len(), 99);
+    let keystrokes = [
+        ("g (float[N]", "\n# A note.\ng (float[N]", 99),
+        ("0.5>(v50)", "5>(v50)", 100),
+        ("1>(v3)", "1.5>(v3)", 99),
+        ("  v11 =", "      v11 =", 99),
+    ];
+    for (old, new, count) in keystrokes {
+        client.replace(old, new);
+        let said =
+            |found: Vec<Value>| Vec::from_iter(found.iter().map(|it| format!("{} {}", it["range"], it["message"])));
+        let (shown, fresh) = (said(client.diagnostics()), said(Client::with(&client.text).diagnostics()));
+        assert_eq!((shown.len(), shown), (count, fresh), "{new}");
+    }
+}
+
+#[test]
+fn among_many_faults_a_new_one_has_its_fix_at_once() {
+    let mut client = faulty();
+    client.diagnostics();
+    client.replace("LeakyRelu<alpha = 0.5>(v50)", "LekyRelu<alpha = 0.5>(v50)");
+    assert!(client.faults().contains(&"unknown-op".into()));
+    client.act("Le|kyRelu", "Write `LeakyRelu`");
+    assert_has(&client.text, &["LeakyRelu<alpha = 0.5>(v50)"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_with_no_graph_has_no_thread_until_it_gets_one() {
+    let mut client = Client::able(json!({}));
+    for index in 0..200 {
+        client.open(&format!("untitled:module_{index}.py"), "python", "import onnx\n");
+        assert!(client.faults().is_empty());
+    }
+    let threads = std::fs::read_dir(format!("/proc/{}/task", client.child.id())).unwrap().count();
+    assert!(threads < 100, "{threads}");
+    client.replace("onnx\n", "onnx\nonnx.parser.parse_graph('g (float[2] x) => (float[3] y) { y = Neg(x) }')\n");
+    assert_eq!(client.faults(), ["declaration-mismatch"]);
 }

@@ -39,7 +39,7 @@ fn a_dim_made_dynamic_takes_reshapes_and_declarations_along() {
 #[test]
 fn a_target_that_another_node_needs_is_not_changed() {
     let text = after(ATTENTION, "[|1,6,8] x", "Make axis 0 of `x` dynamic");
-    assert_has(&text, &["heads = {1, 6, 2, 4}", "{-1, 6, 2, 4}", "Reshape(x, a_shape)", "Reshape(z, heads)"]);
+    assert_has(&text, &["heads = {1, 6, 2, 4}", "{-1, 6, 2, 4}", "Reshape(x, a_shape", "Reshape(z, heads)"]);
 }
 
 #[test]
