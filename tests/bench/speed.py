@@ -6,7 +6,9 @@ Every timed command also has its result checked, so a fast wrong answer cannot p
 import argparse
 import json
 import os
+import statistics
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -40,9 +42,15 @@ def check(path):
     assert json.loads(command("check", path, "--format", "json").stdout) == {"diagnostics": []}
 
 
+def after_a_pause(work):
+    time.sleep(3)
+    return median_seconds(work, 1)
+
+
 def cold_checks(runs):
     for label, path, peer in (("binary", "stack.onnx", peer_on_binary), ("text", "stack.onnxtxt", peer_on_text)):
         row(f"Default `check` on {label}", *side_by_side(partial(check, path), partial(peer, path), runs))
+        row("  its first run after a pause", statistics.median(after_a_pause(partial(check, path)) for _ in range(3)))
         figure("  its peak memory", seconds_and_mib("check", path)[1], "MiB")
 
 

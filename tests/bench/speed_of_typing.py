@@ -87,7 +87,7 @@ def among_faults(client, lines):
 
 def in_onnx(text, peer):
     lines, client = text.split("\n"), opened("stack.onnxtxt", text)
-    time.sleep(3)
+    time.sleep(5)
     figure("The server's memory, once its spot-checks are done", client.memory("VmRSS"), "MiB")
     keystrokes(client, lines, peer)
     requests(client, lines)

@@ -17,8 +17,16 @@ def median_seconds(work, runs):
 
 
 def side_by_side(ours, theirs, runs):
-    """The median time of each. They take turns, so that whatever else the machine does is shared between them."""
-    pairs = [(median_seconds(ours, 1), median_seconds(theirs, 1)) for _ in range(runs)]
+    """The median time of each. They take turns, so that whatever else the machine does is shared between them.
+
+    Each is timed on the second of two runs. A virtual machine takes back idle memory, and the first run pays for that.
+    """
+
+    def second_run(work):
+        work()
+        return median_seconds(work, 1)
+
+    pairs = [(second_run(ours), second_run(theirs)) for _ in range(runs)]
     return [statistics.median(times) for times in zip(*pairs, strict=True)]
 
 

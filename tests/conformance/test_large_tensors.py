@@ -32,8 +32,10 @@ CASES = {
     "mean": ("k = Constant <value_ints = [-1]> ()\ny = ReduceMean (a, k)", [TOKENS]),
     "half": ("h = Cast <to = 10> (a)\ny = Cast <to = 1> (h)", [TOKENS]),
     "integers": (
-        "p, s, z = DynamicQuantizeLinear (a)\nq, t, w = DynamicQuantizeLinear (b)\n"
-        "m = MatMulInteger (p, q, z, w)\ny = Cast <to = 1> (m)",
+        """p, s, z = DynamicQuantizeLinear (a)
+        q, t, w = DynamicQuantizeLinear (b)
+        m = MatMulInteger (p, q, z, w)
+        y = Cast <to = 1> (m)""",
         [(150, 700), (700, 300)],
     ),
 }

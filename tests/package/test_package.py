@@ -9,7 +9,6 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-
 import tensorlint
 
 ROOT = Path(__file__).resolve().parents[2]

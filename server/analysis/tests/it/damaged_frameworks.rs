@@ -147,13 +147,13 @@ fn typing_reads_only_what_it_changes_and_gives_what_a_fresh_read_does() {
         let mut document = Document::open(&text, &Context::of(&path));
         for _ in 0..rounds {
             let before = document.text().to_string();
-            let start = before.floor_char_boundary(random.usize(..before.len()));
+            let (start, letter) = before.char_indices().nth(random.usize(..before.chars().count())).unwrap();
             let line = before[start..].split_inclusive('\n').nth(1).unwrap_or_default();
             let (start, removed, typed) = match (random.u8(0..8), before[start..].find('\n')) {
                 (0, Some(rest)) => (start + rest + 1, line, ""),
                 (1, Some(rest)) => (start + rest + 1, "", line),
                 _ => {
-                    let end = before.ceil_char_boundary(start + random.usize(..2));
+                    let end = start + letter.len_utf8() * random.usize(..2);
                     (start, &before[start..end], *random.choice(&KEYS).unwrap())
                 }
             };

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use tensorlint_graph::Name;
 
-use super::builder::Spanned;
+use super::pieces::Spanned;
 
 /// For each written name, its latest value and how often it has been bound.
 #[derive(Default)]

@@ -6,7 +6,8 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Data, Name, Tensor, limits};
 use tree_sitter::{Node, ParseOptions, ParseState, Parser};
 
-use super::builder::{Builder, Spanned};
+use super::builder::Builder;
+use super::pieces::Spanned;
 
 /// Past this many bytes a statement is not searched for the likeliest repair, which can take very long.
 const LONGEST_RECOVERED: usize = 2048;

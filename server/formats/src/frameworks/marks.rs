@@ -86,8 +86,7 @@ impl Marks {
     /// Those that overlap or touch `range`.
     pub fn touching(&self, range: Range<usize>) -> impl Iterator<Item = Mark> {
         let touches = move |other: &Range<usize>| other.start <= range.end && range.start <= other.end;
-        let is_near = touches.clone();
-        let chunks = self.0.iter().filter(move |chunk| is_near(&chunk.covers));
+        let chunks = self.0.iter().filter(move |chunk| touches(&chunk.covers));
         chunks.flat_map(Chunk::iter).filter(move |mark| touches(&mark.range))
     }
 }

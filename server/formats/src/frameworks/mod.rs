@@ -12,6 +12,7 @@ mod marks;
 pub(crate) mod mil;
 pub(crate) mod mxnet;
 pub(crate) mod openvino;
+mod pieces;
 mod python_lines;
 pub(crate) mod relax;
 mod spans;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::frameworks::builder::Spanned;
+use crate::frameworks::pieces::Spanned;
 
 /// What only a statement starts with.
 const OPENERS: &[&str] = &["with ", "return ", "def ", "class ", "@R.", "R.output(", "R.func_attr("];

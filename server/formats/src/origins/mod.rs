@@ -200,7 +200,7 @@ impl<'a> Origins<'a> {
 }
 
 fn of_comment(line: &str) -> Option<Origin> {
-    let frame = traces::of_comment(&line[..line.floor_char_boundary(traces::LONGEST_LINE)])?;
+    let frame = traces::of_comment(&String::from_iter(line.chars().take(traces::LONGEST_LINE)))?;
     Some(Origin { frames: Arc::from([frame]), modules: Arc::default(), lineage: Lineage::Unknown })
 }
 

@@ -103,7 +103,12 @@ fn check_granularity(cx: &mut Cx) -> Inferred {
 }
 
 /// `combine` of each of `values`, which have the first operand's shape, and its entry of the scale or zero point.
-fn with_parameter(run: &Run, operand: usize, values: Vec<f64>, combine: impl Fn(f64, f64) -> f64 + Sync) -> Vec<f64> {
+fn with_parameter<T: Element>(
+    run: &Run,
+    operand: usize,
+    values: Vec<T>,
+    combine: impl Fn(T, f64) -> T + Sync,
+) -> Vec<T> {
     let (Some(x), Some(parameter)) = (run.optional(0), run.optional(operand)) else { return values };
     let entries = parameter.to_f64();
     if entries.len() == 1 || values.is_empty() {
@@ -175,10 +180,16 @@ fn quantize_kernel(run: &mut Run) -> Computed {
 }
 
 fn dequantize_kernel(run: &mut Run) -> Computed {
-    let x = run.input(0)?;
+    let (x, dtype) = (run.input(0)?, run.dtype(0)?);
+    // The usual case gives the same bits in float32, in half the room.
+    if x.dtype().integer_range().is_some() && x.dtype().bits() <= 16 && dtype == DType::Float {
+        let centred = with_parameter(run, 2, x.to_f32().into_owned(), |x, zero| x - zero as f32);
+        let values = with_parameter(run, 1, centred, |x, scale| x * scale as f32);
+        return Ok(vec![Tensor::from_f32(dtype, x.shape(), values)]);
+    }
     let centred = with_parameter(run, 2, x.to_f64().into_owned(), |x, zero| x - zero);
     let values = with_parameter(run, 1, centred, |x, scale| f64::from(x as f32) * scale);
-    Ok(vec![Tensor::from_f64(run.dtype(0)?, x.shape(), values)])
+    Ok(vec![Tensor::from_f64(dtype, x.shape(), values)])
 }
 
 fn dynamic(cx: &mut Cx) -> Inferred {

@@ -21,6 +21,7 @@ mod python;
 mod query;
 mod real_inputs;
 mod reference;
+mod revision;
 mod server;
 mod session;
 mod settings;

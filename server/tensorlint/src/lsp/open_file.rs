@@ -15,45 +15,8 @@ use tower_lsp::lsp_types::{self as lsp, DidChangeTextDocumentParams, TextDocumen
 use super::exports::Found;
 use super::position::{Encoding, Lines};
 use super::python::Annotated;
+use super::revision::Revision;
 use super::{lock, panics};
-
-/// How many changes a revision remembers.
-const MOST_CHANGES: usize = 32;
-
-/// One version of the text.
-#[derive(Clone)]
-pub(super) struct Revision {
-    /// The client's number for it.
-    pub(super) version: i32,
-    /// Counts edits. Unlike the client's number, it is sure to ascend.
-    pub(super) edits: u64,
-    /// Counts edits and changes of settings: whatever calls for another analysis.
-    pub(super) generation: u64,
-    /// The last edit after which the text was read afresh. Item ids mean nothing across it.
-    pub(super) read_afresh_at: u64,
-    /// Counts the times that a file of weights has changed. What was read of the old one must not be used again.
-    pub(super) weights_changes: u64,
-    pub(super) text: Rope,
-    /// The latest changes of the text: the count of `edits` that each is part of, what it replaced, and by how many bytes.
-    changes: Arc<[(u64, Range<usize>, usize)]>,
-    /// Whether the text looks like a PyTorch module, once that has been asked.
-    pub(super) may_be_exported: Arc<OnceLock<bool>>,
-    /// The text as read, or the message of a panic.
-    pub(super) document: Result<Document, String>,
-}
-
-impl Revision {
-    /// Where each offset of `earlier` is now. `None` if that is forgotten, or if items have other ids by now.
-    pub(super) fn moves_since(&self, earlier: &Revision) -> Option<impl Fn(usize) -> usize> {
-        let first = self.changes.partition_point(|(edits, ..)| *edits <= earlier.edits);
-        let are_all = first > 0 || self.changes.len() <= MOST_CHANGES;
-        let step = |offset: usize, (_, range, len): &(u64, Range<usize>, usize)| {
-            if offset >= range.end { offset - range.len() + len } else { offset.min(range.start) }
-        };
-        let is_an_edit = (self.read_afresh_at..self.edits).contains(&earlier.edits);
-        (are_all && is_an_edit).then_some(move |offset| self.changes[first..].iter().fold(offset, step))
-    }
-}
 
 /// What the worker has made of one revision.
 pub(super) struct Outcome {
@@ -84,7 +47,7 @@ pub(super) struct Attention {
 
 /// What ends a worker's wait.
 pub(super) enum Wake {
-    Revised(Revision),
+    Revised(Box<Revision>),
     Quiet,
     Closed,
 }
@@ -124,17 +87,7 @@ impl OpenFile {
         let document = panics::catch(|| Document::open(&item.text, &context));
         let text = document.as_ref().map_or_else(|_| Rope::from_str(&item.text), |document| document.text().clone());
         let weights = Mutex::new(document.as_ref().map(Watch::of_document).unwrap_or_default());
-        let revision = Revision {
-            version: item.version,
-            edits: 0,
-            generation: 0,
-            read_afresh_at: 0,
-            weights_changes: 0,
-            text,
-            changes: Arc::default(),
-            may_be_exported: Arc::default(),
-            document,
-        };
+        let revision = Revision::first(item.version, text, document);
         let (cancel, has_stale_hints, attention, exports, revised) = Default::default();
         let current = Mutex::new(Current { revision, is_closed: false, has_worker: false });
         let outcome = watch::Sender::new(None);
@@ -169,7 +122,6 @@ impl OpenFile {
         self.cancel.store(true, Ordering::Relaxed);
         let (mut next, mut last) = (self.revision(), None);
         next.edits += 1;
-        next.may_be_exported = Arc::default();
         for change in params.content_changes {
             let (range, text) = match change.range {
                 Some(range) => (Lines { text: &next.text, encoding }.offsets(range), change.text),
@@ -179,8 +131,7 @@ impl OpenFile {
                 }
             };
             last = Some(range.start);
-            let kept = &next.changes[next.changes.len().saturating_sub(MOST_CHANGES)..];
-            next.changes = kept.iter().cloned().chain([(next.edits, range.clone(), text.len())]).collect();
+            next.note_change(range.clone(), text.len());
             next = self.edited(next, range, &text);
         }
         self.revise(|revision| {
@@ -301,7 +252,7 @@ impl OpenFile {
             Wake::Quiet
         } else {
             self.cancel.store(false, Ordering::Relaxed);
-            Wake::Revised(current.revision.clone())
+            Wake::Revised(Box::new(current.revision.clone()))
         }
     }
 

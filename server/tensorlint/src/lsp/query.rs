@@ -11,8 +11,9 @@ use tower_lsp::jsonrpc::{Error, ErrorCode, Result};
 use tower_lsp::lsp_types::{Position, Url};
 
 use super::capabilities::Abilities;
-use super::open_file::{OpenFile, Outcome, Revision};
+use super::open_file::{OpenFile, Outcome};
 use super::position::Lines;
+use super::revision::Revision;
 use super::session::{Refresh, Session};
 use super::{lock, panics};
 

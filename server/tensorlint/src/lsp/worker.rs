@@ -7,12 +7,13 @@ use std::time::Duration;
 use tensorlint_analysis::{Analysis, Cancelled, Control, Diagnostic};
 use tower_lsp::lsp_types::PublishDiagnosticsParams;
 
-use super::open_file::{OpenFile, Outcome, Revision, Wake};
+use super::open_file::{OpenFile, Outcome, Wake};
 use super::position::Lines;
 use super::progress::Progress;
 use super::python::{self, Annotating};
 use super::real_inputs::RealInputs;
 use super::reference::Reference;
+use super::revision::Revision;
 use super::session::{Refresh, Session};
 use super::settings::{Plan, Settings};
 use super::{diagnostics, panics};
@@ -86,7 +87,7 @@ impl Worker {
                         self.replan();
                     }
                     self.is_replanned |= self.annotating.follow(self.file.exports().shown.as_ref());
-                    self.analyse(revision);
+                    self.analyse(*revision);
                     let is_idle = self.analysis.is_some() && !self.has_models() && self.file.exports().shown.is_none();
                     if is_idle && self.finished.is_some() && self.file.dismiss_worker(seen) {
                         return;

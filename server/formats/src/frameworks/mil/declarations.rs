@@ -5,7 +5,7 @@ use std::ops::Range;
 use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Dialect, Type};
 
-use crate::frameworks::builder::{Printed, Spanned};
+use crate::frameworks::pieces::{Printed, Spanned};
 
 const KINDS: [&str; 4] = ["(Tensor)", "(Scalar)", "(State)", "(List)"];
 

@@ -12,8 +12,9 @@ use super::declarations::{Declaration, declarations, name_length};
 use super::{Line, head};
 use crate::external::External;
 use crate::frameworks::bindings::Bindings;
-use crate::frameworks::builder::{Builder, Operand, Printed, Spanned, Statement};
+use crate::frameworks::builder::Builder;
 use crate::frameworks::expression::{Expression, Form, Parsed, StatementParser, Unread};
+use crate::frameworks::pieces::{Operand, Printed, Spanned, Statement};
 use crate::frameworks::spans::SpannedModel;
 
 /// How many operations are parsed at once, on all cores, before they are lowered.

@@ -13,7 +13,8 @@ use tensorlint_graph::{AttrValue, Attribute, limits};
 use super::Reader;
 use super::network::Layer;
 use super::xml::Element;
-use crate::frameworks::builder::{Builder, Written};
+use crate::frameworks::builder::Builder;
+use crate::frameworks::pieces::Written;
 
 pub(super) const BODIES: [&str; 3] = ["body", "then_body", "else_body"];
 /// Each subgraph takes three levels of elements.

@@ -16,7 +16,8 @@ use tensorlint_graph::{Attribute, Dialect, Literal, Name, Part, Tensor, Unavaila
 use self::edited::{LayerLayout, NetworkFile};
 use self::network::{Layer, Network};
 use self::xml::{Element, Xml};
-use super::builder::{Builder, Printed, Spanned, Statement, Written};
+use super::builder::Builder;
+use super::pieces::{Printed, Spanned, Statement, Written};
 use super::untyped::attribute_value;
 use crate::Context;
 use crate::external::External;

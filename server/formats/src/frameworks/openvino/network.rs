@@ -7,7 +7,8 @@ use tensorlint_graph::Name;
 use tensorlint_graph::code;
 
 use super::xml::Element;
-use crate::frameworks::builder::{Builder, Spanned};
+use crate::frameworks::builder::Builder;
+use crate::frameworks::pieces::Spanned;
 
 /// The most characters of a layer's name that go into the names of its values.
 const LONGEST_NAME: usize = 1024;

@@ -6,7 +6,8 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Dialect, Name, Type};
 
 use super::xml::{Element, range_of};
-use crate::frameworks::builder::{Builder, Printed};
+use crate::frameworks::builder::Builder;
+use crate::frameworks::pieces::Printed;
 
 /// The dtype of an `element_type` such as `f32`, or of a `precision` such as `FP32`.
 pub(super) fn dtype(name: &str) -> Option<DType> {

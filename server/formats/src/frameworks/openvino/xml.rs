@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use roxmltree::{Document, Node};
 
-use crate::frameworks::builder::Spanned;
+use crate::frameworks::pieces::Spanned;
 
 pub(super) struct Xml<'t> {
     document: Document<'t>,

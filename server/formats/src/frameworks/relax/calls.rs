@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 use tensorlint_graph::{AttrKind, AttrValue, Attribute, Graph, Name, limits};
 
 use super::function::Function;
-use crate::frameworks::builder::{Spanned, Statement, Written};
 use crate::frameworks::expression::{Argument, Expression, Parsed, StatementParser};
+use crate::frameworks::pieces::{Spanned, Statement, Written};
 use crate::frameworks::python_lines::Line;
 
 /// The parameters and the result's annotation of each function, by its name.

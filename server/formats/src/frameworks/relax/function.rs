@@ -8,8 +8,9 @@ use tensorlint_graph::{Dialect, Name, Type};
 use super::Globals;
 use super::calls::{Signatures, is_branch};
 use crate::frameworks::bindings::Bindings;
-use crate::frameworks::builder::{Builder, Spanned, Statement};
+use crate::frameworks::builder::Builder;
 use crate::frameworks::expression::{Argument, Expression, Form, Parsed, StatementParser, Unread};
+use crate::frameworks::pieces::{Spanned, Statement};
 use crate::frameworks::python_lines::Line;
 use crate::frameworks::spans::SpannedModel;
 

@@ -5,8 +5,8 @@ use tensorlint_graph::{DType, Name, Tensor, Type, limits};
 
 use super::function::Function;
 use super::types::named_dtype;
-use crate::frameworks::builder::{Operand, Spanned, Statement};
 use crate::frameworks::expression::{Expression, Form};
+use crate::frameworks::pieces::{Operand, Spanned, Statement};
 
 /// The ops whose first argument is a tuple of tensors. Its members become operands, so that trails can follow them.
 const VARIADIC: &[&str] = &["R.concat", "R.stack", "R.einsum"];

@@ -4,8 +4,8 @@ use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Dialect, Tensor, Type};
 
 use super::function::Function;
-use crate::frameworks::builder::{Printed, Spanned};
 use crate::frameworks::expression::{Expression, Form};
+use crate::frameworks::pieces::{Printed, Spanned};
 
 impl<'t> Function<'t, '_> {
     /// One dim of an annotation or of `R.shape`, where any name that is not a value is a symbol.

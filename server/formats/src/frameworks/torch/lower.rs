@@ -8,8 +8,9 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tensorlint_graph::{Attribute, DType, Data, Name, Node, Tensor, Type, code};
 
-use super::super::builder::{Builder, Operand, Printed, Spanned, Statement};
+use super::super::builder::Builder;
 use super::super::expression::{Argument, Expression, Form, Parsed, StatementParser};
+use super::super::pieces::{Operand, Printed, Spanned, Statement};
 use super::archive::Weights;
 use super::graph_form::PLACEHOLDER;
 use super::storage::{Storage, Taking};

@@ -6,7 +6,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use tensorlint_graph::Name;
 
-use crate::frameworks::builder::{Operand, Spanned};
+use crate::frameworks::pieces::{Operand, Spanned};
 
 /// The ops whose result may be a view of the first operand, or that operand itself.
 const VIEWS: &str = "_unsafe_view adjoint alias as_strided broadcast_to chunk contiguous detach diagonal dropout expand \

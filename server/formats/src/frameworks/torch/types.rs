@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use tensorlint_dims::{Bounds, Dim, Symbol};
 use tensorlint_graph::{Dialect, Type};
 
-use super::super::builder::Printed;
+use super::super::pieces::Printed;
 
 /// The sizes that each symbol may take. PyTorch simplifies the printed dims for those.
 #[derive(Default, PartialEq)]

@@ -61,8 +61,8 @@ fn without_resolve_a_costly_action_is_a_command() {
 
 /// A huge graph whose first hundred nodes have an error each.
 fn faulty() -> Client {
-    let node =
-        |at: usize| format!("  v{} = Softmax<axis = {}>(v{at})\n", at + 1, if at < 100 && at != 50 { 7 } else { 0 });
+    let alpha = |at: usize| if at < 100 && at != 50 { "1" } else { "0.5" };
+    let node = |at: usize| format!("  v{} = LeakyRelu<alpha = {}>(v{at})\n", at + 1, alpha(at));
     let nodes: String = (0..NODES).map(node).collect();
     Client::with(&model(&format!("g (float[N] v0) => (float[?] v{NODES}) {{\n{nodes}}}")))
 }

@@ -3,6 +3,8 @@
 //! Every variable is an input, since weights and data look alike. A node's first result has the node's name, and the
 //! others are `NAME_output1` and so on, as in MXNet.
 
+mod edited;
+
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -13,12 +15,13 @@ use rustc_hash::FxHashSet;
 use tensorlint_dims::Dim;
 use tensorlint_graph::{AttrValue, Attribute, DType, Dialect, Name, Type};
 
-use super::builder::{Builder, Printed, Spanned, Statement, Written};
-use super::spans::{Counts, SpannedModel, Stretches};
+use self::edited::{Layout, NodeLayout, SymbolFile, later_results_used, name_of};
+use super::builder::Builder;
+use super::pieces::{Printed, Spanned, Statement, Written};
+use super::spans::Stretches;
 use super::untyped::attribute_value;
-use crate::change::Change;
+use crate::Context;
 use crate::source::{Graphs, no_graphs};
-use crate::{Context, Source};
 
 /// By the code in `__dtype__`.
 const DTYPES: [DType; 13] = {
@@ -51,67 +54,6 @@ pub(crate) fn recognises(head: &str) -> bool {
         && has("\"inputs\"", "[")
         && (has("\"op\"", "\"null\"") || head.contains("\"mxnet_version\""))
         && !head.contains("\"tvm_op\"")
-}
-
-/// A file, and what it takes to read one of its nodes again.
-struct SymbolFile {
-    source: SpannedModel,
-    stretches: Stretches,
-    layout: Arc<Layout>,
-}
-
-struct Layout {
-    /// For each node, the names of its results.
-    results: Vec<Vec<Name>>,
-    /// What a written shape has for a size that it leaves open.
-    unknown_size: i64,
-    nodes: Vec<NodeLayout>,
-}
-
-/// What must stay the same of a node for the others to read as they did.
-struct NodeLayout {
-    items: Range<Counts>,
-    id_before: u32,
-    name: Option<Name>,
-    later_results_used: Vec<(usize, usize)>,
-}
-
-impl Graphs for SymbolFile {
-    fn count(&self) -> usize {
-        1
-    }
-
-    fn get(&self, index: usize) -> Option<&dyn Source> {
-        (index == 0).then_some(&self.source)
-    }
-
-    fn edited(&self, text: &str, change: Change, _: &Context) -> Option<Arc<dyn Graphs>> {
-        let (index, change, stretches) = self.stretches.follow(change)?;
-        let (old, own) = (&self.layout.nodes[index], text.get(change.start..change.new_end)?);
-        let node = parse_to_ast(own, &CollectOptions::default(), &JSON).ok()?.value?;
-        let is_alone = own[..node.start()].trim_ascii().is_empty() && node.end() == own.len();
-        if !is_alone || name_of(&node) != old.name || later_results_used(&node) != old.later_results_used {
-            return None;
-        }
-        let mut builder = Builder::new(Dialect::MxNet, own);
-        builder.go_on_from(old.id_before);
-        Symbol { builder: &mut builder, layout: &self.layout }.node(index, &node);
-        if old.items.start.plus(builder.counts()) != old.items.end {
-            return None;
-        }
-        let patch = builder.into_patch(|range| change.start + range.start..change.start + range.end);
-        let source = self.source.patched(change, old.items.clone(), patch)?;
-        Some(Arc::new(SymbolFile { source, stretches, layout: self.layout.clone() }))
-    }
-}
-
-fn name_of(node: &Value<'_>) -> Option<Name> {
-    Some(Name::new(&node.as_object()?.get_string("name")?.value))
-}
-
-fn later_results_used(node: &Value<'_>) -> Vec<(usize, usize)> {
-    let uses = node.as_object().map_or(&[][..], |node| list(node, "inputs"));
-    uses.iter().filter_map(reference).filter(|&(_, result)| result > 0).collect()
 }
 
 pub(crate) fn read(text: &str, _: &Context) -> Arc<dyn Graphs> {
