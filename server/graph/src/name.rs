@@ -63,6 +63,12 @@ impl Name {
         self.0.map_or(0, |name| std::ptr::from_ref(name).addr())
     }
 
+    /// As [`Name::address`], but names that were made one after another mostly have consecutive ones.
+    #[inline]
+    pub fn serial(self) -> usize {
+        self.address() / size_of::<Interned>()
+    }
+
     /// A hash of the text, computed once.
     #[inline]
     pub fn key(self) -> u64 {

@@ -7,10 +7,13 @@
 //! sure to work: each is tried on a fork before it is offered. One that holds an inferred size or dtype is worked out
 //! with `Fix::later`, so that it does not rest on a binding or on one caller.
 
+use std::sync::LazyLock;
+
 use tensorlint_graph::{Code, Decl, Role};
 use tensorlint_ops::{Outcome, Site, Target};
 
 pub use self::too_many_diagnostics::CODE as TOO_MANY_DIAGNOSTICS;
+use crate::drafting::{DeclarationWatcher, NodeWatcher};
 pub use crate::drafting::{Definition, Group};
 use crate::engine::Watchers;
 
@@ -150,11 +153,15 @@ pub static ALL: &[Definition] = &[
 pub(crate) const WATCHERS: Watchers = Watchers { node: is_node_watched, declaration: is_declaration_watched };
 
 fn is_node_watched(site: &Site<'_>, outcome: &Outcome, targets: &[Target]) -> bool {
-    ALL.iter().filter_map(|it| it.watches_node).any(|watches| watches(site, outcome, targets))
+    static WATCHES: LazyLock<Vec<NodeWatcher>> =
+        LazyLock::new(|| ALL.iter().filter_map(|it| it.watches_node).collect());
+    WATCHES.iter().any(|watches| watches(site, outcome, targets))
 }
 
 fn is_declaration_watched(role: Role, decl: &Decl, is_main: bool) -> bool {
-    ALL.iter().filter_map(|it| it.watches_declaration).any(|watches| watches(role, decl, is_main))
+    static WATCHES: LazyLock<Vec<DeclarationWatcher>> =
+        LazyLock::new(|| ALL.iter().filter_map(|it| it.watches_declaration).collect());
+    WATCHES.iter().any(|watches| watches(role, decl, is_main))
 }
 
 /// The diagnostic that users call `name`.

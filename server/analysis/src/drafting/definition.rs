@@ -38,7 +38,8 @@ impl Group {
 type ItemCheck = for<'a> fn(Checked<'a>, &ItemView<'a>, &mut Vec<Draft<'a>>);
 type GraphCheck = for<'a> fn(Checked<'a>, &ScopeView<'a>, &mut Vec<Draft<'a>>);
 type FaultHook = for<'a> fn(Checked<'a>, &mut Draft<'a>, &ItemView<'a>, &Fault);
-type NodeWatcher = fn(&Site<'_>, &Outcome, &[Target]) -> bool;
+pub(crate) type NodeWatcher = fn(&Site<'_>, &Outcome, &[Target]) -> bool;
+pub(crate) type DeclarationWatcher = fn(Role, &Decl, bool) -> bool;
 
 pub struct Definition {
     pub code: Code,
@@ -51,7 +52,7 @@ pub struct Definition {
     /// Picks nodes for `check_item` that have no fault or witness of their own.
     pub(crate) watches_node: Option<NodeWatcher>,
     /// The same for declarations. The last argument says whether it is in the main graph.
-    pub(crate) watches_declaration: Option<fn(Role, &Decl, bool) -> bool>,
+    pub(crate) watches_declaration: Option<DeclarationWatcher>,
     /// Looks at each item that has a fault or a witness, or that any check watches.
     pub(crate) check_item: Option<ItemCheck>,
     /// Looks at each graph as it is written. It is not run again for each call of a function.

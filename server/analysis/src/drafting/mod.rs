@@ -5,6 +5,7 @@ mod definition;
 mod draft;
 
 pub(crate) use checked::Checked;
+pub(crate) use definition::{DeclarationWatcher, NodeWatcher};
 pub use definition::{Definition, Group};
 pub use draft::Elsewhere;
 pub(crate) use draft::{Draft, Merging, on_trip};

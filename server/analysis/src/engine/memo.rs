@@ -113,7 +113,10 @@ impl NodeKey<'_> {
         let mut state = FxHasher::default();
         self.node.op.hash(&mut state);
         self.operands.iter().for_each(|fact| fact.map(Arc::as_ptr).hash(&mut state));
-        self.declarations.iter().flatten().for_each(|decl| decl.ty.hash(&mut state));
+        // Operands and attributes all but decide a result's declared type, so a symbolic dim is not worth hashing.
+        for dim in self.declarations.iter().flatten().filter_map(|decl| decl.ty.shape()).flatten() {
+            dim.as_i64().hash(&mut state);
+        }
         for attribute in &self.node.attributes {
             Name::hash(&attribute.name, &mut state);
             match &attribute.value {

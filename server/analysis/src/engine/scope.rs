@@ -234,7 +234,8 @@ impl Scope {
     fn settle(&mut self, pass: &mut Pass<'_>) -> Result<(), Cancelled> {
         // A cold start marks everything at once; sorting that is far cheaper than passing it through the heap.
         let mut waiting: Vec<_> = self.dirty.drain(..).map(|slot| Reverse((self.slots[slot].order, slot))).collect();
-        waiting.sort_unstable();
+        // They come as a few sorted runs, which this sort merges.
+        waiting.sort();
         let mut woken = BinaryHeap::new();
         let may_hold = pass.control.holds_facts && pass.depth == 0 && self.graph.nodes.len() >= HELD_FROM_NODES;
         while let Some(Reverse((_, slot))) = if woken.peek() > waiting.last() { woken.pop() } else { waiting.pop() } {

@@ -1,5 +1,6 @@
 //! Copy-on-write containers: cloning shares everything, and a write copies one small piece.
 
+use std::collections::hash_map::Entry;
 use std::hash::BuildHasher;
 use std::marker::PhantomData;
 
@@ -95,10 +96,7 @@ impl<T: Clone> std::ops::IndexMut<u32> for Slab<T> {
 
 /// The key of a [`Map`].
 pub(super) trait Key: Copy {
-    /// How many low bits vary among keys that are made one after another. Those share a shard, which stays in the cache.
-    const NEAR_BITS: u32 = 7;
-
-    /// A number that no other key has.
+    /// A number that no other key has. Keys that are made one after another should have consecutive ones.
     fn number(self) -> usize;
 }
 
@@ -115,77 +113,96 @@ impl Key for ItemId {
 }
 
 impl Key for Name {
-    const NEAR_BITS: u32 = 11;
-
     fn number(self) -> usize {
-        self.address()
+        self.serial()
     }
 }
+
+/// So many consecutive keys share one entry of a table. Going through a graph in order then seldom leaves the cache.
+const ROW: usize = 8;
+
+type Row<V> = [Option<V>; ROW];
 
 /// A hash map in shards of a few hundred entries.
 #[derive(Clone)]
 pub(super) struct Map<K, V> {
-    /// A power of two of them, or none.
-    shards: Pages<Arc<FxHashMap<usize, V>>>,
-    len: usize,
+    /// A power of two of them, or none. No row is empty.
+    shards: Pages<Arc<FxHashMap<usize, Row<V>>>>,
+    rows: usize,
     keys: PhantomData<K>,
 }
 
 impl<K, V> Default for Map<K, V> {
     fn default() -> Self {
-        Map { shards: Pages::default(), len: 0, keys: PhantomData }
+        Map { shards: Pages::default(), rows: 0, keys: PhantomData }
     }
 }
 
 impl<K: Key, V: Copy> Map<K, V> {
-    const SHARD: usize = 440;
+    const ROWS_IN_SHARD: usize = 100;
+    /// So many consecutive rows are in one shard.
+    const NEIGHBOURS: usize = 16;
 
-    fn shard_of(&self, number: usize) -> usize {
-        FxBuildHasher.hash_one(number >> K::NEAR_BITS) as usize & (self.shards.len - 1)
+    fn shard_of(&self, row: usize) -> usize {
+        FxBuildHasher.hash_one(row / Self::NEIGHBOURS) as usize & (self.shards.len - 1)
     }
 
-    /// Makes room for `more` entries, so that a cold start does not reshard again and again.
+    /// Makes room for `more` keys, so that a cold start does not reshard again and again.
     pub(super) fn reserve(&mut self, more: usize) {
-        let wanted = self.len + more;
-        if wanted <= self.shards.len * Self::SHARD {
+        let wanted = self.rows + more.div_ceil(ROW);
+        if wanted <= self.shards.len * Self::ROWS_IN_SHARD {
             return;
         }
-        let count = wanted.div_ceil(Self::SHARD).next_power_of_two();
-        let old = std::mem::take(self);
+        let count = wanted.div_ceil(Self::ROWS_IN_SHARD).next_power_of_two();
+        let old = std::mem::take(&mut self.shards);
         for _ in 0..count {
             self.shards.push(Arc::new(FxHashMap::with_capacity_and_hasher(wanted / count, FxBuildHasher)));
         }
-        old.iter().for_each(|(number, value)| self.put(number, value));
+        for (&row, &values) in old.iter().flat_map(|shard| shard.iter()) {
+            self.shard_mut(row).insert(row, values);
+        }
+    }
+
+    fn shard_mut(&mut self, row: usize) -> &mut FxHashMap<usize, Row<V>> {
+        Arc::make_mut(self.shards.get_mut(self.shard_of(row)))
     }
 
     pub(super) fn get(&self, key: K) -> Option<V> {
-        if self.len == 0 { None } else { self.shards.get(self.shard_of(key.number())).get(&key.number()).copied() }
+        let (row, column) = (key.number() / ROW, key.number() % ROW);
+        if self.is_empty() { None } else { self.shards.get(self.shard_of(row)).get(&row)?[column] }
     }
 
     pub(super) fn insert(&mut self, key: K, value: V) {
         self.reserve(1);
-        self.put(key.number(), value);
-    }
-
-    fn put(&mut self, number: usize, value: V) {
-        let shard = self.shards.get_mut(self.shard_of(number));
-        self.len += usize::from(Arc::make_mut(shard).insert(number, value).is_none());
+        let (row, column) = (key.number() / ROW, key.number() % ROW);
+        let values = self.shard_mut(row).entry(row).or_insert([None; ROW]);
+        let is_new_row = values.iter().all(Option::is_none);
+        values[column] = Some(value);
+        self.rows += usize::from(is_new_row);
     }
 
     pub(super) fn remove(&mut self, key: K) {
-        if self.get(key).is_some() {
-            Arc::make_mut(self.shards.get_mut(self.shard_of(key.number()))).remove(&key.number());
-            self.len -= 1;
+        if self.get(key).is_none() {
+            return;
+        }
+        let (row, column) = (key.number() / ROW, key.number() % ROW);
+        if let Entry::Occupied(mut values) = self.shard_mut(row).entry(row) {
+            values.get_mut()[column] = None;
+            if values.get().iter().all(Option::is_none) {
+                values.remove();
+                self.rows -= 1;
+            }
         }
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.len == 0
+        self.rows == 0
     }
 
     /// Each key's number with its value, in no particular order.
     pub(super) fn iter(&self) -> impl Iterator<Item = (usize, V)> {
-        self.shards.iter().flat_map(|shard| shard.iter().map(|(&number, &value)| (number, value))).take(self.len)
+        let rows = self.shards.iter().flat_map(|shard| shard.iter()).take(self.rows);
+        rows.flat_map(|(row, values)| (row * ROW..).zip(values).filter_map(|(number, value)| Some((number, (*value)?))))
     }
 }
 

@@ -191,6 +191,8 @@ pub(crate) struct Run {
     pub scope: Scope,
     pub items: Items,
     slots: Arc<[Slot]>,
+    /// From its least id to its greatest.
+    ids: Range<u32>,
 }
 
 /// A unit and where it stands in its run.
@@ -209,7 +211,7 @@ impl Run {
             Holds::Declarations { .. } => Items::Decls(List::default()),
             Holds::Root | Holds::Functions => Items::Functions(List::default()),
         };
-        Self { scope, items, slots: Arc::default() }
+        Self { scope, items, slots: Arc::default(), ids: 0..0 }
     }
 
     pub fn totals(&self) -> Totals {
@@ -260,7 +262,13 @@ impl Run {
     }
 
     fn slot_of(&self, id: ItemId) -> Option<usize> {
-        self.slots.iter().position(|slot| slot.ids.contains(&id.0) && slot.chunk.has(id))
+        if !self.ids.contains(&id.0) {
+            return None;
+        }
+        let has_it = |slot: &Slot| slot.ids.contains(&id.0) && slot.chunk.has(id);
+        // Ids ascend through a text, except where it has been edited.
+        let guess = self.slots.partition_point(|slot| slot.ids.end <= id.0);
+        if self.slots.get(guess).is_some_and(has_it) { Some(guess) } else { self.slots.iter().position(has_it) }
     }
 
     /// This run with `units` in place of those in `range`.
@@ -298,7 +306,9 @@ impl Run {
             through = through.then(chunk.totals);
             Slot { through, ids, chunk }
         });
-        Self { scope: self.scope, items, slots: slots.collect() }
+        let slots: Arc<[Slot]> = slots.collect();
+        let ids = slots.iter().map(|slot| slot.ids.clone()).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
+        Self { scope: self.scope, items, slots, ids: ids.unwrap_or(0..0) }
     }
 }
 
