@@ -140,3 +140,7 @@ def test_a_fix_is_written_to_the_binary_model():
 
 def test_an_empty_text_is_refused():
     assert "the file is empty" in opened(runnable()).refusal("\n")
+
+
+def test_a_text_that_is_one_comment_for_want_of_line_feeds_is_refused():
+    assert "carriage return alone" in opened(runnable()).refusal("# A note.\rg (float x) => (float x) {\r}\r")

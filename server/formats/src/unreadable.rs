@@ -57,7 +57,9 @@ pub(crate) fn recognise(rope: &Rope) -> Option<TextFault> {
         Some('{') => matches!(word, "graph" | "opset_import"),
         _ => false,
     };
-    let message = if first.is_empty() && rope.len_bytes() <= SNIFFED {
+    let message = if start.starts_with('#') && start.trim_end().contains('\r') && !start.contains('\n') {
+        "its lines end with a carriage return alone, so its first comment never ends: save it with LF or CRLF line endings"
+    } else if first.is_empty() && rope.len_bytes() <= SNIFFED {
         "the file is empty: expected a graph such as `g (float[N] x) => (float[N] y) { y = Relu(x) }`"
     } else if let Some(what) = what_it_is(start.as_bytes()) {
         return Some(at_first_line(&start, &format!("this is {what}")));

@@ -149,6 +149,8 @@ pub(crate) fn ends_run(lexer: &mut Lexer<'_>, scope: Scope, token: Token, closer
         (Holds::Nodes { .. }, Kind::CloseBrace) => scope.depth > 0 || ends_definition(lexer, token),
         (Holds::Nodes { .. }, Kind::CloseAngle) => scope.depth > 0,
         (Holds::Nodes { .. }, Kind::OpenAngle) => starts_header(lexer, token),
+        // At the limit of nesting every further subgraph is an error, after which the search would start again.
+        (Holds::Nodes { .. }, _) if usize::from(scope.depth) + 1 >= limits::NESTING => false,
         // A statement as far left as the subgraph's own node belongs outside, if the subgraph is never closed.
         (Holds::Nodes { owner_indent: Some(owner) }, _) if token.indent.is_some_and(|indent| indent <= owner) => {
             if *closer <= token.start as usize {
