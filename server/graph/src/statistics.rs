@@ -93,7 +93,12 @@ impl Statistics {
 /// The counts and the mean, with the least and the greatest finite element.
 fn of_floats(items: &[f32]) -> (Statistics, f32, f32) {
     let (mut all, mut least, mut greatest) = (Statistics::default(), f32::INFINITY, f32::NEG_INFINITY);
-    let pieces = parallel::summarise_pieces(items, of_piece);
+    #[expect(clippy::redundant_closure, reason = "only a closure can be marked for inlining into the vectorised loop")]
+    let pieces = parallel::summarise_pieces(
+        items,
+        #[inline(always)]
+        |piece| of_piece(piece),
+    );
     for (found, low, high) in pieces {
         all.zeros += found.zeros;
         all.nans += found.nans;

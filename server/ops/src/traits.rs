@@ -77,6 +77,8 @@ pub enum Trait {
     Exponential,
     /// Only the order of magnitude of its operand matters.
     Logarithmic,
+    /// It gives NaN only for NaN, and infinity only for infinity, so its results need no search for either.
+    StaysFinite,
     /// It never gives 0, short of underflow.
     NeverZero,
     /// It goes wrong at or below an operand of 0, so an epsilon is often added before it.

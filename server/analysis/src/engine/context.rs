@@ -50,6 +50,8 @@ pub struct Control {
     /// In a very large graph, lets a faulty node's results keep their last facts, so that a half-typed statement does
     /// not undo all that follows it. See [`super::Inference::is_provisional`].
     pub holds_facts: bool,
+    /// Whether someone is typing, for whom a core should stay free.
+    pub spares_a_core: bool,
     /// Counts the nodes of the main graph that a run has computed.
     pub progress: Arc<AtomicUsize>,
 }

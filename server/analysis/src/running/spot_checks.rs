@@ -100,7 +100,7 @@ impl SpotChecks {
             (checks.shortfall, can_run) = (Some(Shortfall::NoSizes), false);
         }
         let record = || RunLog::record(inference.model(), &request, Detail::All, &earlier, control);
-        let (first, ranges) = if inference.model().graph.nodes.len() < NODES_FOR_TWO_THREADS {
+        let (first, ranges) = if control.spares_a_core || inference.model().graph.nodes.len() < NODES_FOR_TWO_THREADS {
             (can_run.then(record), Ranges::find(inference, control))
         } else {
             side_by_side(|| can_run.then(record), || Ranges::find(inference, control))

@@ -16,6 +16,9 @@ use super::units::{Extra, Found, Holds, Item, Run, Scope, Unit};
 use super::{fault, lower};
 use crate::change::Change;
 
+/// The braces of a longer unit are not counted, which each of the subgraphs around it would do again.
+const LONGEST_PAIRED: u32 = 1 << 18;
+
 /// Something of the previous version, and where it started there.
 pub(crate) type Old<'a, T> = Option<(&'a T, usize)>;
 
@@ -85,7 +88,10 @@ impl<'t> Reader<'t> {
             let unit = self.unit(scope, start + at, first, here.map(|found| (found.unit, old_start + found.offset)));
             at += unit.len as usize;
             // A search for the `}` from the next unit on would then find another.
-            if closer > 0 && unit.extra.is_some() && !skim::has_paired_braces(&mut self.lexer, first, start + at) {
+            if closer > 0
+                && unit.extra.is_some()
+                && (unit.len > LONGEST_PAIRED || !skim::has_paired_braces(&mut self.lexer, first, start + at))
+            {
                 closer = 0;
             }
             fresh.push(unit);

@@ -8,7 +8,7 @@ use crate::{Moved, Op, Outcome, Site, Trait, Witness};
 pub(crate) fn witness(site: &Site<'_>, outcome: &Outcome) -> Option<Witness> {
     let op = site.resolved.op?;
     // What only copies elements makes nothing new, and a literal -inf is meant.
-    if site.inputs.is_empty() || op.moved != Moved::None || op.has(Trait::Literal) {
+    if site.inputs.is_empty() || op.moved != Moved::None || op.has(Trait::Literal) || op.has(Trait::StaysFinite) {
         return None;
     }
     let result =

@@ -5,8 +5,9 @@
 
 use crate::families::window::{Axis, Grid};
 
-/// How many results are worked on at once. They stay in vector registers while each element of the window is taken in.
-const LANES: usize = 64;
+/// How many results are worked on at once. They stay in registers while each element of the window is taken in.
+const LANES: usize = 4 * VECTOR;
+const VECTOR: usize = 16;
 
 /// A stretch of a row of the image, and where its elements go in the phases.
 struct Stretch {
@@ -112,20 +113,36 @@ impl Shifted {
         for &Stretch { from, to, length } in &self.stretches {
             copy_strided(&image[from..], self.stride, &mut scratch.phases[to..to + length]);
         }
-        for (index, block) in scratch.results[..self.wide_count].as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-            let mut so_far = [start; LANES];
+        let vectors = scratch.results[..self.wide_count].as_chunks_mut::<VECTOR>().0;
+        for (index, block) in vectors.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+            // As one array, the compiler would keep them in memory.
+            let [mut a, mut b, mut c, mut d] = [[start; VECTOR]; 4];
             for (tap, offset) in self.taps.iter().enumerate() {
-                let elements = &scratch.phases[offset + index * LANES..][..LANES];
-                for lane in 0..LANES {
-                    so_far[lane] = take_in(so_far[lane], elements[lane], tap);
-                }
+                let elements = scratch.phases[offset + index * LANES..][..LANES].as_chunks::<VECTOR>().0;
+                a = each_lane(a, &elements[0], tap, &take_in);
+                b = each_lane(b, &elements[1], tap, &take_in);
+                c = each_lane(c, &elements[2], tap, &take_in);
+                d = each_lane(d, &elements[3], tap, &take_in);
             }
-            *block = so_far;
+            *block = [a, b, c, d];
         }
         for (row, wide) in results.chunks_exact_mut(self.row).zip(scratch.results.chunks(self.wide_row)) {
             row.copy_from_slice(&wide[..self.row]);
         }
     }
+}
+
+#[inline(always)]
+fn each_lane<T: Copy>(
+    mut so_far: [T; VECTOR],
+    elements: &[T; VECTOR],
+    tap: usize,
+    take_in: &impl Fn(T, T, usize) -> T,
+) -> [T; VECTOR] {
+    for lane in 0..VECTOR {
+        so_far[lane] = take_in(so_far[lane], elements[lane], tap);
+    }
+    so_far
 }
 
 /// Fills `to` with every `stride`th element of `from`.

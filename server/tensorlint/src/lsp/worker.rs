@@ -133,7 +133,7 @@ impl Worker {
     }
 
     fn control(&self) -> Control {
-        Control { cancel: self.file.cancel.clone(), ..Control::default() }
+        Control { cancel: self.file.cancel.clone(), spares_a_core: true, ..Control::default() }
     }
 
     fn analyse(&mut self, revision: Revision) {
