@@ -8,6 +8,7 @@ mod observer;
 mod precision;
 mod runner;
 mod schedule;
+mod values;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;

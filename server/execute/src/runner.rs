@@ -13,6 +13,7 @@ use tensorlint_ops::{CallArguments, Fault, Functions, Host, Level, Outcome, Reac
 
 use crate::observer::{NodeRun, Observer, ScopeKey};
 use crate::schedule::{Schedule, reads};
+use crate::values::Values;
 use crate::{Cancelled, Finished, Request, precision};
 
 /// What entering a body costs beside its nodes, counted in nodes.
@@ -44,14 +45,14 @@ struct Scope<'a> {
     trip: Option<i64>,
     header: &'a Header,
     call: Option<CallArguments>,
-    values: FxHashMap<Name, Fact>,
+    values: Values,
     /// The graph around a subgraph. A function sees nothing outside itself.
     outer: Option<&'a Scope<'a>>,
 }
 
 impl Scope<'_> {
     fn value(&self, name: Name) -> &Fact {
-        match (self.values.get(&name), self.outer) {
+        match (self.values.get(name), self.outer) {
             (Some(fact), _) => fact,
             (None, Some(outer)) => outer.value(name),
             (None, None) => &UNKNOWN,
@@ -87,7 +88,7 @@ impl<'a> Runner<'a> {
     }
 
     pub fn run_main(mut self) -> Result<Finished, Cancelled> {
-        let (model, values) = (self.model, self.request.inputs.clone());
+        let (model, values) = (self.model, self.request.inputs.clone().into_iter().collect());
         let header = &model.header;
         let scope = Scope {
             key: ScopeKey::MAIN,
@@ -123,13 +124,13 @@ impl<'a> Runner<'a> {
     fn run_graph(&mut self, graph: &Graph, mut scope: Scope<'_>) -> Results {
         for decl in graph.locals.iter().chain(graph.inputs.iter()) {
             if let Some(literal) = &decl.data {
-                scope.values.entry(decl.name).or_insert_with(|| Fact::of_literal(literal));
+                scope.values.give(decl.name, || Fact::of_literal(literal));
             }
         }
         for decl in graph.inputs.iter() {
-            scope.values.entry(decl.name).or_insert_with(|| decl.ty.without_shape().into());
+            scope.values.give(decl.name, || decl.ty.without_shape().into());
         }
-        for (&name, fact) in &scope.values {
+        for (name, fact) in scope.values.given() {
             self.observer.value(scope.key, name, fact);
         }
 
@@ -147,10 +148,10 @@ impl<'a> Runner<'a> {
             has_failed |= results.has_failed;
             for (&name, fact) in node.outputs.iter().zip(results.outputs).filter(|(name, _)| !name.is_empty()) {
                 self.observer.value(scope.key, name, &fact);
-                scope.values.insert(name, fact);
+                scope.values.set(name, fact);
             }
-            for name in schedule.releases_after(position) {
-                scope.values.remove(name);
+            for &name in schedule.releases_after(position) {
+                scope.values.release(name);
             }
         }
         Results { outputs: graph.outputs.iter().map(|decl| scope.value(decl.name).clone()).collect(), has_failed }
@@ -202,9 +203,9 @@ impl<'a> Runner<'a> {
 }
 
 /// Gives the weights that `node` reads their elements, which then go when the value is released.
-fn decode_weights(values: &mut FxHashMap<Name, Fact>, node: &Node) {
+fn decode_weights(values: &mut Values, node: &Node) {
     for name in reads(node) {
-        if let Some(fact) = values.get_mut(&name)
+        if let Some(fact) = values.get_mut(name)
             && let Value::Stored(literal) = &fact.value
             && let Ok(tensor) = literal.decode()
         {
@@ -226,10 +227,8 @@ struct Bodies<'a, 'r, 's> {
 
 impl Bodies<'_, '_, '_> {
     fn call(&mut self, node: &Node, function: &Function, operands: &[Option<&Fact>]) -> Outcome {
-        let mut values = FxHashMap::default();
-        for (input, operand) in function.body.inputs.iter().zip(operands) {
-            values.extend(operand.map(|fact| (input.name, fact.clone())));
-        }
+        let arguments = function.body.inputs.iter().zip(operands);
+        let values = arguments.filter_map(|(input, operand)| Some((input.name, (*operand)?.clone()))).collect();
         let key = self.scope.key.enter(self.node, function.body.id);
         let scope = Scope {
             key,

@@ -1,15 +1,13 @@
 //! When each value of a graph is no longer needed.
 
-use std::ops::Range;
-
 use rustc_hash::FxHashSet;
 use tensorlint_graph::{Graph, Name, Node};
 
 /// All the names are in one list, so that a cancelled run of a huge graph has little to free.
 pub(crate) struct Schedule {
     releases: Vec<Name>,
-    /// For each node, its part of `releases`.
-    parts: Vec<Range<usize>>,
+    /// For each node, where its part of `releases` starts. The last entry is where they all end.
+    starts: Vec<usize>,
 }
 
 impl Schedule {
@@ -19,9 +17,9 @@ impl Schedule {
         let outputs: FxHashSet<usize> = graph.outputs.iter().map(|decl| decl.name.address()).collect();
         let mut needed_later = outputs.clone();
         let mut releases = Vec::new();
-        let mut parts = Vec::with_capacity(graph.nodes.len());
+        let mut released_later = Vec::with_capacity(graph.nodes.len() + 1);
         for node in graph.nodes.iter().rev() {
-            let start = releases.len();
+            released_later.push(releases.len());
             for &name in node.outputs.iter().filter(|name| !outputs.contains(&name.address())) {
                 if !needed_later.remove(&name.address()) {
                     releases.push(name);
@@ -33,15 +31,16 @@ impl Schedule {
                     releases.push(name);
                 }
             }
-            parts.push(start..releases.len());
         }
-        parts.reverse();
-        Schedule { releases, parts }
+        released_later.push(releases.len());
+        releases.reverse();
+        let starts = released_later.iter().rev().map(|later| releases.len() - later).collect();
+        Schedule { releases, starts }
     }
 
     /// The values that nothing reads once the node at `position` has run.
     pub fn releases_after(&self, position: usize) -> &[Name] {
-        &self.releases[self.parts[position].clone()]
+        &self.releases[self.starts[position]..self.starts[position + 1]]
     }
 }
 

@@ -47,7 +47,7 @@ pub struct Document {
 impl Document {
     /// Reads a text. Whatever is wrong with it is among its sources' faults.
     pub fn open(text: &str, context: &Context) -> Self {
-        let rope = Rope::from_str(text);
+        let rope = rope_of(text);
         Self {
             content: read(text, &rope, context),
             rope,
@@ -211,6 +211,19 @@ pub fn format(document: &Document) -> Result<Vec<TextEdit>, FormatError> {
             let unreadable = faults.find(|fault| fault.code == tensorlint_graph::code::UNREADABLE_FILE);
             Err(unreadable.map_or(FormatError::NotOnnxText, |fault| FormatError::Syntax(Box::new(fault))))
         }
+    }
+}
+
+/// Builds the halves of a long text at once.
+fn rope_of(text: &str) -> Rope {
+    const LONG: usize = 4 << 20;
+    match text.split_at_checked(text.len() / 2).filter(|_| text.len() > LONG) {
+        Some((first, second)) => {
+            let (mut rope, rest) = rayon::join(|| Rope::from_str(first), || Rope::from_str(second));
+            rope.append(rest);
+            rope
+        }
+        None => Rope::from_str(text),
     }
 }
 

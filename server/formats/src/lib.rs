@@ -21,6 +21,7 @@ mod onnx_text;
 pub mod origins;
 pub mod print;
 mod protobuf;
+mod repeats;
 mod signatures;
 mod source;
 pub mod table;

@@ -224,7 +224,7 @@ fn edit_node(node: &mut Node, edit: &Edit) -> Option<()> {
             None => node.attributes.push(attribute.clone()),
         },
         Edit::Rename(place, name) => match place.part {
-            Part::Name => node.name = *name,
+            Part::Name => node.name = name.as_str().into(),
             Part::Input(index) => *node.inputs.get_mut(index)? = *name,
             Part::Output(index) => *node.outputs.get_mut(index)? = *name,
             Part::AttributeName(index) => node.attributes.get_mut(index)?.name = *name,
@@ -237,11 +237,11 @@ fn edit_node(node: &mut Node, edit: &Edit) -> Option<()> {
 
 fn edit_decl(decl: &mut Decl, edit: &Edit) -> Option<()> {
     match edit {
-        Edit::SetType(_, ty) => decl.ty = ty.clone(),
-        Edit::SetData(_, literal) => (decl.ty, decl.data) = (literal.ty(), Some(literal.clone())),
+        Edit::SetType(_, ty) => decl.ty = Arc::new(ty.clone()),
+        Edit::SetData(_, literal) => (decl.ty, decl.data) = (Arc::new(literal.ty()), Some(literal.clone())),
         Edit::Rename(place, name) => match place.part {
             Part::Name => decl.name = *name,
-            Part::Dim(axis) => *decl.ty.dims_mut()?.get_mut(axis)? = Dim::named(name),
+            Part::Dim(axis) => *Arc::make_mut(&mut decl.ty).dims_mut()?.get_mut(axis)? = Dim::named(name),
             _ => return None,
         },
         _ => return None,

@@ -46,7 +46,7 @@ impl Node {
         let has_same_results =
             self.outputs.iter().map(|it| it.is_empty()).eq(later.outputs.iter().map(|it| it.is_empty()));
         let has_same_bodies = self.subgraphs().map(|graph| graph.id).eq(later.subgraphs().map(|graph| graph.id));
-        (self.id, self.name, self.overload) == (later.id, later.name, later.overload)
+        (self.id, &self.name, self.overload) == (later.id, &later.name, later.overload)
             && has_same_results
             && has_same_bodies
     }
@@ -91,7 +91,7 @@ fn of_decl(old: &Decl, new: &Decl, edits: &mut Vec<Edit>) {
     }
     match (&old.data, &new.data) {
         (Some(earlier), Some(data)) if !Arc::ptr_eq(earlier, data) => edits.push(Edit::SetData(old.id, data.clone())),
-        _ if old.ty != new.ty => edits.push(Edit::SetType(old.id, new.ty.clone())),
+        _ if old.ty != new.ty => edits.push(Edit::SetType(old.id, new.ty.as_ref().clone())),
         _ => {}
     }
 }

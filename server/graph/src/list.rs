@@ -4,7 +4,10 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::prefetch;
+
 const CHUNK: usize = 256;
+const LOOK_AHEAD: usize = 8;
 
 /// A list of shared items. Cloning is one pointer; splicing and [`List::diff`] cost one pointer per few hundred items.
 pub struct List<T> {
@@ -28,6 +31,16 @@ pub struct Changed {
 impl<T> Chunk<T> {
     fn start(&self) -> usize {
         self.end - self.items.len()
+    }
+
+    /// The items from `first` on, each fetched from memory a few steps before it is wanted.
+    fn items_from(&self, first: usize) -> impl DoubleEndedIterator<Item = &Arc<T>> + Clone {
+        (first..self.items.len()).map(|index| {
+            if let Some(later) = self.items.get(index + LOOK_AHEAD) {
+                prefetch(Arc::as_ptr(later), size_of::<T>());
+            }
+            &self.items[index]
+        })
     }
 }
 
@@ -66,14 +79,16 @@ impl<T> List<T> {
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Arc<T>> + Clone {
-        self.chunks.iter().flat_map(|chunk| chunk.items.iter())
+        self.chunks.iter().flat_map(|chunk| chunk.items_from(0))
     }
 
     /// The items in `range`, as far as the list goes.
     pub fn range(&self, range: Range<usize>) -> impl Iterator<Item = &Arc<T>> {
         let chunks = &self.chunks[self.chunk_of(range.start)..];
-        let skipped = chunks.first().map_or(0, |chunk| range.start - chunk.start());
-        chunks.iter().flat_map(|chunk| chunk.items.iter()).skip(skipped).take(range.len())
+        chunks
+            .iter()
+            .flat_map(move |chunk| chunk.items_from(range.start.saturating_sub(chunk.start())))
+            .take(range.len())
     }
 
     /// The index of the first item for which `before` is false; it must be true of all the earlier ones and no later one.

@@ -11,7 +11,8 @@ use crate::{AttrValue, Dialect, ItemId, List, Literal, Name, Node, Type};
 pub struct Decl {
     pub id: ItemId,
     pub name: Name,
-    pub ty: Type,
+    /// Readers share one among the many declarations of the same type.
+    pub ty: Arc<Type>,
     /// An initializer's data. On an input it is the default, which a caller may replace.
     pub data: Option<Arc<Literal>>,
 }

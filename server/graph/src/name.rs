@@ -6,7 +6,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 
-use crate::interner::{Interned, intern};
+use crate::interner::{Interned, find_recent, intern};
 
 /// The name of a value, operator, attribute or domain: one word to copy, compare and hash.
 ///
@@ -25,6 +25,11 @@ impl Name {
     /// Interns `text`.
     pub fn new(text: &str) -> Name {
         Name((!text.is_empty()).then(|| intern(text)))
+    }
+
+    /// The name that `bytes` spell, if it was met a moment ago. That spares checking that they are UTF-8.
+    pub fn if_recent(bytes: &[u8]) -> Option<Name> {
+        find_recent(bytes).map(|interned| Name(Some(interned)))
     }
 
     /// The name of an argument that another framework's file writes where it is used, such as `[2, 96]`. It is shown as

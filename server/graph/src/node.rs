@@ -10,12 +10,15 @@ use crate::{AttrValue, Attribute, Dialect, Graph, ItemId, Name, Type};
 /// A node's operands or results.
 pub type Names = SmallVec<[Name; 2]>;
 
+/// What a file calls a node. Nothing refers to it, so unlike a [`Name`] it is not worth interning.
+pub type Label = arcstr::ArcStr;
+
 /// One application of an operator.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Node {
     pub id: ItemId,
-    /// The label; often empty.
-    pub name: Name,
+    /// Often empty.
+    pub name: Label,
     /// As written: the default domain may be empty or `ai.onnx`.
     pub domain: Name,
     pub op: Name,
@@ -84,12 +87,22 @@ impl Node {
 
     /// What to call the node: its label, or else its first result.
     pub fn label(&self) -> Name {
-        [self.name].iter().chain(&self.outputs).copied().find(|name| !name.is_empty()).unwrap_or(self.op)
+        if self.name.is_empty() {
+            self.outputs.iter().copied().find(|name| !name.is_empty()).unwrap_or(self.op)
+        } else {
+            Name::new(&self.name)
+        }
+    }
+
+    /// Whether it stands for an argument that another framework's file writes in place: see [`Name::inline`].
+    pub fn is_inline(&self) -> bool {
+        self.name.is_empty() && self.label().is_inline()
     }
 
     /// The path in a label or a result's name such as `/encoder/layer.0/Add`, without its last step.
-    pub fn module_path(&self) -> Option<&'static str> {
-        [self.name].iter().chain(self.outputs.first()).find_map(|name| Some(name.as_str().rsplit_once('/')?.0))
+    pub fn module_path(&self) -> Option<&str> {
+        let (path, _) = self.name.rsplit_once('/').or_else(|| self.outputs.first()?.as_str().rsplit_once('/'))?;
+        Some(path)
     }
 
     /// The position of the attribute called `name`.

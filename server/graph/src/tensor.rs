@@ -10,6 +10,8 @@ use std::sync::Arc;
 use half::bf16;
 use smallvec::SmallVec;
 use tensorlint_dims::Dim;
+// It has one count where the standard one has two, and a run makes and frees a great many small tensors.
+use triomphe::Arc as Shared;
 
 use crate::parallel::{self, position};
 use crate::{DType, Data, Type, with_data};
@@ -27,13 +29,13 @@ pub enum Scalar {
 
 /// A tensor. Cloning and reshaping share the elements.
 #[derive(Clone, Debug)]
-pub struct Tensor(Arc<Parts>);
+pub struct Tensor(Shared<Parts>);
 
 #[derive(Debug)]
 struct Parts {
     dtype: DType,
     shape: SmallVec<[usize; 4]>,
-    data: Arc<Data>,
+    data: Shared<Data>,
 }
 
 impl Tensor {
@@ -44,7 +46,7 @@ impl Tensor {
             Data::I64(wide) if dtype.bits() < 64 => Data::of_integers(dtype, wide.into_iter()),
             data => data,
         };
-        let tensor = Tensor(Arc::new(Parts { dtype, shape: SmallVec::from_slice(shape), data: Arc::new(data) }));
+        let tensor = Tensor(Shared::new(Parts { dtype, shape: SmallVec::from_slice(shape), data: Shared::new(data) }));
         debug_assert_eq!(Some(tensor.len()), Tensor::count(shape), "the elements do not fill {shape:?}");
         tensor
     }
@@ -131,10 +133,20 @@ impl Tensor {
         Type::tensor(self.0.dtype, self.0.shape.iter().map(|&size| Dim::from(size)).collect::<Vec<_>>())
     }
 
+    /// Whether `ty` is exactly [`Tensor::ty`].
+    pub fn has_type(&self, ty: &Type) -> bool {
+        let sizes = self.shape().iter().map(|&size| Some(size as i64));
+        ty.dtype() == Some(self.dtype()) && ty.shape().is_some_and(|dims| dims.iter().map(Dim::as_i64).eq(sizes))
+    }
+
     /// The same elements in another shape of the same count.
     pub fn reshaped(&self, shape: &[usize]) -> Tensor {
         debug_assert_eq!(Some(self.len()), Tensor::count(shape), "the elements do not fill {shape:?}");
-        Tensor(Arc::new(Parts { dtype: self.0.dtype, shape: SmallVec::from_slice(shape), data: self.0.data.clone() }))
+        Tensor(Shared::new(Parts {
+            dtype: self.0.dtype,
+            shape: SmallVec::from_slice(shape),
+            data: self.0.data.clone(),
+        }))
     }
 
     /// The elements at the flat `positions`, which must be in range, as a tensor of `shape`.
@@ -276,7 +288,7 @@ impl PartialEq for Tensor {
         };
         self.0.dtype == other.0.dtype
             && self.0.shape == other.0.shape
-            && (Arc::ptr_eq(&self.0.data, &other.0.data) || same_data())
+            && (Shared::ptr_eq(&self.0.data, &other.0.data) || same_data())
     }
 }
 

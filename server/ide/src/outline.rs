@@ -38,8 +38,8 @@ pub struct Entry {
 }
 
 /// A run of nodes whose names share a path, such as `/encoder/layer.0/`.
-pub(crate) struct Module {
-    pub name: &'static str,
+pub(crate) struct Module<'a> {
+    pub name: &'a str,
     /// How many modules are around it.
     pub depth: usize,
     pub nodes: Range<usize>,
@@ -47,8 +47,8 @@ pub(crate) struct Module {
 
 /// At most `most` of a graph's modules, the outermost by preference, each before those inside it.
 /// A node with no path belongs to a module only if nodes of that module come both before and after it.
-pub(crate) fn modules(graph: &Graph, most: usize) -> Vec<Module> {
-    let (mut modules, mut open) = (Vec::<Module>::new(), Vec::<usize>::new());
+pub(crate) fn modules(graph: &Graph, most: usize) -> Vec<Module<'_>> {
+    let (mut modules, mut open) = (Vec::<Module<'_>>::new(), Vec::<usize>::new());
     for (index, path) in graph.nodes.iter().enumerate().filter_map(|(index, node)| Some((index, node.module_path()?))) {
         let mut depth = 0;
         for name in path.split('/').filter(|name| !name.is_empty()).take(limits::MODULE_DEPTH) {
@@ -173,11 +173,7 @@ impl Builder<'_> {
             let loose = next..module.map_or(range.end, |module| module.nodes.start);
             if with_nodes {
                 entries.extend(
-                    graph
-                        .nodes
-                        .range(loose)
-                        .filter(|node| !node.label().is_inline())
-                        .filter_map(|node| self.node(node)),
+                    graph.nodes.range(loose).filter(|node| !node.is_inline()).filter_map(|node| self.node(node)),
                 );
             }
             let Some(module) = module else { return entries };

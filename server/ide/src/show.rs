@@ -116,7 +116,7 @@ pub(crate) fn operator(node: &Node) -> String {
 pub(crate) fn node_count(graph: &Graph) -> usize {
     match graph.nodes.get(0).map(|first| first.dialect()) {
         None | Some(Dialect::Onnx) => graph.nodes.len(),
-        Some(_) => graph.nodes.iter().filter(|node| !node.label().is_inline()).count(),
+        Some(_) => graph.nodes.iter().filter(|node| !node.is_inline()).count(),
     }
 }
 

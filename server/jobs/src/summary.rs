@@ -74,7 +74,7 @@ impl Summary {
         let (model, main) = (source.model(), inference.main());
         let mut ops = BTreeMap::new();
         model.walk(&mut |graph| {
-            for node in graph.nodes.iter().filter(|node| !node.label().is_inline()) {
+            for node in graph.nodes.iter().filter(|node| !node.is_inline()) {
                 let is_plain = node.canonical_domain().is_empty() || node.dialect() != Dialect::Onnx;
                 let name = if is_plain { node.op.to_string() } else { format!("{}.{}", node.domain, node.op) };
                 *ops.entry(name).or_default() += 1;

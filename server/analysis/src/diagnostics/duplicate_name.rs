@@ -115,26 +115,24 @@ fn repeated_labels<'a>(scope: &ScopeView<'a>) -> Option<Draft<'a>> {
     let mut repeats = Vec::new();
     // ONNX Runtime turns each Constant into an initializer before it compares labels.
     for node in nodes.iter().filter(|node| !node.name.is_empty() && !node.broken && !node.is("Constant")) {
-        if *firsts.entry(node.name).or_insert(node.id) != node.id {
+        if *firsts.entry(&node.name).or_insert(node.id) != node.id {
             repeats.push(node);
         }
     }
     let node = *repeats.first()?;
-    let message = format!("two nodes have the label {}, so ONNX Runtime refuses the model", node.name.quoted());
+    let message = format!("two nodes have the label {}, so ONNX Runtime refuses the model", node.label().quoted());
     let draft = DEFINITION
         .on(&scope.item(node.id)?, Part::Name, message)
         .note(firsts[&node.name].at(Part::Name), "first used here");
-    Some(
-        draft
-            .when_shown(move |draft| draft.fixes.push(relabel(&repeats, nodes.iter().map(|node| node.name).collect()))),
-    )
+    let taken = || nodes.iter().map(|node| Name::new(&node.name)).collect();
+    Some(draft.when_shown(move |draft| draft.fixes.push(relabel(&repeats, taken()))))
 }
 
 fn relabel(repeats: &[&Arc<Node>], mut taken: FxHashSet<Name>) -> Fix {
     let mut edits = Vec::new();
     let mut number = 1;
     for node in repeats {
-        let mut label = node.name;
+        let mut label = node.label();
         while !taken.insert(label) {
             number += 1;
             label = Name::new(&format!("{}_{number}", node.name));

@@ -31,8 +31,8 @@ g (float[N] X) => (float[N] Y) {
 ";
 
 fn watches(role: Role, decl: &Decl, is_main: bool) -> bool {
-    let lacks_dtype = matches!(&decl.ty, Type::Tensor(tensor) | Type::Sparse(tensor) if tensor.dtype.is_none());
-    is_main && role == Role::Input && decl.data.is_none() && (decl.ty == Type::Unknown || lacks_dtype)
+    let lacks_dtype = matches!(&*decl.ty, Type::Tensor(tensor) | Type::Sparse(tensor) if tensor.dtype.is_none());
+    is_main && role == Role::Input && decl.data.is_none() && (*decl.ty == Type::Unknown || lacks_dtype)
 }
 
 /// Whether `item` is an input that neither its declaration nor a binding gives a dtype.

@@ -189,7 +189,7 @@ impl GraphEdit<'_, '_> {
             return Some(());
         }
         for (_, decl) in value.declarations().iter().filter_map(ItemView::decl) {
-            let mut ty = decl.ty.clone();
+            let mut ty = decl.ty.as_ref().clone();
             if let Some(tensor) = ty.innermost_mut() {
                 tensor.dtype = Some(self.all.new);
                 self.plan.push(Edit::SetType(decl.id, ty));

@@ -100,7 +100,7 @@ impl Copier {
     fn node(&self, written: &Node, call: Option<&CallArguments>) -> Node {
         let mut node = call.map_or_else(|| written.clone(), |call| call.bind(written).into_owned());
         if call.is_some() && !node.name.is_empty() {
-            node.name = Name::new(&format!("{}_{}", self.label, node.name));
+            node.name = format!("{}_{}", self.label, node.name).into();
         }
         node.inputs.iter_mut().chain(&mut node.outputs).for_each(|name| *name = self.name(*name));
         for attribute in &mut node.attributes {

@@ -77,7 +77,7 @@ impl Plan {
         let (scope, name) = (user.scope(), self.fresh(user.scope(), stem));
         // Before opset 9, Constant makes only floats.
         if scope.header().opset(Name::EMPTY).is_some_and(|opset| opset < 9) && !tensor.dtype().is_float() {
-            let decl = Decl { id: ItemId::NONE, name, ty: tensor.ty(), data: Some(Literal::of(tensor)) };
+            let decl = Decl { id: ItemId::NONE, name, ty: tensor.ty().into(), data: Some(Literal::of(tensor)) };
             self.push(Edit::AddDecl { graph: scope.graph().id, role: Role::Local, decl });
         } else {
             self.push(Edit::InsertBefore(user.id(), Node::new("Constant", &[], &[name]).with("value", tensor)));

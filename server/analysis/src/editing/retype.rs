@@ -92,7 +92,7 @@ impl<'a> Retyping<'a> {
 
     fn redeclare(&mut self, value: &ValueView<'a>) {
         for (role, decl) in value.declarations().iter().filter_map(ItemView::decl) {
-            let mut ty = decl.ty.clone();
+            let mut ty = decl.ty.as_ref().clone();
             let Some(tensor) = ty.innermost_mut().filter(|tensor| tensor.dtype != Some(self.to)) else { continue };
             tensor.dtype = Some(self.to);
             if role != Role::Output || value.scope().is_main() {

@@ -114,7 +114,8 @@ impl Scope {
             // A body's declared shapes may describe only its first iteration, so they fill in nothing but a missing type.
             let mut fact = given.cloned().unwrap_or_default();
             if !self.context.common.ignore_declared {
-                let declared = if fact.ty == Type::Unknown { decl.ty.clone() } else { decl.ty.without_shape() };
+                let declared =
+                    if fact.ty == Type::Unknown { decl.ty.as_ref().clone() } else { decl.ty.without_shape() };
                 complete(&mut fact.ty, &declared, &|_| Dim::UNKNOWN);
             }
             return fact;

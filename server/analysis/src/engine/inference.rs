@@ -256,7 +256,7 @@ impl Inference {
 }
 
 fn common(model: &Model, options: &Options) -> Common {
-    let types = model.graph.inputs.iter().map(|decl| &decl.ty).chain(options.inputs.values().map(|fact| &fact.ty));
+    let types = model.graph.inputs.iter().map(|decl| &*decl.ty).chain(options.inputs.values().map(|fact| &fact.ty));
     let symbols = types.filter_map(|ty| ty.innermost()?.shape.as_ref()).flatten().flat_map(Dim::symbols);
     let meaning = |symbol: Symbol| {
         let size = options.dims.get(symbol.name()).map_or_else(|| symbol.clone().into(), |&size| Dim::from(size));

@@ -8,6 +8,7 @@ use tensorlint_graph::{Graph, ItemId, List, Name, Role};
 use tensorlint_ops::Reach;
 
 use super::scope::{Body, Entry, Item, NO_VALUE, Notes, Scope, Slot, SlotId, ValueId};
+use super::store::Set;
 
 /// The width of the stretch of order keys that each of a graph's four lists has to itself.
 const BAND: u64 = 1 << 61;
@@ -16,7 +17,7 @@ const BAND: u64 = 1 << 61;
 #[derive(Default)]
 struct Relinking {
     /// Values that gained or lost a mention.
-    mentioned: Vec<ValueId>,
+    mentioned: Set,
     /// Values that gained or lost a definer or a declaration while other items held on to them.
     redefined: Vec<ValueId>,
     /// The bodies of nodes that went, to start from if they come back with only something nested changed.
@@ -51,7 +52,7 @@ impl Scope {
             let mentions: Vec<_> = entry.definers.iter().chain(&entry.users).copied().collect();
             mentions.into_iter().for_each(|slot| self.touch(slot));
         }
-        for value in work.mentioned {
+        for value in work.mentioned.iter() {
             self.classify(value);
         }
     }
@@ -107,7 +108,7 @@ impl Scope {
         self.slot_of.reserve(changed.len());
         self.value_of.reserve(changed.len());
         for (listed, order) in new.range(span).map(item).zip((1..).map(|count| low + count * step)) {
-            match self.slot_of.get(listed.id()) {
+            match self.slot_of.insert_if_absent(listed.id(), self.slots.next_key()) {
                 Some(slot) => self.slots[slot].order = order,
                 None => self.link(listed, order, work),
             }
@@ -120,13 +121,15 @@ impl Scope {
         }
         self.value_of.get(name).unwrap_or_else(|| {
             let value = self.values.insert(Entry { name, ..Entry::default() });
-            self.value_of.insert(name, value);
+            self.value_of.insert_if_absent(name, value);
             value
         })
     }
 
+    /// Gives `item` the next slot.
     fn link(&mut self, item: Item, order: u64, work: &mut Relinking) {
-        let mut slot = Slot { order, is_dirty: true, notes: work.bodies.remove(&item.id()), ..Slot::default() };
+        let notes = if work.bodies.is_empty() { None } else { work.bodies.remove(&item.id()) };
+        let mut slot = Slot { order, is_dirty: true, notes, ..Slot::default() };
         let mut declares = NO_VALUE;
         match &item {
             Item::Node(node) => {
@@ -145,18 +148,17 @@ impl Scope {
             }
             Item::Free => {}
         }
-        let (id, reads, defines) = (item.id(), slot.reads.clone(), slot.defines.clone());
+        let (reads, defines) = (slot.reads.clone(), slot.defines.clone());
         let slot = self.slots.insert(Slot { item, ..slot });
-        self.slot_of.insert(id, slot);
         self.dirty.push(slot);
-        for value in reads.into_iter().filter(|&value| value != NO_VALUE) {
+        for &value in reads.iter().filter(|&&value| value != NO_VALUE) {
             let users = &mut self.values[value].users;
             if users.is_empty() {
-                work.mentioned.push(value);
+                work.mentioned.set(value, true);
             }
             users.push(slot);
         }
-        for (value, is_definition) in defines.into_iter().map(|value| (value, true)).chain([(declares, false)]) {
+        for (value, is_definition) in defines.iter().map(|&value| (value, true)).chain([(declares, false)]) {
             if value == NO_VALUE {
                 continue;
             }
@@ -170,7 +172,7 @@ impl Scope {
             } else {
                 entry.declarers.push(slot);
             }
-            work.mentioned.push(value);
+            work.mentioned.set(value, true);
         }
     }
 
@@ -205,7 +207,7 @@ impl Scope {
             for mentions in [&mut entry.definers, &mut entry.users, &mut entry.declarers] {
                 mentions.retain(|slot| gone.binary_search(slot).is_err());
             }
-            work.mentioned.push(value);
+            work.mentioned.set(value, true);
         }
     }
 
@@ -213,7 +215,7 @@ impl Scope {
     fn classify(&mut self, value: ValueId) {
         let entry = &self.values[value];
         let (name, is_defined, is_used) = (entry.name, !entry.definers.is_empty(), !entry.users.is_empty());
-        let is_forgotten = !name.is_empty() && !is_defined && !is_used && entry.declarers.is_empty();
+        let is_forgotten = !is_defined && !is_used && entry.declarers.is_empty();
         self.unused.set(value, is_defined && !is_used);
         self.free.set(value, is_used && !is_defined);
         if is_forgotten {

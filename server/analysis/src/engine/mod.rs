@@ -9,6 +9,7 @@ mod bodies;
 mod context;
 mod declared;
 mod deduced;
+mod ids;
 mod inference;
 mod item_fault;
 mod link;

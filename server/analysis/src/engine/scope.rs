@@ -4,15 +4,15 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::{Arc, LazyLock, Weak};
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
 use tensorlint_dims::Condition;
 use tensorlint_execute::Cancelled;
-use tensorlint_graph::parallel::side_by_side;
-use tensorlint_graph::{AttrValue, Decl, Fact, Function, Graph, ItemId, Name, Node, Role, TensorType, limits};
+use tensorlint_graph::{AttrValue, Decl, Fact, Function, Graph, ItemId, Literal, Name, Node, Role, TensorType, limits};
 use tensorlint_ops::{Applied, Functions, Reach, Witness};
 
 use super::context::{Context, Pass};
+use super::ids::Ids;
 use super::item_fault::ItemFault;
 use super::store::{Map, Set, Slab};
 
@@ -58,8 +58,8 @@ pub(super) struct Slot {
     /// Ascends through inputs, locals, nodes and outputs, with gaps to insert into.
     pub(super) order: u64,
     /// A node's operands and then what its subgraphs capture; the value of an output.
-    pub(super) reads: SmallVec<[ValueId; 4]>,
-    pub(super) defines: SmallVec<[ValueId; 4]>,
+    pub(super) reads: Ids,
+    pub(super) defines: Ids,
     pub(super) is_dirty: bool,
     pub(super) notes: Option<Arc<Notes>>,
 }
@@ -101,10 +101,10 @@ pub(super) struct Body {
 #[derive(Clone, Default)]
 pub(super) struct Entry {
     pub(super) name: Name,
-    pub(super) definers: SmallVec<[SlotId; 4]>,
-    pub(super) users: SmallVec<[SlotId; 4]>,
+    pub(super) definers: Ids,
+    pub(super) users: Ids,
     /// Outputs and value infos.
-    pub(super) declarers: SmallVec<[SlotId; 4]>,
+    pub(super) declarers: Ids,
     /// `None` if nothing defines it, here or in an outer scope.
     pub(super) fact: Option<Arc<Fact>>,
 }
@@ -127,8 +127,8 @@ pub(super) struct Scope {
     functions: Weak<Functions>,
     pub(super) slots: Slab<Slot>,
     pub(super) values: Slab<Entry>,
-    pub(super) slot_of: Map<ItemId, SlotId>,
-    pub(super) value_of: Map<Name, ValueId>,
+    pub(super) slot_of: Map<ItemId>,
+    pub(super) value_of: Map<Name>,
     /// Slots with faults or witnesses, and watched ones.
     pub(super) noted: Set,
     /// Slots with bodies.
@@ -160,13 +160,13 @@ impl Scope {
     ) -> Result<(), Cancelled> {
         let is_new = self.slot_of.is_empty();
         if is_new && graph.nodes.len() >= HELD_FROM_NODES {
-            side_by_side(|| self.relink(graph), || decode_small_tensors(graph));
+            rayon::join(|| self.relink(graph), || decode_small_tensors(graph));
         } else {
             self.relink(graph);
         }
         let mut stale: Vec<SlotId> = Vec::new();
         if !is_new && self.context != around.context {
-            stale.extend(self.slot_of.iter().map(|(_, slot)| slot));
+            stale.extend(self.slot_of.values());
         } else if !is_new {
             if !Arc::ptr_eq(&self.arguments, &around.arguments) && self.arguments != around.arguments {
                 stale.extend(graph.inputs.iter().filter_map(|decl| self.slot_of.get(decl.id)));
@@ -316,7 +316,7 @@ fn decode_small_tensors(graph: &Graph) {
     let attributes = graph.nodes.iter().flat_map(|node| &node.attributes);
     let constants =
         attributes.filter_map(|it| if let AttrValue::Tensor(literal) = &it.value { Some(literal) } else { None });
-    for literal in initializers.chain(constants).filter(|literal| literal.count() <= limits::FOLDED_ELEMENTS) {
-        let _ = literal.tensor();
-    }
+    let is_wanted = |literal: &&Arc<Literal>| !literal.is_decoded() && literal.count() <= limits::FOLDED_ELEMENTS;
+    let wanted: Vec<_> = initializers.chain(constants).filter(is_wanted).collect();
+    wanted.par_iter().with_max_len(256).for_each(|literal| _ = literal.tensor());
 }

@@ -62,6 +62,11 @@ pub(super) struct Slab<T> {
 }
 
 impl<T: Clone + Default> Slab<T> {
+    /// The key that the next item will get.
+    pub(super) fn next_key(&self) -> u32 {
+        self.free.last().copied().unwrap_or(self.items.len as u32)
+    }
+
     pub(super) fn insert(&mut self, item: T) -> u32 {
         if let Some(&key) = self.free.last() {
             Arc::make_mut(&mut self.free).pop();
@@ -100,12 +105,6 @@ pub(super) trait Key: Copy {
     fn number(self) -> usize;
 }
 
-impl Key for u32 {
-    fn number(self) -> usize {
-        self as usize
-    }
-}
-
 impl Key for ItemId {
     fn number(self) -> usize {
         self.0 as usize
@@ -119,26 +118,29 @@ impl Key for Name {
 }
 
 /// So many consecutive keys share one entry of a table. Going through a graph in order then seldom leaves the cache.
-const ROW: usize = 8;
+const ROW: usize = 16;
+const ABSENT: u32 = u32::MAX;
 
-type Row<V> = [Option<V>; ROW];
+type Row = [u32; ROW];
 
-/// A hash map in shards of a few hundred entries.
+const EMPTY_ROW: Row = [ABSENT; ROW];
+
+/// A hash map to slab keys, in shards of a few hundred rows.
 #[derive(Clone)]
-pub(super) struct Map<K, V> {
+pub(super) struct Map<K> {
     /// A power of two of them, or none. No row is empty.
-    shards: Pages<Arc<FxHashMap<usize, Row<V>>>>,
+    shards: Pages<Arc<FxHashMap<usize, Row>>>,
     rows: usize,
     keys: PhantomData<K>,
 }
 
-impl<K, V> Default for Map<K, V> {
+impl<K> Default for Map<K> {
     fn default() -> Self {
         Map { shards: Pages::default(), rows: 0, keys: PhantomData }
     }
 }
 
-impl<K: Key, V: Copy> Map<K, V> {
+impl<K: Key> Map<K> {
     const ROWS_IN_SHARD: usize = 100;
     /// So many consecutive rows are in one shard.
     const NEIGHBOURS: usize = 16;
@@ -163,22 +165,32 @@ impl<K: Key, V: Copy> Map<K, V> {
         }
     }
 
-    fn shard_mut(&mut self, row: usize) -> &mut FxHashMap<usize, Row<V>> {
+    fn shard_mut(&mut self, row: usize) -> &mut FxHashMap<usize, Row> {
         Arc::make_mut(self.shards.get_mut(self.shard_of(row)))
     }
 
-    pub(super) fn get(&self, key: K) -> Option<V> {
+    pub(super) fn get(&self, key: K) -> Option<u32> {
+        if self.is_empty() {
+            return None;
+        }
         let (row, column) = (key.number() / ROW, key.number() % ROW);
-        if self.is_empty() { None } else { self.shards.get(self.shard_of(row)).get(&row)?[column] }
+        let value = self.shards.get(self.shard_of(row)).get(&row)?[column];
+        (value != ABSENT).then_some(value)
     }
 
-    pub(super) fn insert(&mut self, key: K, value: V) {
+    /// Gives the value that `key` has already, if it has one.
+    pub(super) fn insert_if_absent(&mut self, key: K, value: u32) -> Option<u32> {
         self.reserve(1);
         let (row, column) = (key.number() / ROW, key.number() % ROW);
-        let values = self.shard_mut(row).entry(row).or_insert([None; ROW]);
-        let is_new_row = values.iter().all(Option::is_none);
-        values[column] = Some(value);
-        self.rows += usize::from(is_new_row);
+        let shard = self.shard_mut(row);
+        let rows_before = shard.len();
+        let cell = &mut shard.entry(row).or_insert(EMPTY_ROW)[column];
+        if *cell != ABSENT {
+            return Some(*cell);
+        }
+        *cell = value;
+        self.rows += shard.len() - rows_before;
+        None
     }
 
     pub(super) fn remove(&mut self, key: K) {
@@ -187,8 +199,8 @@ impl<K: Key, V: Copy> Map<K, V> {
         }
         let (row, column) = (key.number() / ROW, key.number() % ROW);
         if let Entry::Occupied(mut values) = self.shard_mut(row).entry(row) {
-            values.get_mut()[column] = None;
-            if values.get().iter().all(Option::is_none) {
+            values.get_mut()[column] = ABSENT;
+            if *values.get() == EMPTY_ROW {
                 values.remove();
                 self.rows -= 1;
             }
@@ -199,37 +211,50 @@ impl<K: Key, V: Copy> Map<K, V> {
         self.rows == 0
     }
 
-    /// Each key's number with its value, in no particular order.
-    pub(super) fn iter(&self) -> impl Iterator<Item = (usize, V)> {
-        let rows = self.shards.iter().flat_map(|shard| shard.iter()).take(self.rows);
-        rows.flat_map(|(row, values)| (row * ROW..).zip(values).filter_map(|(number, value)| Some((number, (*value)?))))
+    /// In no particular order.
+    pub(super) fn values(&self) -> impl Iterator<Item = u32> {
+        let rows = self.shards.iter().flat_map(|shard| shard.values());
+        rows.flatten().copied().filter(|&value| value != ABSENT)
     }
 }
 
-/// A set of slab keys.
+/// A set of slab keys, with a bit for each.
 #[derive(Clone, Default)]
-pub(super) struct Set(Map<u32, ()>);
+pub(super) struct Set {
+    words: Option<Arc<Vec<u64>>>,
+    len: usize,
+}
 
 impl Set {
     pub(super) fn set(&mut self, key: u32, is_member: bool) {
-        if !is_member {
-            self.0.remove(key);
-        } else if self.0.get(key).is_none() {
-            self.0.insert(key, ());
+        if self.has(key) == is_member {
+            return;
         }
+        let (words, word) = (Arc::make_mut(self.words.get_or_insert_default()), key as usize / 64);
+        if words.len() <= word {
+            words.resize(word + 1, 0);
+        }
+        words[word] ^= 1 << (key % 64);
+        self.len = if is_member { self.len + 1 } else { self.len - 1 };
+    }
+
+    fn words(&self) -> &[u64] {
+        self.words.as_ref().map_or(&[], |words| words)
     }
 
     pub(super) fn has(&self, key: u32) -> bool {
-        self.0.get(key).is_some()
+        self.words().get(key as usize / 64).is_some_and(|word| word & (1 << (key % 64)) != 0)
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.len == 0
     }
 
-    /// In no particular order.
+    /// Ascending.
     pub(super) fn iter(&self) -> impl Iterator<Item = u32> {
-        self.0.iter().map(|(key, ())| key as u32)
+        let filled = self.words().iter().zip(0u32..).filter(|(word, _)| **word != 0);
+        let keys = filled.flat_map(|(_, index)| index * 64..(index + 1) * 64);
+        keys.filter(|&key| self.has(key)).take(self.len)
     }
 }
 
@@ -239,16 +264,21 @@ mod tests {
 
     #[test]
     fn a_fork_is_not_changed_by_later_writes() {
-        let (mut slab, mut map) = (Slab::default(), Map::default());
+        let (mut slab, mut map, mut set) = (Slab::default(), Map::default(), Set::default());
         for number in 0..10_000u32 {
-            map.insert(number, slab.insert(number));
+            map.insert_if_absent(ItemId(number), slab.insert(number));
+            set.set(number, number % 1000 == 63);
         }
-        let (old_slab, old_map) = (slab.clone(), map.clone());
+        let (old_slab, old_map, old_set) = (slab.clone(), map.clone(), set.clone());
         slab[5_000] = 0;
         slab.remove(7);
-        map.remove(7);
+        map.remove(ItemId(7));
+        set.set(63, false);
+        set.set(20_000, true);
 
-        assert_eq!((slab[5_000], map.get(7), slab.insert(1)), (0, None, 7));
-        assert!((0..10_000).all(|number| old_map.get(number) == Some(number) && old_slab[number] == number));
+        assert_eq!((slab[5_000], map.get(ItemId(7)), slab.insert(1)), (0, None, 7));
+        assert!(set.iter().eq((1063..10_000).step_by(1000).chain([20_000])));
+        assert!((0..10_000).all(|number| old_map.get(ItemId(number)) == Some(number) && old_slab[number] == number));
+        assert!(old_set.iter().eq((63..10_000).step_by(1000)));
     }
 }

@@ -41,6 +41,13 @@ fn is_requiring(notes: &Notes) -> bool {
 impl Scope {
     pub(super) fn visit(&self, id: SlotId, pass: &mut Pass<'_>) -> Evaluation {
         let slot = &self.slots[id];
+        // A value info counts where its value is defined. By itself it only has to be shown to the checks.
+        if let Item::Decl(Role::Local, decl) = &slot.item
+            && decl.data.is_none()
+            && !(pass.watchers.declaration)(Role::Local, decl, self.context.is_main)
+        {
+            return Evaluation { facts: SmallVec::new(), notes: None };
+        }
         let mut faults = Vec::new();
         self.check_names(id, &mut faults);
         if faults.is_empty()

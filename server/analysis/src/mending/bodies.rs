@@ -79,7 +79,7 @@ pub(crate) fn cast_output(item: &ItemView<'_>) -> Option<Fix> {
         return None;
     }
     let mut plan = Plan::default();
-    let mut ty = declaration.decl()?.1.ty.clone();
+    let mut ty = declaration.decl()?.1.ty.as_ref().clone();
     if let Some(tensor) = ty.innermost_mut() {
         tensor.dtype = Some(to);
         plan.push(Edit::SetType(declaration.id(), ty));

@@ -31,9 +31,9 @@ impl Corrections {
         for lead in mismatches.filter_map(|draft| draft.leads.first()) {
             let (value, found) = (&lead.value, &lead.value.fact().ty);
             for (role, decl) in value.declarations().iter().filter_map(ItemView::decl) {
-                if corrected(&decl.ty, found) != decl.ty {
+                if corrected(&decl.ty, found) != *decl.ty {
                     let is_model_output = role == Role::Output && value.scope().is_main();
-                    let (declared, found) = (decl.ty.clone(), found.clone());
+                    let (declared, found) = (decl.ty.as_ref().clone(), found.clone());
                     stale.insert(decl.id, Stale { name: decl.name, declared, found, is_model_output });
                 }
             }
@@ -101,7 +101,7 @@ pub(super) fn following_sizes(grounds: &dyn Grounds, edits: &[Edit]) -> Option<V
         for decl in graph.outputs.iter().chain(graph.locals.iter()).filter(|decl| decl.data.is_none()) {
             let (Some(was), Some(now)) = (old.value(decl.name), new.value(decl.name)) else { continue };
             let ty = with_freed_sizes(&decl.ty, &was.fact().ty, &after.solved().shown(&now.fact().ty));
-            if ty != decl.ty {
+            if ty != *decl.ty {
                 freed.insert(decl.id, Edit::SetType(decl.id, ty));
             }
         }

@@ -1,5 +1,6 @@
 //! Holding inference to what a run gave.
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tensorlint_dims::Dim;
 use tensorlint_graph::{DType, Tensor, Type, code};
@@ -59,14 +60,20 @@ pub(super) fn contradiction(inference: &Inference, run: &RunLog, sizes: &Sizes) 
 
 /// The usual case, told quickly: repeated layers share their facts, so each is worked out at `sizes` only once.
 fn all_fit(inference: &Inference, run: &RunLog, sizes: &Sizes) -> bool {
-    let (main, mut expected) = (inference.main(), FxHashMap::default());
-    run.computed().all(|(name, found)| {
-        let Some(inferred) = main.own_value(name).map(|value| &value.fact().ty) else { return true };
-        inferred == found || {
-            let wanted = expected.entry(std::ptr::from_ref(inferred)).or_insert_with(|| at_sizes(inferred, sizes));
-            wanted == found || found.sizes().is_none_or(|shape| fits(wanted, found.dtype(), &shape))
-        }
-    })
+    const PIECE: usize = 8192;
+    let piece_fits = |start: usize| {
+        let (main, mut expected) = (inference.main(), FxHashMap::default());
+        (start..start + PIECE).take_while(|&position| position < run.len()).all(|position| {
+            let Some((name, dtype, shape)) = run.computed(position) else { return true };
+            let Some(inferred) = main.own_value(name).map(|value| &value.fact().ty) else { return true };
+            fits(
+                expected.entry(std::ptr::from_ref(inferred)).or_insert_with(|| at_sizes(inferred, sizes)),
+                dtype,
+                &shape,
+            )
+        })
+    };
+    (0..run.len()).into_par_iter().step_by(PIECE).all(piece_fits)
 }
 
 fn fits(ty: &Type, dtype: Option<DType>, shape: &[usize]) -> bool {

@@ -33,13 +33,13 @@ struct Walk<'r> {
 }
 
 impl Walk<'_> {
-    fn fact<'v>(&'v self, value: &ValueView<'v>) -> &'v Fact {
-        self.run.map_or(value.fact(), |run| run.fact(value))
+    fn fact(&self, value: &ValueView<'_>) -> Fact {
+        self.run.map_or_else(|| value.fact().clone(), |run| run.fact(value))
     }
 
     /// A mark for each element of `result`: 1 where it is wrong, and else 0.
     fn wrong_elements(&self, item: &ItemView<'_>, result: &ValueView<'_>, witness: &Witness) -> Option<Vec<f64>> {
-        let after = self.fact(result).constant()?;
+        let after = self.fact(result).constant()?.clone();
         let mut wrong = vec![0.0; after.len()];
         *wrong.get_mut(witness.position)? = 1.0;
         let before =
@@ -105,7 +105,7 @@ impl Walk<'_> {
                 let marks = if operand.name() == value.name() { wrong.to_vec() } else { vec![0.0; count] };
                 Tensor::from_f64(fact.dtype()?, &fact.ty.sizes().filter(|_| marks.len() == count)?, marks).into()
             } else {
-                fact.clone()
+                fact
             }));
         }
         let inputs: Vec<Option<&Fact>> = operands.iter().map(Option::as_ref).collect();

@@ -1,11 +1,12 @@
 //! What one run computed, and what went wrong in it.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tensorlint_execute::{Finished, NodeRun, Observer, Request, ScopeKey};
-use tensorlint_graph::{Code, Fact, ItemId, Model, Name, Node, Statistics, Tensor, Type, Value, ValueRange};
+use tensorlint_graph::{Code, DType, Fact, ItemId, Model, Name, Node, Statistics, Tensor, Type, Value, ValueRange};
 use tensorlint_ops::{Fault, Outcome, Reach, Witness};
 
 use super::by_value::{ByValue, Key, with_room_for};
@@ -17,7 +18,34 @@ const MOST_KEPT: usize = 1 << 24;
 const SMALL: usize = 1 << 12;
 const FIRST_ELEMENTS: usize = 16;
 
-static UNKNOWN: Fact = Fact::UNKNOWN;
+/// A value's fact. Nearly every one is a tensor, which needs no type beside it.
+enum Kept {
+    Tensor(Tensor),
+    Other(Box<Fact>),
+}
+
+impl Kept {
+    fn of(fact: &Fact) -> Kept {
+        match fact.constant() {
+            Some(tensor) if tensor.has_type(&fact.ty) => Kept::Tensor(tensor.clone()),
+            _ => Kept::Other(Box::new(fact.clone())),
+        }
+    }
+
+    fn fact(&self) -> Fact {
+        match self {
+            Kept::Tensor(tensor) => tensor.clone().into(),
+            Kept::Other(fact) => fact.as_ref().clone(),
+        }
+    }
+
+    fn is(&self, other: &Fact) -> bool {
+        match self {
+            Kept::Tensor(tensor) => other.constant() == Some(tensor) && tensor.has_type(&other.ty),
+            Kept::Other(fact) => **fact == *other,
+        }
+    }
+}
 
 /// What a value held in a run.
 #[derive(Clone, Debug)]
@@ -66,7 +94,7 @@ pub(crate) struct RunLog {
     /// To tell which nodes a later run can take over.
     model: Model,
     /// A tensor that is not kept has only its type here, and is in `samples`.
-    values: ByValue<Fact>,
+    values: ByValue<Kept>,
     samples: FxHashMap<Key, Sample>,
     /// In the order in which the nodes first went wrong.
     pub mishaps: Vec<Mishap>,
@@ -104,20 +132,28 @@ impl RunLog {
         Ok(RunLog { outputs, work_left, ..log })
     }
 
-    fn main_value(&self, name: Name) -> Option<&Fact> {
+    fn main_value(&self, name: Name) -> Option<&Kept> {
         self.values.get(&Key(ScopeKey::MAIN, name))
     }
 
-    /// The values of the main graph that were computed, in the order of the run.
-    pub fn computed(&self) -> impl Iterator<Item = (Name, &Type)> {
-        let is_computed = |key: &Key, fact: &Fact| fact.value != Value::Unknown || self.samples.contains_key(key);
-        let computed = self.values.iter().filter(move |(key, fact)| key.0 == ScopeKey::MAIN && is_computed(key, fact));
-        computed.map(|(key, fact)| (key.1, &fact.ty))
+    /// How many values it has, in all scopes.
+    pub fn len(&self) -> usize {
+        self.values.len()
+    }
+
+    /// The name, dtype and shape of the value at `position` in the run, if it is a computed tensor of the main graph.
+    pub fn computed(&self, position: usize) -> Option<(Name, Option<DType>, Cow<'_, [usize]>)> {
+        let (key, kept) = self.values.get_index(position).filter(|(key, _)| key.0 == ScopeKey::MAIN)?;
+        match kept {
+            Kept::Tensor(tensor) => Some((key.1, Some(tensor.dtype()), tensor.shape().into())),
+            Kept::Other(fact) if fact.value == Value::Unknown && !self.samples.contains_key(key) => None,
+            Kept::Other(fact) => Some((key.1, fact.dtype(), fact.ty.sizes()?.into())),
+        }
     }
 
     /// What `value` held in the run, or only its type if it was too large to keep.
-    pub fn fact(&self, value: &ValueView<'_>) -> &Fact {
-        self.values.get(&Key::of(value)).unwrap_or(&UNKNOWN)
+    pub fn fact(&self, value: &ValueView<'_>) -> Fact {
+        self.values.get(&Key::of(value)).map(Kept::fact).unwrap_or_default()
     }
 
     pub fn sample(&self, value: &ValueView<'_>) -> Option<Sample> {
@@ -195,11 +231,16 @@ impl Recorder<'_> {
             return None;
         }
         for (&name, &operand) in node.inputs.iter().zip(run.operands) {
-            if earlier.main_value(name) != operand {
+            let is_same = match (earlier.main_value(name), operand) {
+                (Some(kept), Some(operand)) => kept.is(operand),
+                (kept, operand) => kept.is_none() && operand.is_none(),
+            };
+            if !is_same {
                 return None;
             }
         }
-        let outputs = node.outputs.iter().map(|&name| earlier.main_value(name).cloned().unwrap_or_default()).collect();
+        let outputs =
+            node.outputs.iter().map(|&name| earlier.main_value(name).map(Kept::fact).unwrap_or_default()).collect();
         let mut outcome = Outcome { outputs, ..Outcome::default() };
         if let Some(mishap) = earlier.mishap_at(ScopeKey::MAIN, node.id) {
             outcome.faults.clone_from(&mishap.faults);
@@ -214,17 +255,17 @@ impl Observer for Recorder<'_> {
         if !self.notes_values {
             return;
         }
-        let mut kept = fact.clone();
-        match fact.constant().filter(|tensor| tensor.len() > SMALL) {
+        let kept = match fact.constant().filter(|tensor| tensor.len() > SMALL) {
             Some(tensor) if tensor.len() > self.room => {
                 self.log.samples.insert(Key(scope, name), Sample::of(tensor));
-                kept.value = Value::Unknown;
+                Kept::of(&fact.ty.clone().into())
             }
             large => {
                 self.room -= large.map_or(0, Tensor::len);
                 self.log.samples.remove(&Key(scope, name));
+                Kept::of(fact)
             }
-        }
+        };
         self.log.values.insert(Key(scope, name), kept);
     }
 

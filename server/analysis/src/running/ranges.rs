@@ -89,6 +89,7 @@ impl Observer for Finder<'_> {
     fn value(&mut self, scope: ScopeKey, name: Name, fact: &Fact) {
         match &fact.value {
             Value::Within(range) => drop(self.found.ranges.insert(Key(scope, name), range.clone())),
+            _ if scope == ScopeKey::MAIN => {}
             _ => drop(self.found.ranges.swap_remove(&Key(scope, name))),
         }
     }

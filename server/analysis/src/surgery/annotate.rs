@@ -52,12 +52,12 @@ fn declare_all(model: &Model, type_of: &dyn Fn(&Graph, Name) -> Option<Type>) ->
         for decl in inputs.chain(graph.outputs.iter()).chain(graph.locals.iter()) {
             declared.insert(decl.name);
             let inferred = known(decl.name).filter(|_| decl.data.is_none()).map(|ty| completed(ty, &decl.ty));
-            edits.extend(inferred.filter(|ty| *ty != decl.ty).map(|ty| Edit::SetType(decl.id, ty)));
+            edits.extend(inferred.filter(|ty| *ty != *decl.ty).map(|ty| Edit::SetType(decl.id, ty)));
         }
         for &name in graph.nodes.iter().flat_map(|node| &node.outputs).filter(|&&name| declared.insert(name)) {
             // ONNX Runtime refuses a tensor type that has no dtype.
             let typed = known(name).filter(|ty| ty.innermost().is_none_or(|tensor| tensor.dtype.is_some()));
-            let decl = typed.map(|ty| Decl { name, ty, ..Decl::default() });
+            let decl = typed.map(|ty| Decl { name, ty: ty.into(), ..Decl::default() });
             edits.extend(decl.map(|decl| Edit::AddDecl { graph: graph.id, role: Role::Local, decl }));
         }
     });

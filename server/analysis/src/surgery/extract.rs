@@ -27,7 +27,7 @@ impl Patient<'_> {
         }
         let ty = self.analysis.inference(0).solved().shown(ty);
         let ty = ty.map_dims(|dim| if dim.is_printable() { dim.clone() } else { tensorlint_dims::Dim::UNKNOWN });
-        Ok(Edit::AddDecl { graph: self.model().graph.id, role, decl: Decl { name, ty, ..Decl::default() } })
+        Ok(Edit::AddDecl { graph: self.model().graph.id, role, decl: Decl { name, ty: ty.into(), ..Decl::default() } })
     }
 }
 

@@ -79,7 +79,7 @@ impl Folder {
                 };
                 let mut nodes: Vec<_> = results.iter().zip(known).map(constant).collect();
                 if let Some(node) = item.node() {
-                    (nodes[0].id, nodes[0].name) = (node.id, node.name);
+                    (nodes[0].id, nodes[0].name) = (node.id, node.name.clone());
                     self.edits.extend(node.edits_to(&nodes));
                 }
             } else if scope.is_main() && self.can_add_weights {
@@ -125,7 +125,8 @@ impl Folder {
         let tensors: Vec<_> = named.map(|(&name, fact)| Some((name, fact.load()?.clone()))).collect::<Option<_>>()?;
         self.edits.push(Edit::Remove(node.id));
         for (name, tensor) in tensors {
-            let decl = Decl { name, ty: tensor.ty(), data: Some(Literal::of(tensor.clone())), ..Decl::default() };
+            let decl =
+                Decl { name, ty: tensor.ty().into(), data: Some(Literal::of(tensor.clone())), ..Decl::default() };
             self.edits.push(Edit::AddDecl { graph: item.scope().graph().id, role: Role::Local, decl });
             self.weights.insert(name, tensor.into());
         }

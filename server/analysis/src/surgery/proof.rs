@@ -76,7 +76,7 @@ pub(super) fn by_one_run(patient: &Patient<'_>, changed: &Model, pairing: Pairin
     {
         let count = |decl: &Decl| decl.ty.dims().map(|dims| dims.iter().filter(|dim| dim.as_i64().is_some()).count());
         if count(decl) > count(earlier) {
-            std::sync::Arc::make_mut(&mut options.inputs).insert(decl.name, decl.ty.clone().into());
+            std::sync::Arc::make_mut(&mut options.inputs).insert(decl.name, decl.ty.as_ref().clone().into());
         }
     }
     let values = inputs.iter().chain(&outputs).map(|(earlier, _)| *earlier).collect();

@@ -143,13 +143,13 @@ fn follow_the_size(patient: &Patient<'_>, edits: &[Edit], freed: &FreedAxis) -> 
 
 /// The edit that gives each axis of a declaration the dim that `change` has for it, if that changes anything.
 fn retyped(decl: &Decl, change: impl Fn(usize, &Dim) -> Option<Dim>) -> Option<Edit> {
-    let mut ty = decl.ty.clone();
+    let mut ty = decl.ty.as_ref().clone();
     for (axis, dim) in ty.dims_mut()?.iter_mut().enumerate() {
         if let Some(changed) = change(axis, dim) {
             *dim = changed;
         }
     }
-    (decl.data.is_none() && ty != decl.ty).then_some(Edit::SetType(decl.id, ty))
+    (decl.data.is_none() && ty != *decl.ty).then_some(Edit::SetType(decl.id, ty))
 }
 
 /// The changed model, with each declared dim whose inferred size has changed brought into line.

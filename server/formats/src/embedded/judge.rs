@@ -84,7 +84,7 @@ pub(super) fn read(
     let is_sound = read.faults().iter().all(|found| found.code != code::SYNTAX_ERROR);
     let mut is_typed = false;
     read.model().walk(&mut |graph| {
-        is_typed |= graph.inputs.iter().chain(graph.outputs.iter()).any(|decl| decl.ty != Type::Unknown)
+        is_typed |= graph.inputs.iter().chain(graph.outputs.iter()).any(|decl| *decl.ty != Type::Unknown)
     });
     let is_evident = candidate.evidence == Evidence::Marked || opening == Some(Opening::Header) || is_typed;
     // A text that stops short of its `}` is likely one part of several.

@@ -101,7 +101,7 @@ fn check_file(
         Ok((file, path)) => (file.stamp.length, path),
         Err(Unavailable::Invalid(reason)) => return Some(first.error(&reason, users.len() - 1)),
         Err(Unavailable::Absent(reason)) => {
-            let tensors = if users.len() == 1 { first.name.quoted() } else { format!("{} tensors", users.len()) };
+            let tensors = if users.len() == 1 { first.name().quoted() } else { format!("{} tensors", users.len()) };
             let message = format!("the weights file {reason}, so the values of {tensors} are unknown");
             return Some((first.place, code::MISSING_EXTERNAL_DATA, Severity::Warning, message));
         }
@@ -123,15 +123,29 @@ fn check_file(
 /// A tensor in a model.
 pub(crate) struct Use<'a> {
     pub place: Place,
-    /// The initializer's name, or what its node is called.
-    pub name: Name,
+    owner: Owner<'a>,
     pub literal: &'a Arc<Literal>,
 }
 
+#[derive(Clone, Copy)]
+enum Owner<'a> {
+    /// An initializer, or a function's attribute.
+    Named(Name),
+    Node(&'a Node),
+}
+
 impl Use<'_> {
+    /// The initializer's name, or what its node is called.
+    pub fn name(&self) -> Name {
+        match self.owner {
+            Owner::Named(name) => name,
+            Owner::Node(node) => node.label(),
+        }
+    }
+
     fn error(&self, reason: &str, others: usize) -> ExternalFault {
         let more = if others == 0 { String::new() } else { format!(" (and {others} more in that file)") };
-        let message = format!("the external data of {}{more} cannot be used: {reason}", self.name.quoted());
+        let message = format!("the external data of {}{more} cannot be used: {reason}", self.name().quoted());
         (self.place, code::INVALID_EXTERNAL_DATA, Severity::Error, message)
     }
 }
@@ -143,7 +157,7 @@ pub(crate) fn uses(model: &Model) -> Vec<Use<'_>> {
     for function in model.functions.iter() {
         for (index, (name, default)) in function.attributes.iter().enumerate() {
             let place = function.body.id.at(Part::AttributeValue(index));
-            default.iter().for_each(|value| value_uses(value, place, *name, &mut found));
+            default.iter().for_each(|value| value_uses(value, place, Owner::Named(*name), &mut found));
         }
         graph_uses(&function.body, &mut found);
     }
@@ -156,18 +170,20 @@ fn graph_uses<'a>(graph: &'a Graph, found: &mut Vec<Use<'a>>) {
 }
 
 fn decl_uses<'a>(decl: &'a Decl, found: &mut Vec<Use<'a>>) {
-    found.extend(decl.data.as_ref().map(|literal| Use { place: decl.id.at(Part::Data), name: decl.name, literal }));
+    if let Some(literal) = &decl.data {
+        found.push(Use { place: decl.id.at(Part::Data), owner: Owner::Named(decl.name), literal });
+    }
 }
 
 fn node_uses<'a>(node: &'a Node, found: &mut Vec<Use<'a>>) {
     for (index, attribute) in node.attributes.iter().enumerate() {
-        value_uses(&attribute.value, node.id.at(Part::AttributeValue(index)), node.label(), found);
+        value_uses(&attribute.value, node.id.at(Part::AttributeValue(index)), Owner::Node(node), found);
     }
 }
 
-fn value_uses<'a>(value: &'a AttrValue, place: Place, name: Name, found: &mut Vec<Use<'a>>) {
+fn value_uses<'a>(value: &'a AttrValue, place: Place, owner: Owner<'a>, found: &mut Vec<Use<'a>>) {
     match value {
-        AttrValue::Tensor(literal) | AttrValue::SparseTensor(literal) => found.push(Use { place, name, literal }),
+        AttrValue::Tensor(literal) | AttrValue::SparseTensor(literal) => found.push(Use { place, owner, literal }),
         AttrValue::Graph(graph) => graph_uses(graph, found),
         _ => {}
     }
@@ -191,7 +207,7 @@ fn model_differs(old: &Model, new: &Model) -> bool {
     }
     let external = |uses: Vec<Use<'_>>| {
         let external = uses.into_iter().filter(|used| used.literal.payload.external().is_some());
-        external.map(|used| (used.place, used.name, Arc::as_ptr(used.literal))).collect::<Vec<_>>()
+        external.map(|used| (used.place, used.name(), Arc::as_ptr(used.literal))).collect::<Vec<_>>()
     };
     external(before) != external(after)
 }

@@ -178,12 +178,12 @@ impl<'t> Builder<'t> {
         if printed.ty.shape().is_some_and(|dims| dims.len() > limits::RANK) {
             let range = if ty.is_empty() { at.clone() } else { ty.clone() };
             self.limit_exceeded(range, format!("this type has more than {} axes, the limit", limits::RANK));
-            return Decl { id, name: name.value, ty: printed.ty.without_shape(), data: None };
+            return Decl { id, name: name.value, ty: Arc::new(printed.ty.without_shape()), data: None };
         }
         self.mark(id.at(Part::Name), name.range);
         self.mark(id.at(Part::Type), printed.range);
         printed.dims.drain(..).enumerate().for_each(|(axis, range)| self.mark(id.at(Part::Dim(axis)), range));
-        Decl { id, name: name.value, ty: printed.ty, data }
+        Decl { id, name: name.value, ty: Arc::new(printed.ty), data }
     }
 
     pub fn input(&mut self, name: Spanned<Name>, printed: Printed) -> ItemId {
@@ -238,7 +238,7 @@ impl<'t> Builder<'t> {
         let mut node = Node { id, domain: self.domain, op: op.value, broken, ..Node::default() };
         self.mark(id.at(Part::Op), op.range);
         if let Some(label) = label {
-            node.name = label.value;
+            node.name = label.value.as_str().into();
             self.mark(id.at(Part::Name), label.range);
         }
         for (index, written) in attributes.into_iter().enumerate() {

@@ -69,8 +69,8 @@ impl Encoder<'_> {
     fn function(&self, source: &Function) -> Encoded<Message> {
         let body = &source.body;
         let mut message = Message::default().with(function::NAME, body.name.as_str());
-        message.extend(function::DOMAIN, unless_empty(source.domain));
-        message.extend(function::OVERLOAD, unless_empty(source.overload));
+        message.extend(function::DOMAIN, unless_empty(&source.domain));
+        message.extend(function::OVERLOAD, unless_empty(&source.overload));
         message.extend(function::DOC_STRING, source.header.doc_string.as_deref());
         message.extend(function::OPSET_IMPORT, opsets(&source.header));
         for (index, (name, default)) in source.attributes.iter().enumerate() {
@@ -83,7 +83,7 @@ impl Encoder<'_> {
         message.extend(function::INPUT, body.inputs.iter().map(|decl| decl.name.as_str()));
         message.extend(function::OUTPUT, body.outputs.iter().map(|decl| decl.name.as_str()));
         // The type of a function's input or output is a value info.
-        let typed = body.inputs.iter().chain(body.outputs.iter()).filter(|decl| decl.ty != Type::Unknown);
+        let typed = body.inputs.iter().chain(body.outputs.iter()).filter(|decl| *decl.ty != Type::Unknown);
         message.extend(function::VALUE_INFO, typed.chain(body.locals.iter()).map(|decl| info(decl)));
         for node in body.nodes.iter() {
             message.push(function::NODE, self.node(node)?);
@@ -114,13 +114,13 @@ impl Encoder<'_> {
         let mut message = Message::default();
         message.extend(node::INPUT, source.inputs.iter().map(|name| name.as_str()));
         message.extend(node::OUTPUT, source.outputs.iter().map(|name| name.as_str()));
-        message.extend(node::NAME, unless_empty(source.name));
+        message.extend(node::NAME, unless_empty(&source.name));
         message.push(node::OP_TYPE, source.op.as_str());
         for (index, Attribute { name, value }) in source.attributes.iter().enumerate() {
             message.push(node::ATTRIBUTE, self.attribute(source.id.at(Part::AttributeValue(index)), *name, value)?);
         }
         message.push(node::DOMAIN, source.domain.as_str());
-        message.extend(node::OVERLOAD, unless_empty(source.overload));
+        message.extend(node::OVERLOAD, unless_empty(&source.overload));
         Ok(message)
     }
 
@@ -251,8 +251,8 @@ fn type_proto(source: &Type) -> Message {
             (ty::MAP_TYPE, with_type(inner, map_type::VALUE_TYPE, value))
         }
         Type::Opaque(domain, name) => {
-            inner.extend(opaque_type::DOMAIN, unless_empty(*domain));
-            inner.extend(opaque_type::NAME, unless_empty(*name));
+            inner.extend(opaque_type::DOMAIN, unless_empty(&*domain));
+            inner.extend(opaque_type::NAME, unless_empty(&*name));
             (ty::OPAQUE_TYPE, inner)
         }
     };
@@ -290,6 +290,6 @@ fn entries(pairs: &[(String, String)]) -> impl Iterator<Item = Message> {
     pairs.iter().map(|(key, value)| Message::default().with(entry::KEY, &**key).with(entry::VALUE, &**value))
 }
 
-fn unless_empty(name: Name) -> Option<&'static str> {
-    if name.is_empty() { None } else { Some(name.as_str()) }
+fn unless_empty(name: &str) -> Option<&str> {
+    if name.is_empty() { None } else { Some(name) }
 }

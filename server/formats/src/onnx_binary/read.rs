@@ -10,18 +10,23 @@ use bytes::Bytes;
 use rayon::prelude::*;
 use tensorlint_graph::{
     AttrKind, AttrValue, Attribute, Decl, Function, Graph, Header, ItemId, List, Literal, Model, Name, Node, Opset,
-    Part, Place, Type, limits,
+    Part, Place, Type, limits, prefetch,
 };
 
 use super::tensor::{read_entry, read_sparse, read_tensor_eagerly};
 use super::types::{read_type, too_deep};
+use super::view::SHOWN_ELEMENTS;
 use crate::mapped::Mapped;
 use crate::print;
 use crate::protobuf::schema::{attribute, function, graph, model, node, opset, value_info};
 use crate::protobuf::{Parsed, Wire};
+use crate::repeats::{LONGEST_TENSOR, Repeats};
 
 /// Fewer nodes or declarations than this are not worth waking other threads for.
 const PARALLEL_ITEMS: usize = 4096;
+
+/// In bytes.
+const LOOK_AHEAD: usize = 2048;
 
 /// A model, and the header fields that [`Header`] has no place for, as text.
 pub struct Read {
@@ -161,14 +166,16 @@ impl<'a> Reader<'a> {
                 _ => {}
             }
             if let Wire::Bytes(passed) = field.wire {
+                // Only a field tells where the next begins, so each would otherwise wait for memory in turn.
+                prefetch(passed.as_ptr().wrapping_add(LOOK_AHEAD), passed.len().min(LOOK_AHEAD));
                 self.file.mapped.release(passed);
             }
         }
         let file = self.file;
         let declared = |messages| file.decls(messages, value_info);
         let (inputs, outputs) = (declared(&inputs)?.into_iter().collect(), declared(&outputs)?.into_iter().collect());
-        let dense = file.decls(&dense, |id, bytes| Ok(initializer(id, file.tensor(bytes)?)))?;
-        let sparse = file.decls(&sparse, |id, bytes| Ok(initializer(id, file.sparse(bytes)?)))?;
+        let dense = file.decls(&dense, |id, bytes, _| Ok(initializer(id, file.tensor(bytes)?)))?;
+        let sparse = file.decls(&sparse, |id, bytes, _| Ok(initializer(id, file.sparse(bytes)?)))?;
         let locals = dense.into_iter().chain(sparse).chain(declared(&infos)?).collect();
         let nodes = self.nodes(nodes)?;
         self.depth -= 1;
@@ -179,6 +186,7 @@ impl<'a> Reader<'a> {
         let mut read = Function { header: Header { id: self.id()?, ..Header::default() }, ..Function::default() };
         let (id, mut name, mut nodes, mut defaults) = (self.id()?, Name::EMPTY, Vec::new(), Vec::new());
         let [mut inputs, mut outputs, mut infos] = [const { Vec::new() }; 3];
+        let mut repeats = Repeats::default();
         for field in function::SCHEMA.read(bytes) {
             let field = field?;
             match field.number {
@@ -188,15 +196,17 @@ impl<'a> Reader<'a> {
                 function::OPSET_IMPORT => read.header.opsets.push(read_opset(field.bytes()?)?),
                 function::INPUT => inputs.push(Decl { id: self.id()?, name: field.name()?, ..Decl::default() }),
                 function::OUTPUT => outputs.push(Decl { id: self.id()?, name: field.name()?, ..Decl::default() }),
-                function::VALUE_INFO => infos.push(value_info(self.id()?, field.bytes()?)?),
+                function::VALUE_INFO => infos.push(value_info(self.id()?, field.bytes()?, &mut repeats)?),
                 function::NODE => nodes.push((self.node_id()?, field.bytes()?)),
                 function::ATTRIBUTE => read.attributes.push((field.name()?, None)),
-                function::ATTRIBUTE_PROTO => defaults.push(match self.file.attribute(field.bytes()?)? {
-                    (default, Some(Pending::Graph(graph))) => {
-                        (default.name, Some(AttrValue::Graph(self.graph(&[graph])?)))
-                    }
-                    (default, _) => (default.name, Some(default.value)),
-                }),
+                function::ATTRIBUTE_PROTO => {
+                    defaults.push(match self.file.attribute(field.bytes()?, &mut repeats)? {
+                        (default, Some(Pending::Graph(graph))) => {
+                            (default.name, Some(AttrValue::Graph(self.graph(&[graph])?)))
+                        }
+                        (default, _) => (default.name, Some(default.value)),
+                    })
+                }
                 _ => {}
             }
         }
@@ -216,7 +226,7 @@ impl<'a> Reader<'a> {
 
     fn nodes(&mut self, messages: Vec<Message<'a>>) -> Parsed<List<Node>> {
         let file = self.file;
-        let read = file.each(&messages, |id, bytes| file.node(id, bytes));
+        let read = file.each(&messages, |id, bytes, repeats| file.node(id, bytes, repeats));
         let finish = |read: Parsed<ReadNode<'a>>| {
             let (mut node, pending) = read?;
             for (index, pending) in pending {
@@ -233,67 +243,95 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn value_info(id: ItemId, bytes: &[u8]) -> Parsed<Decl> {
-    let mut decl = Decl { id, ..Decl::default() };
+fn value_info(id: ItemId, bytes: &[u8], repeats: &mut Repeats) -> Parsed<Decl> {
+    let (mut name, mut ty) = (Name::EMPTY, None);
     for field in value_info::SCHEMA.read(bytes) {
         let field = field?;
         match field.number {
-            value_info::NAME => decl.name = field.name()?,
-            value_info::TYPE => decl.ty = read_type(field.bytes()?, 0)?,
+            value_info::NAME => name = field.name()?,
+            value_info::TYPE => ty = Some(shared_type(field.bytes()?, repeats)?),
             _ => {}
         }
     }
-    Ok(decl)
+    Ok(Decl { id, name, ty: ty.unwrap_or_default(), data: None })
+}
+
+fn shared_type(bytes: &[u8], repeats: &mut Repeats) -> Parsed<Arc<Type>> {
+    if let Some(known) = repeats.types.get(bytes) {
+        return Ok(known);
+    }
+    let ty = Arc::new(read_type(bytes, 0)?);
+    repeats.types.remember(bytes, &ty);
+    Ok(ty)
 }
 
 fn initializer(id: ItemId, literal: Arc<Literal>) -> Decl {
-    Decl { id, name: literal.name, ty: literal.ty(), data: Some(literal) }
+    Decl { id, name: literal.name, ty: Arc::new(literal.ty()), data: Some(literal) }
 }
 
 impl<'a> File<'a> {
     /// What `read` makes of each message, on every core if there are many.
-    fn each<T: Send>(&self, messages: &[Message<'a>], read: impl Fn(ItemId, &'a [u8]) -> T + Sync) -> Vec<T> {
-        let read_one = |&(id, bytes): &Message<'a>| {
-            let item = read(id, bytes);
+    fn each<T: Send>(
+        &self,
+        messages: &[Message<'a>],
+        read: impl Fn(ItemId, &'a [u8], &mut Repeats) -> T + Sync,
+    ) -> Vec<T> {
+        let read_one = |repeats: &mut Repeats, &(id, bytes): &Message<'a>| {
+            let item = read(id, bytes, repeats);
             self.mapped.release(bytes);
             item
         };
         if messages.len() < PARALLEL_ITEMS {
-            messages.iter().map(read_one).collect()
+            let mut repeats = Repeats::default();
+            messages.iter().map(|message| read_one(&mut repeats, message)).collect()
         } else {
-            messages.par_iter().with_min_len(PARALLEL_ITEMS / 4).map(read_one).collect()
+            messages.par_iter().with_min_len(PARALLEL_ITEMS / 4).map_init(Repeats::default, read_one).collect()
         }
     }
 
     fn decls(
         &self,
         messages: &[Message<'a>],
-        read: impl Fn(ItemId, &'a [u8]) -> Parsed<Decl> + Sync,
+        read: impl Fn(ItemId, &'a [u8], &mut Repeats) -> Parsed<Decl> + Sync,
     ) -> Parsed<Vec<Arc<Decl>>> {
-        self.each(messages, |id, bytes| read(id, bytes).map(Arc::new)).into_iter().collect()
+        self.each(messages, |id, bytes, repeats| read(id, bytes, repeats).map(Arc::new)).into_iter().collect()
     }
 
     fn tensor(&self, bytes: &[u8]) -> Parsed<Arc<Literal>> {
         read_tensor_eagerly(self.bytes.slice_ref(bytes), self.folder)
     }
 
+    fn shared_tensor(&self, bytes: &[u8], repeats: &mut Repeats) -> Parsed<Arc<Literal>> {
+        if bytes.len() > LONGEST_TENSOR {
+            return self.tensor(bytes);
+        } else if let Some(known) = repeats.tensors.get(bytes) {
+            return Ok(known);
+        }
+        let literal = self.tensor(bytes)?;
+        // A view refers to any other tensor by its position in the file.
+        if literal.is_decoded() && literal.count() <= SHOWN_ELEMENTS {
+            repeats.tensors.remember(bytes, &literal);
+        }
+        Ok(literal)
+    }
+
     fn sparse(&self, bytes: &[u8]) -> Parsed<Arc<Literal>> {
         read_sparse(self.bytes.slice_ref(bytes), self.folder)
     }
 
-    fn node(&self, id: ItemId, bytes: &'a [u8]) -> Parsed<ReadNode<'a>> {
+    fn node(&self, id: ItemId, bytes: &'a [u8], repeats: &mut Repeats) -> Parsed<ReadNode<'a>> {
         let (mut read, mut pending) = (Node { id, ..Node::default() }, Vec::new());
         for field in node::SCHEMA.read(bytes) {
             let field = field?;
             match field.number {
                 node::INPUT => read.inputs.push(field.name()?),
                 node::OUTPUT => read.outputs.push(field.name()?),
-                node::NAME => read.name = field.name()?,
+                node::NAME => read.name = field.text()?.into(),
                 node::OP_TYPE => read.op = field.name()?,
                 node::DOMAIN => read.domain = field.name()?,
                 node::OVERLOAD => read.overload = field.name()?,
                 node::ATTRIBUTE => {
-                    let (attribute, left) = self.attribute(field.bytes()?)?;
+                    let (attribute, left) = self.attribute(field.bytes()?, repeats)?;
                     pending.extend(left.map(|left| (read.attributes.len(), left)));
                     // Most nodes have one attribute at most, and a vector's first growth is to four.
                     if read.attributes.is_empty() {
@@ -307,7 +345,7 @@ impl<'a> File<'a> {
         Ok((Arc::new(read), pending))
     }
 
-    fn attribute(&self, bytes: &'a [u8]) -> Parsed<(Attribute, Option<Pending<'a>>)> {
+    fn attribute(&self, bytes: &'a [u8], repeats: &mut Repeats) -> Parsed<(Attribute, Option<Pending<'a>>)> {
         let (mut name, mut reference, mut declared, mut held) = (Name::EMPTY, Name::EMPTY, None, None);
         let mut holds_two_kinds = false;
         let (mut float, mut integer, mut string) = (0.0, 0, "".into());
@@ -346,7 +384,7 @@ impl<'a> File<'a> {
             Some(AttrKind::Float) => AttrValue::Float(float),
             Some(AttrKind::Int) => AttrValue::Int(integer),
             Some(AttrKind::String) => AttrValue::String(string.into()),
-            Some(AttrKind::Tensor) => AttrValue::Tensor(self.tensor(tensor)?),
+            Some(AttrKind::Tensor) => AttrValue::Tensor(self.shared_tensor(tensor, repeats)?),
             Some(AttrKind::SparseTensor) => AttrValue::SparseTensor(self.sparse(sparse)?),
             Some(AttrKind::Type) => AttrValue::Type(Arc::<Type>::new(read_type(ty, 0)?)),
             Some(AttrKind::Floats) => AttrValue::Floats(floats.into()),

@@ -94,7 +94,7 @@ impl Source for BinarySource {
             let stored = Stored::of(used.literal).filter(|_| !used.literal.is_decoded())?;
             let fault = stored.fault(used.literal.dtype, &used.literal.shape);
             self.binary.file.release(&stored.message);
-            let message = fault.map(|fault| format!("the tensor {} is malformed: {fault}", used.name.quoted()))?;
+            let message = fault.map(|fault| format!("the tensor {} is malformed: {fault}", used.name().quoted()))?;
             let range = self.locate(used.place).unwrap_or_default();
             Some(TextFault {
                 code: code::INVALID_LITERAL,

@@ -13,7 +13,7 @@ use crate::mapped::Digest;
 use crate::print::{self, Entries};
 
 /// The most elements that are written out. Sizes, axes and indices are worth reading for longer: see [`is_shown`].
-const SHOWN_ELEMENTS: usize = 64;
+pub(super) const SHOWN_ELEMENTS: usize = 64;
 
 /// A model's text, and the tensors that its references stand for.
 pub(crate) struct View {

@@ -102,11 +102,24 @@ fn floats<'a, T: std::str::FromStr>(items: impl Iterator<Item = &'a str>) -> Opt
     items.map(|item| item.parse().ok()).collect()
 }
 
+/// The usual weights, which need no lexer once they have been checked. `None` if there is a comment among them.
+fn floats_between_commas(text: &str, count: usize) -> Option<Vec<f32>> {
+    let mut numbers = Vec::with_capacity(count.min(text.len()));
+    let mut start = 1;
+    for (end, byte) in text.bytes().enumerate() {
+        if byte == b',' || byte == b'}' {
+            numbers.push(text.get(start..end)?.trim_ascii().parse().ok()?);
+            start = end + 1;
+        }
+    }
+    Some(numbers)
+}
+
 fn decode(text: &str, dtype: DType, shape: &[usize]) -> Option<Tensor> {
     let items = tokens(text).filter(|(kind, _)| *kind != Kind::Comma).map(|(_, range)| &text[range]);
     let data = match dtype {
         DType::String => Data::Str(items.map(|item| unquote(item).into()).collect()),
-        DType::Float => Data::F32(floats(items)?),
+        DType::Float => Data::F32(floats_between_commas(text, Tensor::count(shape)?).or_else(|| floats(items))?),
         DType::Double => Data::F64(floats(items)?),
         DType::Complex64 => Data::Complex(
             floats::<f32>(items)?.as_chunks().0.iter().map(|pair: &[f32; 2]| pair.map(f64::from)).collect(),

@@ -182,8 +182,8 @@ pub fn parse_type(text: &str) -> Result<Type, String> {
     let graph = &read.model.graph;
     match (read.faults().into_iter().next(), graph.inputs.get(0)) {
         (Some(fault), _) => Err(fault.message),
-        (None, Some(input)) if graph.inputs.len() == 1 && input.name == "x" && input.ty != Type::Unknown => {
-            Ok(input.ty.clone())
+        (None, Some(input)) if graph.inputs.len() == 1 && input.name == "x" && *input.ty != Type::Unknown => {
+            Ok(input.ty.as_ref().clone())
         }
         _ => Err("expected a type such as `float[1,N,224]`".into()),
     }

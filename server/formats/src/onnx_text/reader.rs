@@ -15,6 +15,7 @@ use super::skim::{self, Piece};
 use super::units::{Extra, Found, Holds, Item, Run, Scope, Unit};
 use super::{fault, lower};
 use crate::change::Change;
+use crate::repeats::Repeats;
 
 /// The braces of a longer unit are not counted, which each of the subgraphs around it would do again.
 const LONGEST_PAIRED: u32 = 1 << 18;
@@ -33,12 +34,14 @@ pub(crate) struct Reader<'t> {
     pub units_read: usize,
     /// Token lists to use again.
     pub spare: Vec<Vec<Token>>,
+    pub repeats: Repeats,
     pub(super) ahead: Option<&'t Ahead<'t>>,
 }
 
 impl<'t> Reader<'t> {
     pub fn new(lexer: Lexer<'t>, rope: &'t Rope, options: &'t Options, change: Change, last_id: u32) -> Self {
-        Self { lexer, rope, options, change, last_id, units_read: 0, spare: Vec::new(), ahead: None }
+        let repeats = Repeats::default();
+        Self { lexer, rope, options, change, last_id, units_read: 0, spare: Vec::new(), repeats, ahead: None }
     }
 
     pub fn fresh_id(&mut self) -> ItemId {

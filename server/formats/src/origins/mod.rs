@@ -135,7 +135,7 @@ impl Recorded {
     /// An edit may rename either, and mostly leaves the label.
     fn of(&self, node: &Node) -> Option<&Origin> {
         let by_result = || self.by_result.get(node.outputs.iter().find(|name| !name.is_empty())?)?.as_ref();
-        self.by_label.get(&node.name).and_then(Option::as_ref).or_else(by_result)
+        self.by_label.get(&Name::new(&node.name)).and_then(Option::as_ref).or_else(by_result)
     }
 
     pub(crate) fn read(path: &Path, text: &Rope) -> Option<Recorded> {

@@ -92,7 +92,7 @@ impl Printer<'_> {
     }
 
     pub(super) fn decl(&mut self, decl: &Decl) {
-        match (&decl.data, &decl.ty) {
+        match (&decl.data, &*decl.ty) {
             (Some(literal), _) => self.ty(&literal.ty()),
             (None, Type::Unknown) if is_type_word(&decl.name) => return self.string(&decl.name),
             (None, Type::Unknown) => return self.name(&decl.name),

@@ -90,7 +90,7 @@ impl<'a> Fields<'a> {
         taken.ok_or_else(|| self.fault(number, &format!("claims {length} bytes, but only {} follow", self.rest.len())))
     }
 
-    #[inline]
+    #[inline(always)]
     fn contents(&mut self, number: u32, wire_type: u64) -> Parsed<Wire<'a>> {
         let fixed = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
         Ok(match wire_type {
@@ -158,13 +158,15 @@ impl<'a> Field<'a> {
     /// A string, with what is not UTF-8 replaced.
     #[inline]
     pub fn text(&self) -> Parsed<Cow<'a, str>> {
-        let bytes = self.bytes()?;
-        Ok(str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed))
+        Ok(encoding_rs::UTF_8.decode_without_bom_handling(self.bytes()?).0)
     }
 
     #[inline]
     pub fn name(&self) -> Parsed<Name> {
-        Ok(Name::new(&self.text()?))
+        match Name::if_recent(self.bytes()?) {
+            Some(name) => Ok(name),
+            None => Ok(Name::new(&self.text()?)),
+        }
     }
 
     #[inline]

@@ -64,7 +64,7 @@ impl Bindable {
         for (source, _) in analysis.models() {
             let inputs = &source.model().graph.inputs;
             let given = analysis.options().inputs.values().map(|fact| &fact.ty);
-            let dims = inputs.iter().map(|decl| &decl.ty).chain(given).filter_map(Type::dims).flatten();
+            let dims = inputs.iter().map(|decl| &*decl.ty).chain(given).filter_map(Type::dims).flatten();
             names.dims.extend(dims.flat_map(Dim::symbols).map(|symbol| symbol.name().to_owned()));
             names.inputs.extend(inputs.iter().map(|decl| decl.name.to_string()));
             names.is_partial |= source.faults().iter().any(|fault| fault.severity == Severity::Error);

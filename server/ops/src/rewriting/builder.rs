@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tensorlint_graph::{AttrValue, Fact, Name, Node, Tensor};
+use tensorlint_graph::{AttrValue, Fact, Label, Name, Node, Tensor};
 
 use super::{Hindrance, Original, Rewritten, Val};
 use crate::{NoBodies, Outcome, Resolved, Settings, Site, evaluate, opsets};
@@ -139,13 +139,13 @@ impl<'a> Builder<'a> {
         for node in without_copies(self.nodes.take(), original).into_iter().rev() {
             if node.outputs.is_empty() || node.outputs.iter().any(|name| !name.is_empty() && needed.contains(name)) {
                 needed.extend(node.inputs.iter().copied());
-                kept.push(Node { name: Name::EMPTY, ..node });
+                kept.push(Node { name: Label::new(), ..node });
             }
         }
         kept.reverse();
         let heir = kept.iter().rposition(|node| original.output(0).is_none_or(|first| node.outputs.contains(&first)));
         if let Some(heir) = heir {
-            (kept[heir].id, kept[heir].name) = (original.id, original.name);
+            (kept[heir].id, kept[heir].name) = (original.id, original.name.clone());
         }
         Ok(kept)
     }

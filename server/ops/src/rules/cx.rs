@@ -198,7 +198,7 @@ impl Cx<'_> {
     /// A size that depends on the data, named after the result and axis that it first appears on.
     pub fn data_size(&self, result: usize, axis: usize, bounds: Bounds) -> Dim {
         let node = self.frame.site.node;
-        let name = node.output(result).unwrap_or(node.label());
+        let name = node.output(result).unwrap_or_else(|| node.label());
         // Two such sizes made for one outer node would share a name without being equal.
         if self.frame.is_nested() {
             return Dim::UNKNOWN;

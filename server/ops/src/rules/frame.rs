@@ -140,8 +140,7 @@ impl Cx<'_> {
             inputs,
             inferred,
             witnesses: &mut self.outcome.witnesses,
-            label: self.frame.site.node.label(),
-            title: self.frame.site.node.op,
+            written: self.frame.site.node,
         })
     }
 

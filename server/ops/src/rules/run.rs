@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Deref;
 
 use crate::Code;
-use tensorlint_graph::{DType, Fact, Name, Scalar, Tensor};
+use tensorlint_graph::{DType, Fact, Node, Scalar, Tensor};
 
 use super::Call;
 use crate::{Aspect, At, Fault, Level, Refusal, Witness};
@@ -15,10 +15,8 @@ pub struct Run<'a> {
     pub(super) inputs: &'a [Option<&'a Tensor>],
     pub(super) inferred: &'a [Fact],
     pub(super) witnesses: &'a mut Vec<Witness>,
-    /// The label of the node in the file.
-    pub(super) label: Name,
-    /// The operator of the node in the file.
-    pub(super) title: Name,
+    /// The node in the file, of which this may be only a step.
+    pub(super) written: &'a Node,
 }
 
 impl<'a> Deref for Run<'a> {
@@ -71,7 +69,7 @@ impl<'a> Run<'a> {
 
     /// The graph fails because of `operand`'s value. `what` follows the operator's name.
     pub fn fails(&self, code: Code, operand: usize, what: impl AsRef<str>) -> Refusal {
-        let fault = Fault::new(Level::Fails, code, format!("{} {}", self.title, what.as_ref()));
+        let fault = Fault::new(Level::Fails, code, format!("{} {}", self.written.op, what.as_ref()));
         Refusal::Fails(fault.at(At::Input(operand)).blaming([Aspect::Value.of(operand)]))
     }
 
@@ -85,7 +83,7 @@ impl<'a> Run<'a> {
     /// Random numbers that depend on the run's seed and on this node alone.
     pub fn random(&self) -> fastrand::Rng {
         let own = self.float("seed").map(f32::to_bits).map(u64::from).or(self.int("seed").map(|seed| seed as u64));
-        let key = self.label.bytes().fold(0u64, |key, byte| key.wrapping_mul(257) ^ u64::from(byte));
+        let key = self.written.label().bytes().fold(0u64, |key, byte| key.wrapping_mul(257) ^ u64::from(byte));
         fastrand::Rng::with_seed(own.unwrap_or(self.settings().seed ^ key))
     }
 }

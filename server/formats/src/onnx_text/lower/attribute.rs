@@ -12,6 +12,7 @@ use crate::onnx_text::fault::{self, excerpt};
 use crate::onnx_text::lexer::{Kind, is_number_word, is_word_byte};
 use crate::onnx_text::syntax::{Field, Rule, Syntax};
 use crate::print::is_type_word;
+use crate::repeats::LONGEST_TENSOR;
 
 /// The kind of each element of a list of this kind.
 fn element_kind(kind: AttrKind) -> AttrKind {
@@ -72,7 +73,7 @@ impl Lower<'_, '_> {
             Rule::String => AttrValue::String(self.string(syntax).into()),
             Rule::Reference => AttrValue::Reference(self.name(syntax.get(Field::Name)), expected),
             Rule::Graph => self.subgraph(syntax),
-            Rule::Tensor => self.tensor(syntax),
+            Rule::Tensor => self.shared_tensor(syntax),
             Rule::TensorType if syntax.first() == syntax.last() && !is_type_word(self.text(syntax)) => {
                 self.bare_word(syntax)
             }
@@ -134,6 +135,20 @@ impl Lower<'_, '_> {
             });
         }
         AttrValue::Graph(self.graph(syntax))
+    }
+
+    fn shared_tensor(&mut self, syntax: Syntax<'_>) -> AttrValue {
+        let Some(spelling) = self.spelling(syntax, LONGEST_TENSOR) else { return self.tensor(syntax) };
+        if let Some(known) = self.reader.repeats.tensors.get(&spelling) {
+            return AttrValue::Tensor(known);
+        }
+        let value = self.tensor(syntax);
+        if let AttrValue::Tensor(literal) = &value
+            && self.piece.faults.is_empty()
+        {
+            self.reader.repeats.tensors.remember(&spelling, literal);
+        }
+        value
     }
 
     fn tensor(&mut self, syntax: Syntax<'_>) -> AttrValue {

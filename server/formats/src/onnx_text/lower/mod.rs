@@ -8,8 +8,9 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use tensorlint_graph::code;
-use tensorlint_graph::{DType, Decl, ItemId, Name, Names, Node, Role, Type};
+use tensorlint_graph::{DType, Decl, ItemId, Name, Names, Node, Role};
 
 use super::fault::{self, excerpt};
 use super::lexer::{Kind, Token, unquote};
@@ -83,6 +84,19 @@ impl Lower<'_, '_> {
         self.token(syntax).start as usize..self.piece.tokens[syntax.last()].end as usize
     }
 
+    /// The text of its tokens with a space after each, unless that is longer than `longest` or the unit is broken.
+    fn spelling(&self, syntax: Syntax<'_>, longest: usize) -> Option<SmallVec<[u8; 128]>> {
+        let mut spelling = SmallVec::new();
+        for token in &self.piece.tokens[syntax.first()..=syntax.last()] {
+            if self.piece.broken || spelling.len() + token.range().len() > longest {
+                return None;
+            }
+            spelling.extend_from_slice(self.reader.lexer.text(token).as_bytes());
+            spelling.push(b' ');
+        }
+        Some(spelling)
+    }
+
     /// Records a fault. A unit gets one error, as later ones may follow from it.
     fn error(&mut self, fault: TextFault) {
         if !self.piece.broken {
@@ -113,7 +127,9 @@ impl Lower<'_, '_> {
 
     fn node(&mut self, root: Syntax<'_>, id: ItemId) -> Node {
         let mut node = Node { id, ..Node::default() };
-        node.name = self.name(root.get(Field::Label).and_then(|label| label.get(Field::Name)));
+        if let Some(label) = root.get(Field::Label).and_then(|label| label.get(Field::Name)) {
+            node.name = self.string(label).into();
+        }
         node.inputs = self.operands(root.get(Field::Inputs));
         node.outputs = match self.piece.salvaged.as_slice() {
             [] => self.operands(root.get(Field::Outputs)),
@@ -136,9 +152,9 @@ impl Lower<'_, '_> {
     fn declaration(&mut self, root: Syntax<'_>, id: ItemId, role: Role, of_function: bool) -> Decl {
         let (ty_syntax, name_syntax) = (root.get(Field::Type), root.get(Field::Name));
         let name = self.piece.salvaged.first().map_or_else(|| self.name(name_syntax), |name| Name::new(name));
-        let mut ty = ty_syntax.map_or(Type::Unknown, |ty| self.ty(ty));
+        let mut ty = ty_syntax.map(|ty| self.declared_type(ty)).unwrap_or_default();
         if self.piece.broken && self.piece.tokens.iter().all(|token| token.kind != Kind::Equals) {
-            ty = Type::Unknown;
+            ty = Arc::default();
         }
         if let (None, Some(word)) = (ty_syntax, name_syntax.filter(|_| !of_function || role == Role::Local)) {
             let text = self.text(word);
@@ -165,7 +181,7 @@ impl Lower<'_, '_> {
         if lost_data
             && (self.piece.tokens.iter().any(|token| token.kind == Kind::Equals) || !self.piece.salvaged.is_empty())
         {
-            return Decl { id, name, ty: Type::Unknown, data: Some(types::stand_in()) };
+            return Decl { id, name, ty: Arc::default(), data: Some(types::stand_in()) };
         }
         Decl { id, name, ty, data }
     }

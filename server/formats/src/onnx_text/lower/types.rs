@@ -38,6 +38,20 @@ pub(super) fn meant_dtype(word: &str) -> Option<&'static str> {
 }
 
 impl Lower<'_, '_> {
+    /// As [`Lower::ty`], but shared with the earlier declarations that spell it alike.
+    pub(super) fn declared_type(&mut self, syntax: Syntax<'_>) -> Arc<Type> {
+        const LONGEST: usize = 256;
+        let Some(spelling) = self.spelling(syntax, LONGEST) else { return Arc::new(self.ty(syntax)) };
+        if let Some(known) = self.reader.repeats.types.get(&spelling) {
+            return known;
+        }
+        let ty = Arc::new(self.ty(syntax));
+        if self.piece.faults.is_empty() {
+            self.reader.repeats.types.remember(&spelling, &ty);
+        }
+        ty
+    }
+
     pub(super) fn ty(&mut self, syntax: Syntax<'_>) -> Type {
         let mut inner = |field| Box::new(syntax.get(field).map_or(Type::Unknown, |inner| self.ty(inner)));
         match syntax.rule() {

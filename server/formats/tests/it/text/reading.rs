@@ -22,7 +22,7 @@ fn every_construct_is_read() {
     assert_eq!(&*data(1).tensor().unwrap().strings().unwrap()[0], "a}");
 
     let node = model.graph.nodes.get(0).unwrap();
-    assert_eq!(names(&[node.name, node.domain, node.op, node.overload]), ["first/label", "local.dom", "Op", "v2"]);
+    assert_eq!(names(&[node.label(), node.domain, node.op, node.overload]), ["first/label", "local.dom", "Op", "v2"]);
     assert_eq!((names(&node.outputs), names(&node.inputs)), (vec!["a.b", "", "c"], vec!["x", "", "w"]));
     assert_eq!(node.attribute("f"), Some(&AttrValue::Float(2.0)));
     assert_eq!(node.attribute("fs"), Some(&AttrValue::Floats([1.0, 2.0].into())));

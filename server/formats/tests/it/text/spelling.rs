@@ -34,7 +34,7 @@ fn add(model: &Model, role: Role, name: &str) -> Edit {
     let tensor = Tensor::int64s(&[1]);
     let decl = Decl {
         name: name.into(),
-        ty: tensor.ty(),
+        ty: tensor.ty().into(),
         data: (role == Role::Local).then(|| Literal::of(tensor)),
         ..Decl::default()
     };
