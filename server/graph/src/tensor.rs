@@ -35,7 +35,14 @@ pub struct Tensor(Shared<Parts>);
 struct Parts {
     dtype: DType,
     shape: SmallVec<[usize; 4]>,
-    data: Shared<Data>,
+    elements: Elements,
+}
+
+#[derive(Debug)]
+enum Elements {
+    Own(Data),
+    /// Those of the tensor that this one is a reshaping of. That has its own.
+    Of(Tensor),
 }
 
 impl Tensor {
@@ -46,7 +53,8 @@ impl Tensor {
             Data::I64(wide) if dtype.bits() < 64 => Data::of_integers(dtype, wide.into_iter()),
             data => data,
         };
-        let tensor = Tensor(Shared::new(Parts { dtype, shape: SmallVec::from_slice(shape), data: Shared::new(data) }));
+        let tensor =
+            Tensor(Shared::new(Parts { dtype, shape: SmallVec::from_slice(shape), elements: Elements::Own(data) }));
         debug_assert_eq!(Some(tensor.len()), Tensor::count(shape), "the elements do not fill {shape:?}");
         tensor
     }
@@ -115,8 +123,15 @@ impl Tensor {
         self.0.shape.len()
     }
 
+    #[inline]
     pub fn data(&self) -> &Data {
-        &self.0.data
+        let mut owner = self;
+        loop {
+            match &owner.0.elements {
+                Elements::Own(data) => return data,
+                Elements::Of(other) => owner = other,
+            }
+        }
     }
 
     /// The number of elements.
@@ -142,11 +157,9 @@ impl Tensor {
     /// The same elements in another shape of the same count.
     pub fn reshaped(&self, shape: &[usize]) -> Tensor {
         debug_assert_eq!(Some(self.len()), Tensor::count(shape), "the elements do not fill {shape:?}");
-        Tensor(Shared::new(Parts {
-            dtype: self.0.dtype,
-            shape: SmallVec::from_slice(shape),
-            data: self.0.data.clone(),
-        }))
+        let owner = if let Elements::Of(owner) = &self.0.elements { owner } else { self };
+        let elements = Elements::Of(owner.clone());
+        Tensor(Shared::new(Parts { dtype: self.0.dtype, shape: SmallVec::from_slice(shape), elements }))
     }
 
     /// The elements at the flat `positions`, which must be in range, as a tensor of `shape`.
@@ -158,7 +171,7 @@ impl Tensor {
 
     /// The elements of an integer or bool tensor. Those of a uint64 keep their bits: see [`DType::widen`].
     pub fn ints(&self) -> Option<Cow<'_, [i64]>> {
-        self.0.data.integers(self.0.dtype)
+        self.data().integers(self.0.dtype)
     }
 
     /// The bits of each element of a tensor of 8-bit integers, without a copy.
@@ -168,7 +181,7 @@ impl Tensor {
 
     /// The element of an integer or bool tensor at a flat position.
     pub fn int(&self, at: usize) -> Option<i128> {
-        self.0.data.integer(self.0.dtype, at)
+        self.data().integer(self.0.dtype, at)
     }
 
     /// The strings of a string tensor.
@@ -288,7 +301,7 @@ impl PartialEq for Tensor {
         };
         self.0.dtype == other.0.dtype
             && self.0.shape == other.0.shape
-            && (Shared::ptr_eq(&self.0.data, &other.0.data) || same_data())
+            && (std::ptr::eq(self.data(), other.data()) || same_data())
     }
 }
 

@@ -15,6 +15,20 @@ pub fn give_back() {
     mimalloc::collect(true);
 }
 
+/// Does without the system's 2 MiB pages. They speed a command up, but a server would hold 15 MiB more for as long as
+/// it runs.
+pub fn use_small_pages() {
+    mimalloc::option_set_enabled(mimalloc::sys::mi_option_allow_thp, false);
+    // The allocator has asked for them already, so the system is told too.
+    // SAFETY: the call takes no pointer, and only changes how pages are backed.
+    #[cfg(target_os = "linux")]
+    #[expect(unsafe_code)]
+    unsafe {
+        let [on, unused]: [libc::c_ulong; 2] = [1, 0];
+        libc::prctl(libc::PR_SET_THP_DISABLE, on, unused, unused, unused);
+    }
+}
+
 /// Left to itself, a failed allocation would abort the process, with a status that the contract does not have.
 #[inline]
 fn granted(block: *mut u8, bytes: usize) -> *mut u8 {

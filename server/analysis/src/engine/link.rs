@@ -129,7 +129,7 @@ impl Scope {
     /// Gives `item` the next slot.
     fn link(&mut self, item: Item, order: u64, work: &mut Relinking) {
         let notes = if work.bodies.is_empty() { None } else { work.bodies.remove(&item.id()) };
-        let mut slot = Slot { order, is_dirty: true, notes, ..Slot::default() };
+        let mut slot = Slot { order, notes, ..Slot::default() };
         let mut declares = NO_VALUE;
         match &item {
             Item::Node(node) => {
@@ -150,7 +150,7 @@ impl Scope {
         }
         let (reads, defines) = (slot.reads.clone(), slot.defines.clone());
         let slot = self.slots.insert(Slot { item, ..slot });
-        self.dirty.push(slot);
+        self.touch(slot);
         for &value in reads.iter().filter(|&&value| value != NO_VALUE) {
             let users = &mut self.values[value].users;
             if users.is_empty() {
@@ -187,6 +187,7 @@ impl Scope {
             values.extend(redefined.clone());
             work.redefined.extend(redefined);
             self.held.set(id, false);
+            self.dirty.set(id, false);
             let Some(notes) = slot.notes else { continue };
             [&mut self.noted, &mut self.nesting, &mut self.requiring, &mut self.deducing]
                 .into_iter()

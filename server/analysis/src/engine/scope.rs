@@ -60,7 +60,6 @@ pub(super) struct Slot {
     /// A node's operands and then what its subgraphs capture; the value of an output.
     pub(super) reads: Ids,
     pub(super) defines: Ids,
-    pub(super) is_dirty: bool,
     pub(super) notes: Option<Arc<Notes>>,
 }
 
@@ -146,8 +145,10 @@ pub(super) struct Scope {
     /// Each distinct condition that must hold whenever the graph runs, in graph order, with the first item to need it.
     pub(super) conditions: Arc<[(Condition, ItemId)]>,
     pub(super) conditions_are_stale: bool,
-    /// The dirty slots, in any order; perhaps also some that have been freed since. Empty after a complete update.
-    pub(super) dirty: Vec<SlotId>,
+    /// Slots that have to be evaluated. Empty after a complete update.
+    pub(super) dirty: Set,
+    /// The same in any order, less those that an update has queued; perhaps also some that have been freed since.
+    pub(super) unqueued: Vec<SlotId>,
 }
 
 impl Scope {
@@ -212,9 +213,9 @@ impl Scope {
 
     /// Marks a slot for evaluation.
     pub(super) fn touch(&mut self, slot: SlotId) {
-        if !self.slots[slot].is_dirty {
-            self.slots[slot].is_dirty = true;
-            self.dirty.push(slot);
+        if !self.dirty.has(slot) {
+            self.dirty.set(slot, true);
+            self.unqueued.push(slot);
         }
     }
 
@@ -225,34 +226,37 @@ impl Scope {
             return;
         }
         self.values[value].fact = fact;
-        for index in 0..self.values[value].users.len() {
-            self.touch(self.values[value].users[index]);
+        for &user in &self.values[value].users {
+            if !self.dirty.has(user) {
+                self.dirty.set(user, true);
+                self.unqueued.push(user);
+            }
         }
     }
 
     /// Evaluates the dirty slots in graph order, and with them whatever their results change.
     fn settle(&mut self, pass: &mut Pass<'_>) -> Result<(), Cancelled> {
         // A cold start marks everything at once; sorting that is far cheaper than passing it through the heap.
-        let mut waiting: Vec<_> = self.dirty.drain(..).map(|slot| Reverse((self.slots[slot].order, slot))).collect();
+        let mut waiting: Vec<_> = self.unqueued.drain(..).map(|slot| Reverse((self.slots[slot].order, slot))).collect();
         // They come as a few sorted runs, which this sort merges.
         waiting.sort();
         let mut woken = BinaryHeap::new();
         let may_hold = pass.control.holds_facts && pass.depth == 0 && self.graph.nodes.len() >= HELD_FROM_NODES;
         while let Some(Reverse((_, slot))) = if woken.peek() > waiting.last() { woken.pop() } else { waiting.pop() } {
-            if !self.slots[slot].is_dirty {
+            if !self.dirty.has(slot) {
                 continue;
             }
             let evaluation = self.visit(slot, pass);
             // A visit that was cancelled half-way has no result worth keeping.
             if pass.control.is_cancelled() {
-                self.dirty.extend(waiting.iter().chain(&woken).map(|Reverse((_, slot))| *slot).chain([slot]));
+                self.unqueued.extend(waiting.iter().chain(&woken).map(|Reverse((_, slot))| *slot).chain([slot]));
                 return Err(Cancelled);
             }
             pass.visits += 1;
             self.store(slot, evaluation, may_hold);
-            woken.extend(self.dirty.drain(..).map(|slot| Reverse((self.slots[slot].order, slot))));
+            woken.extend(self.unqueued.drain(..).map(|slot| Reverse((self.slots[slot].order, slot))));
         }
-        self.dirty = Vec::new();
+        self.unqueued = Vec::new();
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use std::marker::PhantomData;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use tensorlint_graph::{ItemId, Name};
+use tensorlint_graph::{ItemId, Name, prefetch};
 // Unlike the standard one, it can tell that it is unshared without a locked instruction.
 use triomphe::Arc;
 
@@ -43,7 +43,9 @@ impl<T: Clone> Pages<T> {
         }
         let book = Arc::make_mut(&mut self.books[self.len / (PAGE * PAGES_IN_BOOK)]);
         if self.len.is_multiple_of(PAGE) {
-            book.push(Arc::new(Vec::with_capacity(if self.len == 0 { 0 } else { PAGE })));
+            let page: Vec<T> = Vec::with_capacity(if self.len == 0 { 0 } else { PAGE });
+            prefetch(page.as_ptr(), page.capacity() * size_of::<T>());
+            book.push(Arc::new(page));
         }
         Arc::make_mut(&mut book[self.len / PAGE % PAGES_IN_BOOK]).push(item);
         self.len += 1;
@@ -226,6 +228,7 @@ pub(super) struct Set {
 }
 
 impl Set {
+    #[inline]
     pub(super) fn set(&mut self, key: u32, is_member: bool) {
         if self.has(key) == is_member {
             return;

@@ -134,11 +134,11 @@ impl Scope {
             }
         }
         self.held.set(id, is_held);
-        let slot = &mut self.slots[id];
-        slot.is_dirty = false;
-        if notes.is_none() && slot.notes.is_none() {
+        self.dirty.set(id, false);
+        if notes.is_none() && self.slots[id].notes.is_none() {
             return;
         }
+        let slot = &mut self.slots[id];
         let (old, item, order) = (std::mem::replace(&mut slot.notes, notes.clone()), slot.item.id(), slot.order);
         let notes = notes.as_deref();
         self.note_changed_conditions(item, order, old.as_deref(), notes);

@@ -174,13 +174,23 @@ impl<'t> Lexer<'t> {
     }
 
     /// The first token at or after `offset`.
+    #[inline]
     pub fn token(&mut self, offset: usize) -> Token {
-        let offset = self.past_mark(offset);
-        let (mut token, stored) = self.scan(offset, scan_token);
-        token.stored = stored as u32 + token.start;
-        token.start += offset as u32;
-        token.end += offset as u32;
+        let mut token = Token::empty(Kind::End, offset);
+        self.read_token(offset, &mut token);
         token
+    }
+
+    /// As [`Lexer::token`], but in place. Copying a token that was only just written takes longer than finding it.
+    pub fn read_token(&mut self, offset: usize, token: &mut Token) {
+        let offset = self.past_mark(offset);
+        let (found, stored) = self.scan(
+            offset,
+            #[inline(always)]
+            |bytes| scan_token(bytes),
+        );
+        let (start, end) = (found.start + offset as u32, found.end + offset as u32);
+        *token = Token { start, end, stored: stored as u32 + found.start, ..found };
     }
 
     /// Steps over a byte order mark at the start of the text, which some editors pass on.
@@ -223,6 +233,7 @@ impl<'t> Lexer<'t> {
 
     /// Runs `read` on the text from `offset`, again with more of it until it has seen all that it wanted. `read`
     /// returns its answer and how many bytes it examined. Also returns where `offset` lies in the buffer.
+    #[inline(always)]
     fn scan<T>(&mut self, offset: usize, read: impl Fn(&[u8]) -> (T, usize)) -> (T, usize) {
         let offset = offset.min(self.len);
         loop {
@@ -285,6 +296,7 @@ fn line_end(bytes: &[u8], from: usize) -> usize {
 }
 
 /// The first token of `bytes`, and how many bytes were examined.
+#[inline(always)]
 pub(crate) fn scan_token(bytes: &[u8]) -> (Token, usize) {
     let (mut start, mut line_start, mut after_slashes) = (0, None, false);
     loop {
@@ -470,7 +482,7 @@ fn scan_data(bytes: &[u8]) -> ((usize, DataEnd), usize) {
 pub fn unquote(text: &str) -> Cow<'_, str> {
     let Some(inner) = text.strip_prefix('"') else { return Cow::Borrowed(text) };
     let inner = inner.strip_suffix('"').unwrap_or(inner);
-    if !inner.contains('\\') {
+    if memchr(b'\\', inner.as_bytes()).is_none() {
         return Cow::Borrowed(inner);
     }
     let mut characters = inner.chars();

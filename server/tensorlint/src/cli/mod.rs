@@ -97,7 +97,11 @@ pub type Finished = Result<Status, Box<dyn Error>>;
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
     let command = Arguments::parse().command;
-    crate::start_threads(!matches!(command, Command::Server { .. }));
+    let is_server = matches!(command, Command::Server { .. });
+    if is_server {
+        crate::memory::use_small_pages();
+    }
+    crate::start_threads(!is_server);
     let finished = match command {
         Command::Check(arguments) => check::run(&arguments),
         Command::Infer(arguments) => infer::run(&arguments),

@@ -9,7 +9,7 @@ use crate::onnx_text::units::{Holds, Scope};
 const PATIENCE: usize = 128;
 
 fn advance(lexer: &mut Lexer<'_>, token: &mut Token) {
-    *token = lexer.token(token.end as usize);
+    lexer.read_token(token.end as usize, token);
 }
 
 /// Whether `token` starts `[label] names = Op<` or `[label] names = Op(names)`, which nothing inside a valid unit can.

@@ -102,7 +102,7 @@ impl Skim<'_, '_> {
     /// Goes on from `offset`.
     fn seek(&mut self, offset: usize) {
         self.piece.end = offset;
-        self.next = self.reader.lexer.token(offset);
+        self.reader.lexer.read_token(offset, &mut self.next);
         // A subgraph typed as far as `name = graph (inputs)` looks like a statement, but stands further right.
         let is_attribute = self.in_attributes && self.next.indent > self.indent && self.indent.is_some();
         self.at_statement = self.guarded
