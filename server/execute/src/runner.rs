@@ -162,8 +162,10 @@ impl<'a> Runner<'a> {
             return Results { outputs: smallvec![Fact::UNKNOWN; written.outputs.len()], has_failed: false };
         }
         let node = self.bind(written, scope);
-        let operands: SmallVec<[_; 4]> =
-            (0..node.inputs.len()).map(|index| Some(scope.value(node.input(index)?))).collect();
+        let mut operands = SmallVec::<[_; 4]>::new();
+        for &name in &node.inputs {
+            operands.push((!name.is_empty()).then(|| scope.value(name)));
+        }
         let resolved = Resolved::of(&node, scope.header);
         let Scope { key, reach, trip, .. } = *scope;
         let run = NodeRun { scope: key, reach, trip, node: written, resolved, operands: &operands };

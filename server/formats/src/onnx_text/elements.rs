@@ -105,14 +105,18 @@ fn floats<'a, T: std::str::FromStr>(items: impl Iterator<Item = &'a str>) -> Opt
 /// The usual weights, which need no lexer once they have been checked. `None` if there is a comment among them.
 fn floats_between_commas(text: &str, count: usize) -> Option<Vec<f32>> {
     let mut numbers = Vec::with_capacity(count.min(text.len()));
-    let mut start = 1;
-    for (end, byte) in text.bytes().enumerate() {
-        if byte == b',' || byte == b'}' {
-            numbers.push(text.get(start..end)?.trim_ascii().parse().ok()?);
-            start = end + 1;
+    let mut rest = text.as_bytes().strip_prefix(b"{")?;
+    loop {
+        rest = rest.trim_ascii_start();
+        // Unlike the standard parser, it finds the number's end as it goes.
+        let (number, length) = fast_float2::parse_partial(rest).ok()?;
+        numbers.push(number);
+        match rest[length..].trim_ascii_start() {
+            [b',', later @ ..] => rest = later,
+            [b'}'] => return Some(numbers),
+            _ => return None,
         }
     }
-    Some(numbers)
 }
 
 fn decode(text: &str, dtype: DType, shape: &[usize]) -> Option<Tensor> {
@@ -310,4 +314,23 @@ fn check_count(text: &str, dtype: DType, shape: &[usize], found: usize) -> Resul
     let given = if found == 1 { "1 is".into() } else { format!("{found} are") };
     let shown = if text.len() <= 200 { text.len() } else { 1 };
     Err(Box::new(fault::error(code::INVALID_LITERAL, 0..shown, format!("`{ty}` needs {needs}, but {given} given"))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn weights_have_the_bits_that_the_standard_parser_gives() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let odd = ["inf", "-INFINITY", "nan", "-nan", "-0", "3.", "1e-50", "16777217", "1.00000017881393432617187501"];
+        let mut items: Vec<String> = odd.map(String::from).into();
+        items.extend((0..5000).map(|_| format!("{:.10e}", f32::from_bits(random.u32(..0x7f80_0000)))));
+        let wanted: Vec<u32> = items.iter().map(|item| item.parse::<f32>().unwrap().to_bits()).collect();
+        for separator in [",", " ,\r\n\t", ", # 1, 2\n"] {
+            let tensor = decode(&format!("{{ {} }}", items.join(separator)), DType::Float, &[items.len()]).unwrap();
+            let Data::F32(found) = tensor.data() else { panic!("{tensor:?}") };
+            assert!(found.iter().map(|number| number.to_bits()).eq(wanted.iter().copied()), "{separator:?}");
+        }
+    }
 }
