@@ -4,9 +4,10 @@
 
 use std::cell::Cell;
 use std::hash::Hasher;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use hashbrown::HashTable;
+use once_cell::race::OnceRef;
 use rustc_hash::FxHasher;
 
 use crate::prefetch;
@@ -18,12 +19,12 @@ const BATCH: usize = 128;
 const MOST_RECENT: usize = 1024;
 
 /// The one copy of a text, which is never freed.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Interned {
     pub hash: u64,
     pub text: Box<str>,
     /// The name that the same thread made after this one.
-    next: OnceLock<&'static Interned>,
+    next: OnceRef<'static, Interned>,
 }
 
 /// A name, with its hash so that a search or a growing table need not visit it.
@@ -99,14 +100,32 @@ fn note_as_recent(interned: &'static Interned, is_expected: bool) {
 fn keep(hash: u64, text: &str) -> &'static Interned {
     let mut room = ROOM.take();
     if room.is_empty() {
-        room = vec![Interned::default(); BATCH].leak();
+        room = Vec::leak((0..BATCH).map(|_| Interned::default()).collect());
     }
     let (first, rest) = room.split_at_mut(1);
-    first[0] = Interned { hash, text: text.into(), next: OnceLock::new() };
+    first[0] = Interned { hash, text: text.into(), next: OnceRef::new() };
     ROOM.set(rest);
     let made: &'static Interned = &first[0];
     if let Some(last) = LAST_MADE.replace(Some(made)) {
         last.next.get_or_init(|| made);
     }
     made
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::Name;
+
+    #[test]
+    fn a_text_has_one_name_in_whatever_order_and_on_whatever_thread_it_is_met() {
+        let texts: Vec<String> = (0..5000).map(|number| format!("/layer.{number}/Add_output_0")).collect();
+        let in_order = || texts.iter().map(|text| Name::new(text)).collect::<Vec<_>>();
+        let (first, second) = rayon::join(in_order, in_order);
+        let backwards = texts.iter().rev().map(|text| Name::new(text));
+
+        assert!(first.iter().map(|name| name.as_str()).eq(texts.iter().map(String::as_str)));
+        assert!(first == second && first == in_order() && backwards.eq(first.iter().rev().copied()));
+        assert_eq!(Name::if_recent(texts[0].as_bytes()), Some(first[0]));
+        assert_eq!(Name::if_recent(b"/layer.0/Add_output_\xff"), None);
+    }
 }

@@ -6,69 +6,17 @@ use std::sync::atomic::Ordering;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tensorlint_execute::{Finished, NodeRun, Observer, Request, ScopeKey};
-use tensorlint_graph::{Code, DType, Fact, ItemId, Model, Name, Node, Statistics, Tensor, Type, Value, ValueRange};
+use tensorlint_graph::{Code, DType, Fact, ItemId, Model, Name, Node, Tensor, Value, ValueRange};
 use tensorlint_ops::{Fault, Outcome, Reach, Witness};
 
 use super::by_value::{ByValue, Key, with_room_for};
+use super::kept::{Kept, KeptSizes, Sample};
 use crate::engine::{Cancelled, Control, ItemView, ValueView};
 
 /// How many elements of large tensors are kept, for later runs to reuse. Of the rest, a [`Sample`] is kept.
 const MOST_KEPT: usize = 1 << 24;
 /// A tensor of up to this many elements is always kept.
 const SMALL: usize = 1 << 12;
-const FIRST_ELEMENTS: usize = 16;
-
-/// A value's fact. Nearly every one is a tensor, which needs no type beside it.
-enum Kept {
-    Tensor(Tensor),
-    Other(Box<Fact>),
-}
-
-impl Kept {
-    fn of(fact: &Fact) -> Kept {
-        match fact.constant() {
-            Some(tensor) if tensor.has_type(&fact.ty) => Kept::Tensor(tensor.clone()),
-            _ => Kept::Other(Box::new(fact.clone())),
-        }
-    }
-
-    fn fact(&self) -> Fact {
-        match self {
-            Kept::Tensor(tensor) => tensor.clone().into(),
-            Kept::Other(fact) => fact.as_ref().clone(),
-        }
-    }
-
-    fn is(&self, other: &Fact) -> bool {
-        match self {
-            Kept::Tensor(tensor) => other.constant() == Some(tensor) && tensor.has_type(&other.ty),
-            Kept::Other(fact) => **fact == *other,
-        }
-    }
-}
-
-/// What a value held in a run.
-#[derive(Clone, Debug)]
-pub struct Sample {
-    pub ty: Type,
-    pub count: usize,
-    /// Its first elements, as a vector.
-    pub first: Tensor,
-    /// `None` for strings and complex numbers.
-    pub statistics: Option<Statistics>,
-}
-
-impl Sample {
-    fn of(tensor: &Tensor) -> Sample {
-        let positions: Vec<usize> = (0..tensor.len().min(FIRST_ELEMENTS)).collect();
-        Sample {
-            ty: tensor.ty(),
-            count: tensor.len(),
-            first: tensor.pick(&[positions.len()], &positions),
-            statistics: ValueRange::whole(tensor.dtype()).map(|_| tensor.statistics()),
-        }
-    }
-}
 
 /// What went wrong at one node. In a loop, these are the faults of the last trip and the first witnesses of any.
 #[derive(Clone)]
@@ -121,7 +69,8 @@ impl RunLog {
         let earlier_nodes = earlier.model.graph.nodes.iter().filter(|_| earlier.model.header == model.header);
         let earlier_nodes = earlier_nodes.map(Arc::as_ptr).collect();
         let room = if detail == Detail::All { MOST_KEPT } else { 0 };
-        let mut recorder = Recorder { log, earlier, earlier_nodes, control, room, notes_values: detail == Detail::All };
+        let (notes_values, sizes) = (detail == Detail::All, KeptSizes::default());
+        let mut recorder = Recorder { log, earlier, earlier_nodes, control, room, notes_values, sizes };
         let result = tensorlint_execute::run(model, request, &mut recorder);
         let log = recorder.log;
         let Ok(Finished { outputs, work_left }) = result else {
@@ -218,6 +167,7 @@ struct Recorder<'a> {
     /// How many more elements of large tensors may be kept.
     room: usize,
     notes_values: bool,
+    sizes: KeptSizes,
 }
 
 impl Recorder<'_> {
@@ -263,7 +213,7 @@ impl Observer for Recorder<'_> {
             large => {
                 self.room -= large.map_or(0, Tensor::len);
                 self.log.samples.remove(&Key(scope, name));
-                Kept::of(fact)
+                self.sizes.shared(Kept::of(fact))
             }
         };
         self.log.values.insert(Key(scope, name), kept);

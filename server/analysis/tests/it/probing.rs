@@ -59,3 +59,14 @@ fn absent_weights_are_unknown_and_not_zero() {
     assert_eq!(codes(&analysis.diagnostics()), ["missing-external-data"]);
     assert!(sample(&analysis, "x").is_some() && sample(&analysis, "y").is_none());
 }
+
+#[test]
+fn equal_sizes_of_another_rank_or_dtype_keep_their_own_samples() {
+    let nodes = "s = Shape (x)\n t = Squeeze (s)\n u = Cast <to = 13> (s)\n v = Shape (x)\n y = Neg (s)";
+    let analysis = analyse(&format!("{HEADER}g (float[3] x) => (int64[1] y) {{ {nodes} }}"), "");
+    let described = ["s", "t", "u", "v", "y"].map(|name| {
+        let sample = sample(&analysis, name).unwrap();
+        format!("{} {}", sample.ty, sample.first.excerpt(1))
+    });
+    assert_eq!(described, ["int64[1] 3", "int64 3", "uint64[1] 3", "int64[1] 3", "int64[1] -3"]);
+}

@@ -102,12 +102,7 @@ impl LanguageServer for Server {
     }
 
     async fn did_open(&self, params: DidOpenTextDocumentParams) {
-        let is_long = params.text_document.text.len() > 1 << 20;
         self.0.open(params.text_document);
-        // Otherwise the analysis is spread over what the message took, and none of that can be returned.
-        if is_long {
-            crate::memory::give_back();
-        }
     }
 
     async fn did_change(&self, params: DidChangeTextDocumentParams) {

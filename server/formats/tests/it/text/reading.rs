@@ -119,3 +119,28 @@ fn a_type_is_read_alone() {
     assert_eq!(parse_type("float32[1]").unwrap_err(), "`float32` is not an element type: write `float`");
     assert!(parse_type("").is_err() && parse_type("float a, float").is_err());
 }
+
+#[test]
+fn tensors_and_types_that_are_spelt_almost_alike_stay_apart() {
+    let values = ["int8[1] {1}", "int8 {1}", "int8[1] {1}", "int8[1] {11}", "uint8[1] {1}", "int8[1] k {1}"];
+    let nodes: String = (0..).zip(values).map(|(at, it)| format!("c{at} = Constant <value = {it}> ()\n")).collect();
+    let document =
+        open(&format!("g (float[N] a, float[N] b, float[M] c, float[N,N] d, float[NN] e) => (y) {{{nodes}}}"));
+    let graph = &source(&document).model().graph;
+
+    let types: Vec<_> = graph.inputs.iter().map(|input| input.ty.to_string()).collect();
+    assert_eq!(types, ["float[N]", "float[N]", "float[M]", "float[N,N]", "float[NN]"]);
+    let described = graph.nodes.iter().map(|node| {
+        let Some(AttrValue::Tensor(literal)) = node.attribute("value") else { panic!("{node:?}") };
+        format!("{} {}{}", literal.ty(), literal.name, literal.tensor().unwrap().excerpt(1))
+    });
+    let wanted = ["int8[1] 1", "int8 1", "int8[1] 1", "int8[1] 11", "uint8[1] 1", "int8[1] k1"];
+    assert_eq!(described.collect::<Vec<_>>(), wanted);
+}
+
+#[test]
+fn a_faulty_tensor_or_type_is_reported_each_time_that_it_is_written() {
+    let twice = |written: &str| faults(&graph(&format!("a = Constant <value = {written}> ()\n").repeat(2))).len();
+    assert_eq!((twice("int8 {1}"), twice("int8 {300}"), twice("int8[2] {1}")), (0, 2, 2));
+    assert_eq!(faults("g (float32[N] a, float32[N] b) => (y) { y = Add (a, b) }").len(), 2);
+}
