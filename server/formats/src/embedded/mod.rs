@@ -123,7 +123,12 @@ impl Program {
             });
             tree
         });
-        parser.parse(text, old.as_ref())
+        let tree = parser.parse(text, old.as_ref())?;
+        // How tree-sitter recovers from an error depends on the tree that it starts from, and what we find must not.
+        if tree.root_node().has_error() && old.is_some_and(|old| old.changed_ranges(&tree).len() > 0) {
+            return parser.parse(text, None);
+        }
+        Some(tree)
     }
 }
 

@@ -251,8 +251,8 @@ fn type_proto(source: &Type) -> Message {
             (ty::MAP_TYPE, with_type(inner, map_type::VALUE_TYPE, value))
         }
         Type::Opaque(domain, name) => {
-            inner.extend(opaque_type::DOMAIN, unless_empty(&*domain));
-            inner.extend(opaque_type::NAME, unless_empty(&*name));
+            inner.extend(opaque_type::DOMAIN, unless_empty(domain));
+            inner.extend(opaque_type::NAME, unless_empty(name));
             (ty::OPAQUE_TYPE, inner)
         }
     };

@@ -184,6 +184,7 @@ impl<'t> Lexer<'t> {
     /// As [`Lexer::token`], but in place. Copying a token that was only just written takes longer than finding it.
     pub fn read_token(&mut self, offset: usize, token: &mut Token) {
         let offset = self.past_mark(offset);
+        #[expect(clippy::redundant_closure, reason = "a function that is passed as it is may not be inlined")]
         let (found, stored) = self.scan(
             offset,
             #[inline(always)]

@@ -134,3 +134,12 @@ fn a_graph_that_the_program_gives_initializers_may_use_undefined_names() {
     let text = format!("def a():\n  {parse}\ndef b():\n  {parse}\n  m.graph.initializer.extend([w])\n");
     assert_eq!(found(&python(&text)), [(TextKind::Model, 0), (TextKind::Nodes, 0)]);
 }
+
+#[test]
+fn broken_python_that_is_typed_reads_as_it_does_when_opened() {
+    let (before, typed, after) = ("{=u n:0,parse_('''<ir_version:0,", "'{_=>", "\0}'''");
+    let mut edited = python(&format!("{before}{after}"));
+    edited.edit(before.len()..before.len(), typed);
+    let fresh = found(&python(&format!("{before}{typed}{after}")));
+    assert_eq!((found(&edited), fresh.len()), (fresh, 1));
+}
