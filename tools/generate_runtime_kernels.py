@@ -105,8 +105,10 @@ def expansion_rows(latest: int) -> Iterator[str]:
         # The package does not say which of its own ops are functions; one that loads without a kernel is.
         if domain and not working - covered[domain, op, first.typeStr]:
             return None
-        # If nothing loads, it is the trial that is at fault.
-        return mask(dtypes - working) if working else 0
+        # If nothing loads, it is the trial that is at fault, unless that loaded at the opset which brought this version.
+        at_first = opsets | {domain: max(schema.since_version, FIRST_OPSET)}
+        is_fair = bool(working) or (not domain and any(loads_op(schema, at_first, name) for name in dtypes))
+        return mask(dtypes - working) if is_fair else 0
 
     for domain, op in sorted(versions):
         trials = [(refused(domain, op, opset), opset) for opset in ([1] if domain else range(FIRST_OPSET, latest + 1))]

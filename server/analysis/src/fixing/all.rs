@@ -20,6 +20,8 @@ const PATIENCE: usize = 16;
 
 /// A round that mends so many things at the usual caps has met a flood.
 const BUSY_ROUND: usize = 50;
+/// The caps are then so many times the usual ones.
+const FLOOD_SCALE: usize = 1 << 14;
 
 /// A diagnostic and its candidates, the preferred one first.
 type Work<'a> = (&'a Diagnostic, Vec<TextFix>);
@@ -41,7 +43,7 @@ impl Analysis {
 fn fix_all(analysis: &Analysis, allow_unsafe: bool) -> (Analysis, Vec<String>) {
     let (mut fixed, mut titles) = (analysis.clone(), Vec::new());
     let (mut fewest, mut shortest, mut idle) = (usize::MAX, usize::MAX, 0);
-    let mut flood_scale = 1;
+    let mut is_flood = false;
     while idle < MOST_IDLE_ROUNDS {
         let mut diagnostics = fixed.diagnostics_with(Floods::Apart);
         diagnostics.sort_by_key(|diagnostic| diagnostic.severity);
@@ -62,12 +64,12 @@ fn fix_all(analysis: &Analysis, allow_unsafe: bool) -> (Analysis, Vec<String>) {
         }
         titles.extend(round.accepted.iter().map(|(_, fix)| fix.title.clone()));
         let Some(result) = round.result else { break };
-        // A round costs as much as the file is long. So while a flood is being mended, each takes on more of it.
-        if round.accepted.len().max(node_count(&fixed).saturating_sub(node_count(&result))) >= BUSY_ROUND * flood_scale
-        {
-            flood_scale *= 8;
+        // A round costs as much as the file is long. So once a flood is being mended, the next takes on all of it.
+        let mended = round.accepted.len().max(node_count(&fixed).saturating_sub(node_count(&result)));
+        if mended >= BUSY_ROUND && !is_flood {
+            is_flood = true;
             fewest = usize::MAX;
-            fixed = result.with_flood_scale(flood_scale);
+            fixed = result.with_flood_scale(FLOOD_SCALE);
         } else {
             fixed = result;
         }
