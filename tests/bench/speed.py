@@ -70,7 +70,7 @@ def main():
     parser.add_argument("networks", type=Path, help="a folder for four exported networks, which torch makes once")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--nodes", type=int, default=100_000, help="the size of the export-like graph")
-    parser.add_argument("--runs", type=int, default=9)
+    parser.add_argument("--runs", type=int, default=15)
     options = parser.parse_args()
     networks = options.networks.resolve()
     with tempfile.TemporaryDirectory() as folder:

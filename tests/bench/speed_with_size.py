@@ -24,7 +24,7 @@ def of_command(make, name, words, status, count):
 
 
 def of_keystroke(make, name, language, count):
-    return statistics.median(break_and_mend(name, make(count), "axis = 1", language, rounds=10)), None
+    return statistics.median(break_and_mend(name, make(count), "axis = 1", language, rounds=50)), None
 
 
 def stack(nodes):

@@ -157,15 +157,25 @@ fn around_markers<'t>(
     pick: &dyn Fn(Vec<Node<'t>>) -> Option<Vec<Node<'t>>>,
 ) -> Vec<Vec<Node<'t>>> {
     let mut found: Vec<Vec<Node<'t>>> = Vec::new();
+    let (mut cursor, mut path) = (root.walk(), vec![root]);
     for offset in offsets_of(text, markers) {
         if found.last().and_then(|path| path.last()).is_some_and(|last| offset < last.end_byte()) {
             continue;
         }
-        let (mut cursor, mut path) = (root.walk(), vec![root]);
-        while cursor.goto_first_child_for_byte(offset).is_some() && cursor.node().start_byte() <= offset {
+        // The cursor only moves on: from the root, each of a thousand markers would have far to go.
+        while path.len() > 1 && cursor.node().end_byte() <= offset {
+            path.pop();
+            if cursor.goto_next_sibling() {
+                path.push(cursor.node());
+            } else {
+                cursor.goto_parent();
+            }
+        }
+        while cursor.node().start_byte() <= offset && cursor.goto_first_child_for_byte(offset).is_some() {
             path.push(cursor.node());
         }
-        found.extend(pick(path));
+        let around = 1 + path[1..].partition_point(|node| node.start_byte() <= offset);
+        found.extend(pick(path[..around].to_vec()));
     }
     found
 }

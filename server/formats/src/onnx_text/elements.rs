@@ -108,9 +108,12 @@ fn floats_between_commas(text: &str, count: usize) -> Option<Vec<f32>> {
     let mut rest = text.as_bytes().strip_prefix(b"{")?;
     loop {
         rest = rest.trim_ascii_start();
-        // Unlike the standard parser, it finds the number's end as it goes.
-        let (number, length) = fast_float2::parse_partial(rest).ok()?;
-        numbers.push(number);
+        // The sign is taken apart without a branch, which with weights would go wrong half the time.
+        let is_negative = rest.first() == Some(&b'-');
+        rest = &rest[usize::from(is_negative)..];
+        // Unlike the standard parser, this one finds the number's end as it goes.
+        let (magnitude, length) = fast_float2::parse_partial::<f32, _>(rest).ok()?;
+        numbers.push(f32::from_bits(magnitude.to_bits() | u32::from(is_negative) << 31));
         match rest[length..].trim_ascii_start() {
             [b',', later @ ..] => rest = later,
             [b'}'] => return Some(numbers),

@@ -453,7 +453,7 @@ fn scan_data(bytes: &[u8]) -> ((usize, DataEnd), usize) {
     let (mut at, mut depth, mut end, mut examined) = (1, 1_usize, DataEnd::Closed, 0);
     loop {
         let plain = at;
-        at = run_end(bytes, at, |byte| PLAIN[usize::from(byte)]);
+        at = run_end(bytes, past_plain_numbers(bytes, at), |byte| PLAIN[usize::from(byte)]);
         examined = examined.max(at + 2);
         match bytes[at..] {
             [b'}', ..] if depth == 1 => return ((at + 1, end), examined),
@@ -477,6 +477,15 @@ fn scan_data(bytes: &[u8]) -> ((usize, DataEnd), usize) {
             _ => return ((at, DataEnd::Unclosed), examined),
         }
     }
+}
+
+/// Steps over whole blocks that hold only numbers and commas. The test of a block needs no branch, and is vectorised.
+fn past_plain_numbers(bytes: &[u8], from: usize) -> usize {
+    const BLOCK: usize = 32;
+    let is_plain = |byte: u8| matches!(byte, b'0'..=b'9' | b','..=b'.' | b' ' | b'e');
+    let (blocks, _) = bytes.get(from..).unwrap_or_default().as_chunks::<BLOCK>();
+    let plain = blocks.iter().take_while(|block| block.iter().fold(true, |all, &byte| all & is_plain(byte)));
+    from + BLOCK * plain.count()
 }
 
 /// The text that a name or string token stands for. A backslash just keeps the next character.
