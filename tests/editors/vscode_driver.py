@@ -157,9 +157,11 @@ class VSCode(Editor):
     def tidy(self) -> None:
         """Closes every file, and drops what is unsaved."""
         self.press("Escape")
-        while tabs := self.find(".tabs-container .tab").count():
+        # By name, since a model that was just saved may open its tab while another one closes.
+        names = self.find(".tabs-container .tab .label-name").all_inner_texts
+        while before := names():
             self.command("View: Revert and Close Editor")
-            until(lambda tabs=tabs: self.find(".tabs-container .tab").count() < tabs)
+            until(lambda before=before: names() != before)
         if self.find(".notification-toast").count():
             self.command("Notifications: Clear All Notifications")
 
@@ -174,6 +176,8 @@ class VSCode(Editor):
         self.command("View: Focus Active Editor Group")
 
     def rename_in_explorer(self, path: Path, name: str) -> None:
+        # The file watcher may have missed a new folder.
+        self.command("Refresh Explorer")
         self.command("Explorer: Focus on Folders View")
         rows = self.find(".explorer-folders-view .monaco-list-row")
         parent = rows.filter(has_text=path.parent.name)
