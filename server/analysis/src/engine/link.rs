@@ -128,8 +128,7 @@ impl Scope {
 
     /// Gives `item` the next slot.
     fn link(&mut self, item: Item, order: u64, work: &mut Relinking) {
-        let notes = if work.bodies.is_empty() { None } else { work.bodies.remove(&item.id()) };
-        let mut slot = Slot { order, notes, ..Slot::default() };
+        let mut slot = Slot { order, notes: work.bodies.remove(&item.id()), ..Slot::default() };
         let mut declares = NO_VALUE;
         match &item {
             Item::Node(node) => {

@@ -226,11 +226,8 @@ impl Scope {
             return;
         }
         self.values[value].fact = fact;
-        for &user in &self.values[value].users {
-            if !self.dirty.has(user) {
-                self.dirty.set(user, true);
-                self.unqueued.push(user);
-            }
+        for index in 0..self.values[value].users.len() {
+            self.touch(self.values[value].users[index]);
         }
     }
 

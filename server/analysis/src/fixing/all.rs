@@ -65,8 +65,8 @@ fn fix_all(analysis: &Analysis, allow_unsafe: bool) -> (Analysis, Vec<String>) {
         titles.extend(round.accepted.iter().map(|(_, fix)| fix.title.clone()));
         let Some(result) = round.result else { break };
         // A round costs as much as the file is long. So once a flood is being mended, the next takes on all of it.
-        let mended = round.accepted.len().max(node_count(&fixed).saturating_sub(node_count(&result)));
-        if mended >= BUSY_ROUND && !is_flood {
+        let mended = || round.accepted.len().max(node_count(&fixed).saturating_sub(node_count(&result)));
+        if !is_flood && mended() >= BUSY_ROUND {
             is_flood = true;
             fewest = usize::MAX;
             fixed = result.with_flood_scale(FLOOD_SCALE);
